@@ -1,0 +1,113 @@
+"""Skeletons, clips and poses: metres, seconds, Y up, right-handed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import quaternions as quat
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    """Joints, parents first. At rest every rotation is the identity."""
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]  # -1 for the root
+    offsets: np.ndarray  # (joints, 3): each joint's place in its parent's frame, at rest
+
+    @cached_property
+    def rest(self) -> np.ndarray:
+        """World positions at rest, (joints, 3)."""
+        unturned = np.tile(quat.IDENTITY, (len(self.names), 1))
+        return self.forward(unturned, self.offsets).positions
+
+    @cached_property
+    def _generations(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        depths = np.array([len(self.lineage(joint)) for joint in range(len(self.names))])
+        groups = [np.flatnonzero(depths == depth) for depth in range(2, depths.max() + 1)]
+        return [(joints, np.array(self.parents)[joints]) for joints in groups]
+
+    def lineage(self, joint: int) -> list[int]:
+        """The joints from the root down to this one."""
+        chain = [joint]
+        while self.parents[chain[-1]] >= 0:
+            chain.append(self.parents[chain[-1]])
+        return chain[::-1]
+
+    def forward(self, rotations: np.ndarray, translations: np.ndarray) -> "Pose":
+        """Forward kinematics on local (..., joints, 4) and (..., joints, 3) arrays."""
+        turns, places = rotations.copy(), translations.copy()
+        for joints, parents in self._generations:
+            above = turns[..., parents, :]
+            reach = quat.rotate(above, translations[..., joints, :])
+            places[..., joints, :] = places[..., parents, :] + reach
+            turns[..., joints, :] = quat.multiply(above, rotations[..., joints, :])
+        return Pose(turns, places)
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """Every joint in world space, at one time or at many."""
+
+    rotations: np.ndarray  # (..., joints, 4)
+    positions: np.ndarray  # (..., joints, 3)
+
+    def point(self, joint: int, offset: np.ndarray) -> np.ndarray:
+        """Where a point is that is fixed in a joint's frame."""
+        return self.positions[..., joint, :] + quat.rotate(self.rotations[..., joint, :], offset)
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """A skeleton's motion, in evenly spaced frames, with named moments."""
+
+    name: str
+    skeleton: Skeleton
+    rotations: np.ndarray  # (frames, joints, 4), each in its parent's frame
+    translations: np.ndarray  # (frames, joints, 3), likewise
+    frame_time: float
+    start: float = 0.0  # the first frame's time, so that times stay "seconds into the file"
+    events: Mapping[str, float] = field(default_factory=dict)
+    synthetic: bool = False
+
+    @property
+    def times(self) -> np.ndarray:
+        return self.start + self.frame_time * np.arange(len(self.rotations))
+
+    @property
+    def end(self) -> float:
+        return self.start + self.frame_time * (len(self.rotations) - 1)
+
+    @cached_property
+    def frames(self) -> Pose:
+        """The pose at every frame."""
+        return self.skeleton.forward(self.rotations, self.translations)
+
+    def sample(self, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Local rotations and translations at any times; the ends are held.
+
+        A Catmull-Rom spline passes through every frame with no jump in velocity, so slowing a clip
+        down does not show its frame rate.
+        """
+        last = len(self.rotations) - 1
+        place = np.clip((np.asarray(times, dtype=float) - self.start) / self.frame_time, 0, last)
+        before = np.floor(place)
+        nearby = np.clip(before.astype(int)[..., None] + np.arange(-1, 3), 0, last)
+        weights = ((place - before)[..., None] ** np.arange(4)) @ _CATMULL_ROM
+        turns = self.rotations[nearby]
+        # q and -q are one rotation; blend the ones that lie together.
+        turns = turns * np.where((turns * turns[..., 1:2, :, :]).sum(-1, keepdims=True) < 0, -1, 1)
+        return (
+            quat.unit(np.einsum("...k,...kjc->...jc", weights, turns)),
+            np.einsum("...k,...kjc->...jc", weights, self.translations[nearby]),
+        )
+
+    def pose(self, times: ArrayLike) -> Pose:
+        """World rotations and positions at any times."""
+        return self.skeleton.forward(*self.sample(times))
+
+
+_CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2

@@ -1,0 +1,79 @@
+"""Unit quaternions as plain (..., 4) arrays, scalar last as in SciPy.
+
+SciPy converts to and from other forms. The products are written out, because they run for every
+frame on screen and `Rotation` objects cost several times as much on arrays this small.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
+
+IDENTITY = np.array([0.0, 0.0, 0.0, 1.0])
+X, Y, Z = np.eye(3)
+
+
+def unit(vectors: ArrayLike) -> np.ndarray:
+    """The vectors at length one; a zero vector stays zero."""
+    vectors = np.asarray(vectors, dtype=float)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The rotation `b` followed by `a`."""
+    ax, ay, az, aw = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
+    bx, by, bz, bw = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
+    return np.stack(
+        [
+            aw * bx + ax * bw + ay * bz - az * by,
+            aw * by - ax * bz + ay * bw + az * bx,
+            aw * bz + ax * by - ay * bx + az * bw,
+            aw * bw - ax * bx - ay * by - az * bz,
+        ],
+        axis=-1,
+    )
+
+
+def inverse(q: np.ndarray) -> np.ndarray:
+    return q * (-1.0, -1.0, -1.0, 1.0)
+
+
+def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    x, y, z, w = q[..., 0], q[..., 1], q[..., 2], q[..., 3]
+    a, b, c = vectors[..., 0], vectors[..., 1], vectors[..., 2]
+    u, v, t = 2 * (y * c - z * b), 2 * (z * a - x * c), 2 * (x * b - y * a)
+    return np.stack(
+        [a + w * u + y * t - z * v, b + w * v + z * u - x * t, c + w * t + x * v - y * u], axis=-1
+    )
+
+
+def about(axis: ArrayLike, radians: ArrayLike) -> np.ndarray:
+    """Right-handed turns about an axis; both arguments broadcast."""
+    half = np.asarray(radians, dtype=float)[..., None] / 2
+    vector = unit(axis) * np.sin(half)
+    return np.concatenate([vector, np.broadcast_to(np.cos(half), (*vector.shape[:-1], 1))], -1)
+
+
+def between(start: ArrayLike, end: ArrayLike) -> np.ndarray:
+    """The shortest turn that takes one direction to another."""
+    start, end = np.broadcast_arrays(unit(start), unit(end))
+    scalar = 1 + np.sum(start * end, axis=-1, keepdims=True)
+    # Opposite directions have no shortest turn: any axis across them will do.
+    across = np.cross(start, np.eye(3)[np.argmin(np.abs(start), axis=-1)])
+    return unit(np.concatenate([np.where(scalar < 1e-9, across, np.cross(start, end)), scalar], -1))
+
+
+def facing(up: ArrayLike, forward: ArrayLike) -> np.ndarray:
+    """The turn that takes +Y to `up`, and +Z as near to `forward` as that allows."""
+    y, forward = np.broadcast_arrays(unit(up), np.asarray(forward, dtype=float))
+    x = unit(np.cross(y, forward))
+    return Rotation.from_matrix(np.stack([x, y, np.cross(x, y)], axis=-1)).as_quat()
+
+
+def matrices(q: np.ndarray) -> np.ndarray:
+    return np.swapaxes(rotate(q[..., None, :], np.eye(3)), -1, -2)
+
+
+def continuous(q: np.ndarray) -> np.ndarray:
+    """The same rotations, with signs chosen so that they do not jump along the first axis."""
+    flips = np.where(np.sum(q[1:] * q[:-1], axis=-1, keepdims=True) < 0, -1.0, 1.0)
+    return np.concatenate([q[:1], q[1:] * np.cumprod(flips, axis=0)])
