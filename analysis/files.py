@@ -1,0 +1,154 @@
+"""The files that pass from the runner to the analysis.
+
+A session's folder holds `trials.csv`, `session.json` and `stills/*.png`.
+"""
+
+import csv
+import io
+import math
+import numbers
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+TRIALS_FILE = "trials.csv"
+SESSION_FILE = "session.json"
+STILLS_FOLDER = "stills"
+
+TRIAL_COLUMNS = (
+    "study",
+    "participant",
+    "session",
+    "block",
+    "trial",
+    "kind",
+    "task",
+    "chance",
+    "condition",
+    "edit",
+    "exemplar",
+    "track",
+    "level",
+    "unit",
+    "response",
+    "outcome",
+    "value",
+    "reversal",
+    "rt",
+    "dropped_frames",
+    "counted",
+    "simulated",
+    "position",
+)
+
+# Leading apostrophes are part of the pattern, so that text which only looks guarded round-trips.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
+
+
+def trials_text(rows: Iterable[Mapping[str, Any]], *, header: bool) -> str:
+    """Rows of `trials.csv` as text. A missing column is empty; an unknown one is an error."""
+    text = io.StringIO()
+    plain = csv.writer(text, lineterminator="\n")
+    # The csv module quotes only the line ending in use, but a bare CR splits a row too.
+    quoted = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    if header:
+        plain.writerow(TRIAL_COLUMNS)
+    for row in rows:
+        if unknown := sorted(set(row) - set(TRIAL_COLUMNS)):
+            raise ValueError(f"{TRIALS_FILE} has no column {', '.join(unknown)}")
+        cells = [_cell(row.get(column)) for column in TRIAL_COLUMNS]
+        (quoted if any("\r" in cell for cell in cells) else plain).writerow(cells)
+    return text.getvalue()
+
+
+def unguarded(cell: str) -> str:
+    """The user's own text, without the apostrophe that keeps a spreadsheet from evaluating it."""
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return "'" + value if _FORMULA.match(value) else value
+    if isinstance(value, numbers.Integral):
+        return str(int(value))
+    if isinstance(value, numbers.Real):
+        return "" if math.isnan(value) else repr(float(value))
+    return str(int(value))  # NumPy's bool is no registered number
+
+
+class _Record(BaseModel):
+    # Unknown keys are ignored, so that this release opens the sessions of later ones.
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
+
+
+class Equivalent(_Record):
+    """A physical quantity tabulated against the level, such as the distance thrown."""
+
+    name: str
+    unit: str
+    levels: list[float]  # rising; covers the condition's range and its neutral level
+    values: list[float]
+
+    @model_validator(mode="after")
+    def _can_be_interpolated(self) -> Self:
+        if len(self.levels) != len(self.values) or len(self.levels) < 2:
+            raise ValueError("levels and values need the same length, at least 2")
+        if self.levels != sorted(self.levels):
+            raise ValueError("levels must rise")
+        return self
+
+
+class Still(_Record):
+    """A 16:9 PNG of the stimulus at one level."""
+
+    level: float
+    file: str  # relative to the session's folder
+    caption: str = ""
+
+
+class ConditionRecord(_Record):
+    """What a condition varied."""
+
+    name: str
+    edit: str
+    unit: str
+    neutral: float | None
+    range: tuple[float, float]  # weakest, strongest
+    description: str
+    synthetic: bool  # the motion was generated, not captured
+    equivalents: list[Equivalent] = []
+    stills: list[Still] = []
+
+
+class TrackRecord(_Record):
+    """How one staircase ended."""
+
+    condition: str
+    track: str
+    trials: int
+    reversals: int
+    ended: str | None  # "reversals", "max_trials", or None while unfinished
+    at_limit: bool
+
+
+class SessionRecord(_Record):
+    """The content of `session.json`."""
+
+    format: int = 1
+    study: dict[str, Any]
+    participant: str
+    session: int
+    seed: int
+    simulated: bool
+    observer: str | None
+    finished: bool
+    started: str
+    display: dict[str, Any]
+    versions: dict[str, str]
+    inputs: dict[str, str]
+    conditions: list[ConditionRecord]
+    tracks: list[TrackRecord]
