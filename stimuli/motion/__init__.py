@@ -1,0 +1,1 @@
+"""Skeletons, clips, and how they are read, made and played."""

@@ -1,7 +1,7 @@
 """Reads Biovision Hierarchy files, in the file's own units and axes."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -26,8 +26,8 @@ class _Joint:
     channels: list[str] = field(default_factory=list)
 
 
-def read_bvh(path: Path) -> tuple[Clip, list[str]]:
-    """The clip as it is stored, and warnings about harmless slips."""
+def read_bvh(path: Path) -> Clip:
+    """The clip as it is stored, with notes on harmless slips."""
     lines = read_text(path, MAX_BYTES).splitlines()
     reader = _Reader(path, lines)
     joints = reader.hierarchy()
@@ -38,13 +38,11 @@ def read_bvh(path: Path) -> tuple[Clip, list[str]]:
             f"{path}: the header declares {declared} frames, but the file holds {len(values)}. "
             "It may be cut short: copy or export it again."
         )
-    warnings = []
+    clip = _clip(path.name, joints, values, frame_time)
     if len(values) > declared:
-        warnings.append(
-            f"{path}: the header declares {declared} frames, but the file holds {len(values)}; "
-            "all of them are used."
-        )
-    return _clip(path.name, joints, values, frame_time), warnings
+        note = f"all {len(values)} frames are used, though the header declares {declared}"
+        return replace(clip, notes=(note,))
+    return clip
 
 
 def _clip(name: str, joints: list[_Joint], values: np.ndarray, frame_time: float) -> Clip:
@@ -99,7 +97,9 @@ class _Reader:
         return value
 
     def hierarchy(self) -> list[_Joint]:
-        titles = (n for n, text in enumerate(self.lines) if text.upper().split()[:1] == ["HIERARCHY"])
+        titles = (
+            n for n, text in enumerate(self.lines) if text.upper().split()[:1] == ["HIERARCHY"]
+        )
         if (title := next(titles, None)) is None:
             raise StimulusError(
                 f"{self.path}: this is not a BVH file, for it has no HIERARCHY line. "

@@ -1,11 +1,12 @@
 """Skeletons, clips and poses: metres, seconds, Y up, right-handed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter1d
 
 from . import quaternions as quat
 
@@ -36,6 +37,20 @@ class Skeleton:
         while self.parents[chain[-1]] >= 0:
             chain.append(self.parents[chain[-1]])
         return chain[::-1]
+
+    def branch(self, joint: int) -> list[int]:
+        """This joint and all that hang from it."""
+        joints = {joint}
+        for child in range(joint + 1, len(self.names)):
+            if self.parents[child] in joints:
+                joints.add(child)
+        return sorted(joints)
+
+    def local(self, world_rotations: np.ndarray) -> np.ndarray:
+        """Each joint's rotation in its parent's frame, from (..., joints, 4) in the world's."""
+        above = world_rotations[..., self.parents, :]
+        above[..., 0, :] = quat.IDENTITY
+        return quat.multiply(quat.inverse(above), world_rotations)
 
     def forward(self, rotations: np.ndarray, translations: np.ndarray) -> "Pose":
         """Forward kinematics on local (..., joints, 4) and (..., joints, 3) arrays."""
@@ -72,6 +87,7 @@ class Clip:
     start: float = 0.0  # the first frame's time, so that times stay "seconds into the file"
     events: Mapping[str, float] = field(default_factory=dict)
     synthetic: bool = False
+    notes: tuple[str, ...] = ()  # what the reader assumed or mended
 
     @property
     def times(self) -> np.ndarray:
@@ -85,6 +101,22 @@ class Clip:
     def frames(self) -> Pose:
         """The pose at every frame."""
         return self.skeleton.forward(self.rotations, self.translations)
+
+    def speeds(self, smoothing: float) -> np.ndarray:
+        """Each joint's speed at each frame, under a Gaussian of `smoothing` seconds."""
+        speeds = np.linalg.norm(np.gradient(self.frames.positions, self.frame_time, axis=0), axis=2)
+        return gaussian_filter1d(speeds, smoothing / self.frame_time, axis=0, mode="nearest")
+
+    def between(self, start: float, end: float) -> "Clip":
+        """The frames from one time to another; times and events keep their values."""
+        first, last = (round((time - self.start) / self.frame_time) for time in (start, end))
+        kept = slice(max(first, 0), last + 1)
+        return replace(
+            self,
+            rotations=self.rotations[kept],
+            translations=self.translations[kept],
+            start=self.start + kept.start * self.frame_time,
+        )
 
     def sample(self, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Local rotations and translations at any times; the ends are held.

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from ..errors import StimulusError
-from . import quaternions as quat
 from .clip import Skeleton
 
+ADULT_LEG = 0.85  # metres from hip to ankle
 SIDES = {"left": 1.0, "right": -1.0}  # the sign of X for a body that faces +Z
 
 # Names without side, prefix or number, the surest first: in some rigs "shoulder" is the collar
@@ -24,7 +24,7 @@ _LIMB_NAMES = {
     "foot": ("foot", "ankle"),
     "toe": ("toebase", "toe", "toes", "ball"),
 }
-_LIMBS = (("shoulder", "elbow", "hand"), ("hip", "knee", "foot"))
+LIMBS = (("shoulder", "elbow", "hand"), ("hip", "knee", "foot"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,22 +38,19 @@ class Humanoid:
     skeleton: Skeleton
     joints: Mapping[str, int]
 
-    def rest(self, role: str) -> np.ndarray:
-        return self.skeleton.rest[self.joints[role]]
-
     def length(self, *roles: str) -> float:
         """The distance along a chain of joints."""
-        steps = np.diff([self.rest(role) for role in roles], axis=0)
+        steps = np.diff(self.skeleton.rest[[self.joints[role] for role in roles]], axis=0)
         return float(np.linalg.norm(steps, axis=1).sum())
 
     @cached_property
     def leg_length(self) -> float:
         return sum(self.length(f"{s}_hip", f"{s}_knee", f"{s}_foot") for s in SIDES) / 2
 
-    @cached_property
+    @property
     def scale(self) -> float:
         """Size relative to an adult of 1.75 m, going by the legs."""
-        return self.leg_length / 0.85
+        return self.leg_length / ADULT_LEG
 
     @cached_property
     def spine(self) -> list[int]:
@@ -61,34 +58,13 @@ class Humanoid:
         chain = self.skeleton.lineage(self.joints["chest"])
         return chain[chain.index(self.joints["hips"]) :]
 
-    @cached_property
-    def stance(self) -> np.ndarray:
-        """The turn from a body that stands along +Y and faces +Z to this one at rest."""
-        up = self.rest("head") - (self.rest("left_hip") + self.rest("right_hip")) / 2
-        axis = np.argmax(np.abs(up))
-        up = np.eye(3)[axis] * np.sign(up[axis])
-        return quat.facing(up, np.cross(self.rest("left_hip") - self.rest("right_hip"), up))
-
-    @cached_property
-    def axes(self) -> dict[str, np.ndarray]:
-        """For each role, the turn from that part in a T-pose facing +Z to the part at rest.
-
-        With it, a shape or an offset stated for the T-pose fits any rest pose.
-        """
-        axes = dict.fromkeys(self.joints, self.stance)
-        for side, sign in SIDES.items():
-            for limb, direction in zip(_LIMBS, (sign * quat.X, -quat.Y), strict=True):
-                upper, middle, end = (f"{side}_{part}" for part in limb)
-                turn = self.stance
-                for role, child in ((upper, middle), (middle, end)):
-                    bone = self.rest(child) - self.rest(role)
-                    turn = quat.multiply(quat.between(quat.rotate(turn, direction), bone), turn)
-                    axes[role] = turn
-                axes[end] = turn
-        return axes
+    def middle(self, part: str, positions: np.ndarray) -> np.ndarray:
+        """The point between the left and the right joint of a kind."""
+        return positions[..., [self.joints[f"{side}_{part}"] for side in SIDES], :].mean(axis=-2)
 
 
-def find_humanoid(skeleton: Skeleton, source: str) -> Humanoid:
+@lru_cache(maxsize=64)
+def find_humanoid(skeleton: Skeleton, source: str = "the clip") -> Humanoid:
     """Finds the limbs and head by name, and the hips and chest as the joints where they meet."""
     parsed = [_side_and_part(name) for name in skeleton.names]
     joints = {}
@@ -100,7 +76,7 @@ def find_humanoid(skeleton: Skeleton, source: str) -> Humanoid:
     if ("", "head") in parsed:
         joints["head"] = parsed.index(("", "head"))
 
-    limbs = [[f"{side}_{part}" for part in limb] for side in SIDES for limb in _LIMBS]
+    limbs = [[f"{side}_{part}" for part in limb] for side in SIDES for limb in LIMBS]
     missing = [role for chain in (["head"], *limbs) for role in chain if role not in joints]
     if missing:
         raise _not_human(source, f"no joint's name tells which is the {', '.join(missing)}")
@@ -118,9 +94,8 @@ def find_humanoid(skeleton: Skeleton, source: str) -> Humanoid:
                 raise _not_human(source, f"there is no bone from the {parent} to the {child}")
     if joints["hips"] not in skeleton.lineage(joints["chest"]):
         raise _not_human(source, "the arms do not hang from the spine")
-    across = body.rest("left_hip") - body.rest("right_hip")
-    if not np.cross(across, body.rest("head") - body.rest("left_hip")).any():
-        raise _not_human(source, "the hips and the head lie on one line")
+    if body.length("left_hip", "right_hip") == 0:
+        raise _not_human(source, "both legs start at the same point")
     return body
 
 

@@ -1,0 +1,97 @@
+"""Triangle meshes, rigid or skinned."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..motion import quaternions as quat
+from ..motion.clip import Pose
+
+Colour = tuple[float, float, float]  # sRGB, 0 to 1
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    """Coloured triangles whose vertices each follow up to four bones; a rigid one has bone 0."""
+
+    vertices: np.ndarray  # (vertices, 3)
+    normals: np.ndarray  # (vertices, 3)
+    colours: np.ndarray  # (vertices, 3), sRGB
+    bones: np.ndarray  # (vertices, 4)
+    weights: np.ndarray  # (vertices, 4), each row summing to 1
+    triangles: np.ndarray  # (triangles, 3), anticlockwise from outside
+
+    @classmethod
+    def rigid(cls, vertices: np.ndarray, triangles: np.ndarray, colour: Colour) -> "Mesh":
+        """A smooth-shaded surface of one colour."""
+        a, b, c = (vertices[triangles[:, corner]] for corner in range(3))
+        normals = np.zeros_like(vertices)
+        np.add.at(normals, triangles, np.cross(b - a, c - a)[:, None])
+        count = len(vertices)
+        return cls(
+            vertices,
+            quat.unit(normals),
+            np.tile(colour, (count, 1)),
+            np.zeros((count, 4), dtype=int),
+            np.tile([1.0, 0, 0, 0], (count, 1)),
+            triangles,
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence["Mesh"]) -> "Mesh":
+        firsts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
+        columns = ("vertices", "normals", "colours", "bones", "weights")
+        return cls(
+            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in columns},
+            triangles=np.concatenate([p.triangles + n for p, n in zip(parts, firsts, strict=True)]),
+        )
+
+    def placed(self, position: ArrayLike, turn: np.ndarray = quat.IDENTITY) -> "Mesh":
+        vertices = quat.rotate(turn, self.vertices) + position
+        return replace(self, vertices=vertices, normals=quat.rotate(turn, self.normals))
+
+    def mirrored(self) -> "Mesh":
+        """Left for right."""
+        flip = (-1, 1, 1)
+        return replace(
+            self,
+            vertices=self.vertices * flip,
+            normals=self.normals * flip,
+            triangles=self.triangles[:, ::-1],
+        )
+
+    def following(self, bones: Sequence[int], shares: np.ndarray | None = None) -> "Mesh":
+        """Skinned to these bones, by the four largest of each vertex's shares in them."""
+        shares = np.ones((len(self.vertices), 1)) if shares is None else shares
+        shares = np.pad(shares, ((0, 0), (0, 3)))
+        largest = np.argsort(-shares, axis=1, kind="stable")[:, :4]
+        weights = np.take_along_axis(shares, largest, axis=1)
+        return replace(
+            self,
+            bones=np.pad(bones, (0, 3), mode="edge")[largest],
+            weights=weights / weights.sum(axis=1, keepdims=True),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Character:
+    """A mesh bound to some of a skeleton's joints."""
+
+    mesh: Mesh
+    joints: np.ndarray  # the skeleton's joint for each of the mesh's bones
+    bind: Pose  # the pose in which the mesh is modelled
+
+    @classmethod
+    def bound(cls, mesh: Mesh, bind: Pose) -> "Character":
+        """From a mesh whose bones are numbered like the skeleton's joints."""
+        joints, bones = np.unique(mesh.bones, return_inverse=True)
+        return cls(replace(mesh, bones=bones.reshape(mesh.bones.shape)), joints, bind)
+
+    def palette(self, pose: Pose) -> np.ndarray:
+        """For each bone, the 3x4 matrix that takes the modelled mesh to this pose."""
+        joints = self.joints
+        turns = quat.multiply(pose.rotations[joints], quat.inverse(self.bind.rotations[joints]))
+        shifts = pose.positions[joints] - quat.rotate(turns, self.bind.positions[joints])
+        return np.concatenate([quat.matrices(turns), shifts[:, :, None]], axis=2)

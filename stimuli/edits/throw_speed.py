@@ -1,0 +1,40 @@
+"""The `throw-speed` edit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..motion.humanoid import SIDES
+from ..scene import Scene
+from ..scenes.throw import BALL, THROWER, measure_release, scale_release
+from .base import EDITS, Edit
+
+
+@EDITS.register("throw-speed")
+class ThrowSpeed(Edit):
+    """Speeds up or slows down the body and the ball's release together."""
+
+    scenes = ("throw",)
+    unit = "ratio"
+    neutral = 1.0
+    limits = (0.1, 4.0)
+
+    def change_scene(self, scene: Scene, level: float) -> Scene:
+        thrower = scene.actor(THROWER)
+        playback = replace(thrower.playback, rate=thrower.playback.rate * level)
+        return scale_release(scene.with_actor(replace(thrower, playback=playback)), level, level)
+
+    def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
+        ball, usual = (np.linalg.norm(measure_release(one)) for one in (scene, reference))
+        return {
+            "hand speed": _hand_speed(scene) / _hand_speed(reference),
+            "ball speed": float(ball / usual),
+        }
+
+
+def _hand_speed(scene: Scene) -> float:
+    step = 1e-5
+    tracks = scene.tracks(scene.key_time + np.array([-step, step]))
+    hands = [tracks[THROWER, f"{side}_hand"] for side in SIDES]
+    before, after = min(hands, key=lambda hand: np.linalg.norm(hand - tracks[BALL, BALL]))
+    return float(np.linalg.norm(after - before) / (2 * step))

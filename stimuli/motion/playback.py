@@ -1,0 +1,69 @@
+"""Plays a clip at any rate, for as long as a trial lasts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import quaternions as quat
+from .clip import Clip, Pose
+from .humanoid import find_humanoid
+from .t_pose import t_pose
+
+_EASE = 0.15  # seconds of the clip over which it starts from rest, and comes to rest
+_FADE = 0.5  # seconds of the clip over which the idle gives way, and returns
+
+# Degrees and seconds of pitch (the breath), yaw and roll. The periods share no rhythm.
+_TRUNK_IDLE = ((1.0, 3.7), (1.2, 7.1), (0.8, 5.3))
+_HEAD_IDLE = ((-1.2, 3.7), (2.5, 6.1), (-0.8, 5.3))
+
+
+@dataclass(frozen=True, eq=False)
+class Playback:
+    """A smooth, monotone map from scene time to clip time, with a living idle around the clip.
+
+    Time 0 shows the clip's moment `anchor`, at any rate. The idle keeps to the scene's clock and
+    moves nothing below the waist, so it neither shows the rate nor slides the feet.
+    """
+
+    clip: Clip
+    anchor: float = 0.0
+    rate: float = 1.0
+
+    @property
+    def onset(self) -> float:
+        """The scene time at which the clip starts to move."""
+        return (self.clip.start - _EASE - self.anchor) / self.rate
+
+    def pose(self, times: ArrayLike) -> Pose:
+        times = np.asarray(times, dtype=float)
+        clip, moments = self.clip, self.anchor + self.rate * times
+        # Each end is eased within the room on its own side, so the anchor is never touched.
+        before, after = (
+            max(room, 1e-6) for room in (self.anchor - clip.start, clip.end - self.anchor)
+        )
+        eased = moments + _ramp(clip.start - moments, min(_EASE, before / 2))
+        eased -= _ramp(moments - clip.end, min(_EASE, after / 2))
+        idle = _smoothstep(1 - (moments - clip.start) / min(_FADE, before / 2))
+        idle += _smoothstep(1 - (clip.end - moments) / min(_FADE, after / 2))
+
+        rotations, translations = clip.sample(eased)
+        body = find_humanoid(clip.skeleton)
+        trunk = [(joint, _TRUNK_IDLE) for joint in body.spine[1:2]]
+        for joint, waves in (*trunk, (body.joints["head"], _HEAD_IDLE)):
+            degrees, periods = np.transpose(waves)
+            sway = np.radians(degrees) * np.sin(2 * np.pi * times[..., None] / periods + (0, 2, 4))
+            axis = quat.rotate(quat.inverse(t_pose(clip).rotations[joint]), sway)
+            turn = quat.about(axis, idle * np.linalg.norm(sway, axis=-1))
+            rotations[..., joint, :] = quat.multiply(rotations[..., joint, :], turn)
+        return clip.skeleton.forward(rotations, translations)
+
+
+def _ramp(x: np.ndarray, radius: float) -> np.ndarray:
+    """max(x, 0), with its corner rounded."""
+    return np.where(x > radius, x, np.maximum(x + radius, 0) ** 2 / (4 * radius))
+
+
+def _smoothstep(x: np.ndarray) -> np.ndarray:
+    x = np.clip(x, 0, 1)
+    return x * x * (3 - 2 * x)

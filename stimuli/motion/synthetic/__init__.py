@@ -1,0 +1,1 @@
+"""Motion made by our own code. Its clips are marked `synthetic`."""

@@ -1,0 +1,2 @@
+def synthetic_throw(style, hand):
+    raise NotImplementedError

@@ -1,0 +1,72 @@
+"""Puts any human skeleton in one standard pose, so that shapes and offsets are stated once."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from . import quaternions as quat
+from .clip import Clip, Pose
+from .humanoid import LIMBS, SIDES, Humanoid, find_humanoid
+
+ANKLE_HEIGHTS = (0.04, 0.075, 0.13)  # an adult's above the floor: lowest, usual, highest
+
+
+@lru_cache(maxsize=64)
+def t_pose(clip: Clip) -> Pose:
+    """The clip's skeleton upright and facing +Z: arms out, palms down, soles flat on Y = 0."""
+    body = find_humanoid(clip.skeleton)
+    skeleton, joints = clip.skeleton, body.joints
+    turns, offsets = _standing(clip, body)
+
+    def posed() -> Pose:
+        return skeleton.forward(skeleton.local(turns), offsets)
+
+    def bone(start: str, end: str) -> np.ndarray:
+        positions = posed().positions
+        return positions[joints[end]] - positions[joints[start]]
+
+    def swing(joint: int, start: np.ndarray, end: np.ndarray) -> None:
+        branch = skeleton.branch(joint)
+        turns[branch] = quat.multiply(quat.between(start, end), turns[branch])
+
+    ankles = []
+    for side, sign in SIDES.items():
+        for limb, direction in zip(LIMBS, (sign * quat.X, -quat.Y), strict=True):
+            upper, middle, end = (f"{side}_{part}" for part in limb)
+            swing(joints[upper], bone(upper, middle), direction)
+            swing(joints[middle], bone(middle, end), direction)
+        # Rest poses tilt the feet in all manner of ways; the motion shows how they lie when flat.
+        foot, toe = f"{side}_foot", f"{side}_toe"
+        heights = clip.frames.positions[:, joints[foot], 1]
+        flat = heights <= np.percentile(heights, 15)
+        ankles.append(np.median(heights[flat]))
+        for joint in (joints[role] for role in (foot, toe) if role in joints):
+            sole = quat.rotate(quat.inverse(clip.frames.rotations[flat, joint]), quat.Y)
+            swing(joint, quat.rotate(turns[joint], np.median(sole, axis=0)), quat.Y)
+        if toe in joints:
+            swing(joints[foot], bone(foot, toe) * (1, 0, 1), quat.Z)
+
+    pose = posed()
+    ankle = np.clip(np.mean(ankles), ANKLE_HEIGHTS[0] * body.scale, ANKLE_HEIGHTS[2] * body.scale)
+    origin = body.middle("foot", pose.positions) - ankle * quat.Y
+    return Pose(pose.rotations, pose.positions - origin)
+
+
+def _standing(clip: Clip, body: Humanoid) -> tuple[np.ndarray, np.ndarray]:
+    """World rotations and local offsets of a natural pose, turned to stand up and face +Z."""
+    skeleton, head = clip.skeleton, body.joints["head"]
+    positions, offsets = skeleton.rest, skeleton.offsets
+    turns = np.tile(quat.IDENTITY, (len(offsets), 1))
+    pelvis = body.middle("hip", positions)
+    up, down = positions[head] - pelvis, body.middle("foot", positions) - pelvis
+    if quat.unit(up) @ quat.unit(down) < -0.8:
+        axis = np.argmax(np.abs(up))
+        up = np.eye(3)[axis] * np.sign(up[axis])
+    else:  # Some exporters' rest pose is no posture at all, with every bone along one axis.
+        everywhere = clip.frames.positions
+        feet = np.maximum(*(everywhere[:, body.joints[f"{side}_foot"], 1] for side in SIDES))
+        frame = np.argmax(everywhere[:, head, 1] - feet)
+        turns, positions = clip.frames.rotations[frame], everywhere[frame]
+        offsets, up = clip.translations[frame], quat.Y
+    forward = np.cross(positions[body.joints["left_hip"]] - positions[body.joints["right_hip"]], up)
+    return quat.multiply(quat.inverse(quat.facing(up, forward)), turns), offsets

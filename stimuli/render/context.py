@@ -1,0 +1,95 @@
+"""The process's one OpenGL context: the window's if there is one, else a hidden one."""
+
+import ctypes
+import ctypes.util
+import os
+import sys
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from ..errors import GraphicsError
+
+if TYPE_CHECKING:
+    from .renderer import Renderer
+
+_SURFACELESS = 0x31DD  # EGL_PLATFORM_SURFACELESS_MESA
+_PACKAGES = {
+    "EGL": "libegl1",
+    "OpenGL": "libopengl0",
+    "GL": "libgl1",
+    "GLU": "libglu1-mesa",
+    "fontconfig": "libfontconfig1",
+}
+_DRIVER = "libgl1-mesa-dri"
+
+
+def has_screen() -> bool:
+    """Whether a window can be opened."""
+    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+
+
+def require_libraries(*names: str) -> None:
+    """Names the system packages to install, before an import fails on the lack of them."""
+    if sys.platform != "linux":
+        return
+    missing = [_PACKAGES[name] for name in names if not ctypes.util.find_library(name)]
+    if missing:
+        raise GraphicsError(
+            "Drawing needs system libraries that are not installed. On Debian or Ubuntu, run:\n"
+            f"  sudo apt-get install {' '.join([*missing, _DRIVER])}"
+        )
+
+
+def window_renderer() -> "Renderer":
+    """A renderer in the context of the window that was just opened."""
+    from .renderer import Renderer
+
+    return Renderer()
+
+
+@cache
+def offscreen_renderer() -> "Renderer":
+    """The renderer of a process that has no window."""
+    if sys.platform == "linux":
+        require_libraries("EGL", "OpenGL")
+        _open_egl()
+    else:
+        _open_hidden_window()
+    return window_renderer()
+
+
+def _open_egl() -> None:
+    from OpenGL import EGL, error
+
+    egl: Any = EGL
+    wanted = [egl.EGL_SURFACE_TYPE, egl.EGL_PBUFFER_BIT, egl.EGL_RENDERABLE_TYPE]
+    wanted += [egl.EGL_OPENGL_BIT, egl.EGL_NONE]
+    for find_display in (
+        lambda: egl.eglGetPlatformDisplay(_SURFACELESS, None, None),
+        lambda: egl.eglGetDisplay(egl.EGL_DEFAULT_DISPLAY),
+    ):
+        try:
+            display, config, count = find_display(), egl.EGLConfig(), egl.EGLint()
+            egl.eglInitialize(display, None, None)
+            attributes = (egl.EGLint * len(wanted))(*wanted)
+            egl.eglChooseConfig(display, attributes, ctypes.byref(config), 1, ctypes.byref(count))
+            egl.eglBindAPI(egl.EGL_OPENGL_API)
+            context = egl.eglCreateContext(display, config, egl.EGL_NO_CONTEXT, None)
+            nowhere = egl.EGL_NO_SURFACE
+            if context and egl.eglMakeCurrent(display, nowhere, nowhere, context):
+                return
+        except error.Error:
+            continue
+    raise GraphicsError(
+        "No OpenGL driver answered. On Debian or Ubuntu, run:\n"
+        f"  sudo apt-get install libegl-mesa0 {_DRIVER}"
+    )
+
+
+@cache  # keeps the window alive
+def _open_hidden_window() -> object:
+    import pyglet.window
+
+    window: Any = pyglet.window.Window(16, 16, visible=False)  # pyright: ignore[reportAbstractUsage]
+    window.switch_to()
+    return window

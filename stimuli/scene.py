@@ -1,0 +1,116 @@
+"""What is shown, as frozen data.
+
+Actors and props keep time from the scene's key event (a throw's release), so that an edit need
+not know when in the trial that event will come. The methods of `Scene` take seconds from the
+start of the trial.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .characters.mesh import Character, Colour, Mesh
+from .motion import quaternions as quat
+from .motion.humanoid import find_humanoid
+from .motion.playback import Playback
+
+Vector = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Camera:
+    position: Vector = (0.0, 1.6, 6.0)
+    target: Vector = (0.0, 1.0, 0.0)
+    fov: float = 30.0  # degrees, from the bottom of the picture to its top
+
+    @property
+    def axes(self) -> np.ndarray:
+        """Rows: the picture's right, its up, and the way that the camera looks."""
+        ahead = quat.unit(np.subtract(self.target, self.position))
+        right = quat.unit(np.cross(ahead, quat.Y))
+        return np.array([right, np.cross(right, ahead), ahead])
+
+    def half_view(self, aspect: float) -> np.ndarray:
+        """Half the picture's width and height, one metre from the camera."""
+        return np.tan(np.radians(self.fov) / 2) * np.array([aspect, 1.0])
+
+    def project(self, points: ArrayLike, aspect: float) -> np.ndarray:
+        """Where points fall in the picture, whose edges are at -1 and 1."""
+        seen = np.subtract(points, self.position) @ self.axes.T
+        return seen[..., :2] / np.maximum(seen[..., 2:], 1e-9) / self.half_view(aspect)
+
+
+@dataclass(frozen=True)
+class Light:
+    towards_sun: Vector = (0.35, 0.85, 0.4)
+    sky: Colour = (0.24, 0.31, 0.41)
+    horizon: Colour = (0.47, 0.52, 0.57)
+    ground: Colour = (0.38, 0.42, 0.44)
+
+
+@dataclass(frozen=True, eq=False)
+class Actor:
+    name: str
+    character: Character
+    playback: Playback
+
+
+class Path(Protocol):
+    def positions(self, scene: "Scene", times: np.ndarray) -> np.ndarray:
+        """Where a prop is at these seconds from the key event."""
+        ...
+
+
+@dataclass(frozen=True, eq=False)
+class Prop:
+    name: str
+    mesh: Mesh
+    path: Path
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    actors: tuple[Actor, ...]
+    props: tuple[Prop, ...] = ()
+    camera: Camera = field(default_factory=Camera)
+    light: Light = field(default_factory=Light)
+    key_time: float = 0.0
+    duration: float = 1.0
+
+    def actor(self, name: str) -> Actor:
+        return {actor.name: actor for actor in self.actors}[name]
+
+    def prop(self, name: str) -> Prop:
+        return {prop.name: prop for prop in self.props}[name]
+
+    def with_actor(self, new: Actor) -> "Scene":
+        return replace(self, actors=tuple(new if a.name == new.name else a for a in self.actors))
+
+    def with_prop(self, new: Prop) -> "Scene":
+        return replace(self, props=tuple(new if p.name == new.name else p for p in self.props))
+
+    def tracks(self, times: ArrayLike) -> dict[tuple[str, str], np.ndarray]:
+        """World positions by actor and joint. A prop has one joint, named like itself."""
+        times = np.asarray(times, dtype=float) - self.key_time
+        tracks = {}
+        for actor in self.actors:
+            positions = actor.playback.pose(times).positions
+            for role, joint in find_humanoid(actor.playback.clip.skeleton).joints.items():
+                tracks[actor.name, role] = positions[..., joint, :]
+        for prop in self.props:
+            tracks[prop.name, prop.name] = prop.path.positions(self, times)
+        return tracks
+
+    def meshes(self, time: float) -> list[tuple[Mesh, np.ndarray]]:
+        """All that there is to draw: each mesh, with a 3x4 matrix for each of its bones."""
+        moment = np.array(time - self.key_time)
+        meshes = [
+            (actor.character.mesh, actor.character.palette(actor.playback.pose(moment)))
+            for actor in self.actors
+        ]
+        for prop in self.props:
+            place = np.column_stack([np.eye(3), prop.path.positions(self, moment)])
+            meshes.append((prop.mesh, place[None]))
+        return meshes

@@ -1,0 +1,55 @@
+"""A tennis ball that rides in a hand, flies without drag, and bounces."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..characters.loft import ellipsoid
+from ..scene import Scene
+
+GRAVITY = 9.81
+RADIUS = 0.0335
+MESH = ellipsoid(RADIUS, (0.90, 1.0, 0.20), detail=20)
+
+_REBOUND = 0.73  # of the vertical speed: a tennis ball dropped 2.54 m must rise 1.35 to 1.47 m
+_GRIP = 0.65  # of the horizontal speed, kept at each bounce
+
+
+@dataclass(frozen=True, eq=False)
+class Thrown:
+    """Held until the key event, and free from then on."""
+
+    actor: str
+    joint: int
+    offset: np.ndarray  # of the ball's centre, in that joint's frame
+    velocity: np.ndarray  # at release
+
+    def held(self, scene: Scene, times: np.ndarray) -> np.ndarray:
+        return scene.actor(self.actor).playback.pose(times).point(self.joint, self.offset)
+
+    def positions(self, scene: Scene, times: np.ndarray) -> np.ndarray:
+        return fly(self.held(scene, np.minimum(times, 0)), self.velocity, np.maximum(times, 0))
+
+    def flight_time(self, scene: Scene) -> float:
+        """Seconds from release to the first bounce."""
+        return float(_fall(self.held(scene, np.array(0.0))[1], self.velocity[1]))
+
+
+def fly(origins: np.ndarray, velocity: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Positions at `times` after leaving `origins`, one for each time."""
+    places, velocities = origins.copy(), np.broadcast_to(velocity, origins.shape).copy()
+    left = np.array(times, dtype=float)
+    for _ in range(40):  # by then the bounces are far below a micrometre
+        arc = np.minimum(left, _fall(places[..., 1], velocities[..., 1]))
+        places += velocities * arc[..., None]
+        places[..., 1] -= GRAVITY * arc**2 / 2
+        left = left - arc
+        if not left.any():
+            break
+        velocities[..., 1] -= GRAVITY * arc
+        velocities *= (_GRIP, -_REBOUND, _GRIP)
+    return places
+
+
+def _fall(height: np.ndarray, upward: np.ndarray) -> np.ndarray:
+    return (upward + np.sqrt(upward**2 + 2 * GRAVITY * np.maximum(height - RADIUS, 0))) / GRAVITY

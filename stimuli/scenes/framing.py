@@ -1,0 +1,51 @@
+"""Finds a camera that shows all of an action and keeps its actor large."""
+
+from itertools import product
+
+import numpy as np
+
+from ..motion import quaternions as quat
+from ..scene import Camera, Light
+
+_MARGIN = 0.9  # of the picture, that the action may fill
+_WANTED_HEIGHT = 0.28  # of the picture, for the actor at its smallest
+_WIDEST = 55.0  # degrees of view, beyond which bodies at the picture's edge look stretched
+
+
+def frame(
+    points: np.ndarray, body: np.ndarray, ahead: np.ndarray, side: np.ndarray, aspect: float
+) -> tuple[Camera, float]:
+    """A camera that has all `points` in view, and the actor's least share of its height.
+
+    `body` is (times, points, 3). The camera stands to the actor's `side` where the action allows,
+    and moves round behind it, to look `ahead`, the further the action reaches.
+    """
+    centre = body.mean(axis=(0, 1)) * (1, 0, 1)
+    best = []
+    for degrees, distance in product(range(10, 81, 5), np.geomspace(3.5, 14, 10)):
+        around = np.sin(np.radians(degrees)) * side - np.cos(np.radians(degrees)) * ahead
+        eye = centre + distance * around + (1.1 + 0.16 * distance) * quat.Y
+        camera = _aimed(eye, points, aspect)
+        height = float(np.ptp(camera.project(body, aspect)[..., 1], axis=1).min() / 2)
+        shortfall = max(_WANTED_HEIGHT - height, 0) + max(camera.fov - _WIDEST, 0) / 500
+        appeal = degrees / 90 + 3 * min(height, 0.42) - camera.fov / 80
+        best.append((shortfall, -appeal, camera, height))
+    return min(best, key=lambda candidate: candidate[:2])[2:]
+
+
+def light_for(camera: Camera) -> Light:
+    """A high sun over the viewer's shoulder, so that shadows fall in view and near their source."""
+    right, _, ahead = camera.axes
+    x, y, z = quat.unit(1.7 * quat.Y - 0.45 * right - 0.8 * quat.unit(ahead * (1, 0, 1))).tolist()
+    return Light(towards_sun=(x, y, z))
+
+
+def _aimed(eye: np.ndarray, points: np.ndarray, aspect: float) -> Camera:
+    camera = Camera(tuple(eye.tolist()), tuple(points.mean(axis=0).tolist()), fov=90.0)
+    for _ in range(3):
+        seen = camera.project(points, 1.0)
+        middle = (np.arctan(seen.min(axis=0)) + np.arctan(seen.max(axis=0))) / 2
+        target = eye + np.array([*np.tan(middle), 1]) @ camera.axes
+        camera = Camera(camera.position, tuple(target.tolist()), fov=90.0)
+    reach = np.abs(camera.project(points, aspect)).max() / _MARGIN
+    return Camera(camera.position, camera.target, float(np.degrees(2 * np.arctan(reach))))

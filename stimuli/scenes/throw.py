@@ -1,0 +1,228 @@
+"""The `throw` scene: one person throws a tennis ball."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ..characters.mannequin import GRIP, mannequin
+from ..characters.mesh import Mesh
+from ..errors import StimulusError
+from ..motion import quaternions as quat
+from ..motion.clip import Clip
+from ..motion.humanoid import SIDES, find_humanoid
+from ..motion.load import load_clip
+from ..motion.playback import Playback
+from ..motion.synthetic.throws import synthetic_throw
+from ..motion.t_pose import t_pose
+from ..motion.throwing import action_around, fastest_hand, wrist_speed
+from ..scene import Actor, Prop, Scene
+from . import ball
+from .base import SCENES, InputFile, SceneSettings, Stage
+from .framing import frame, light_for
+
+THROWER, BALL = "thrower", "ball"
+
+_PLAUSIBLE_ELEVATION = (10.0, 60.0)
+_USUAL_ELEVATION = 20.0
+_ROOM = 0.1  # seconds of motion that there must be on either side of the release
+_SLOWEST_THROW = 1.0  # m/s
+_IDLE_BEFORE, _AFTER_LANDING, _FOLLOW_THROUGH = 0.2, 0.5, 0.8  # seconds
+_STROBE = 0.05  # seconds between the images of the ball in a still
+
+
+@SCENES.register("throw")
+class Throw(SceneSettings):
+    """A person throws a tennis ball, which flies and bounces."""
+
+    clip: InputFile | None = None
+    """A BVH file of a throw. Without one, the motion is built in and synthetic."""
+    style: Literal["overarm", "underarm"] | None = None
+    """Which built-in throw; overarm if not given."""
+    hand: Literal["left", "right"] | None = None
+    """The hand that throws; by default the faster one."""
+    release: float | None = Field(None, ge=0)
+    """Seconds into the file; by default when the wrist is fastest."""
+    speed: float | None = Field(None, gt=0, le=60)
+    """The ball's speed at release in m/s; by default the speed that it has in the hand."""
+    heading: float | None = Field(None, ge=-360, le=360)
+    """Degrees from +Z towards +X; by default the way that the hand moves."""
+    elevation: float | None = Field(None, gt=-90, lt=90)
+    """Degrees above the horizontal; by default the hand's if that is 10 to 60, else 20 or 60."""
+    start: float | None = Field(None, ge=0)
+    """Seconds into the file at which the action starts; by default the last pause before it."""
+    end: float | None = Field(None, ge=0)
+    """Seconds into the file at which the action ends; by default the first pause after it."""
+    metres_per_unit: float | None = Field(None, gt=0)
+    """The file's unit of length; by default found from the length of the legs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _built_in_defaults(cls, given: object) -> object:
+        # So that conditions which mean the same throw have equal settings, and share a stage.
+        if isinstance(given, dict) and given.get("clip") is None:
+            return {"style": "overarm", "hand": "right", **given}
+        return given
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.clip and self.style:
+            raise ValueError("`style` picks a built-in throw, so it cannot go with `clip`")
+        if self.metres_per_unit and not self.clip:
+            raise ValueError("`metres_per_unit` describes a file, so it needs `clip`")
+        return self
+
+    def build(self) -> Scene:
+        return self._built.scene
+
+    def describe(self) -> list[str]:
+        return list(self._built.choices)
+
+    @cached_property
+    def _built(self) -> "_Built":
+        if self.clip:
+            clip = load_clip(self.clip, metres_per_unit=self.metres_per_unit)
+            source = f"{clip.name}: {'; '.join(clip.notes)}"
+        else:
+            clip = synthetic_throw(self.style or "overarm", self.hand or "right")
+            source = f"synthetic {self.style} throw"
+        if clip.end - clip.start <= 2 * _ROOM:
+            raise StimulusError(f"{self.clip}: the clip is too short to hold a throw.")
+        hand, release, clip = self._action(clip)
+
+        body = find_humanoid(clip.skeleton)
+        wrist = body.joints[f"{hand}_hand"]
+        grip = GRIP * (SIDES[hand], 1, 1) * body.scale
+        offset = quat.rotate(quat.inverse(t_pose(clip).rotations[wrist]), grip)
+        before, after = clip.pose(release + np.array([-1, 1]) / 240).point(wrist, offset)
+        velocity, launch = self._launch((after - before) * 120)
+        scene = Scene(
+            actors=(Actor(THROWER, mannequin(clip), Playback(clip, anchor=release)),),
+            props=(Prop(BALL, ball.MESH, ball.Thrown(THROWER, wrist, offset, velocity)),),
+        )
+        timing = (
+            f"{hand} hand ({self._origin('hand')}), release at {release:.3f} s "
+            f"({self._origin('release')}), action from {clip.start:.2f} to {clip.end:.2f} s"
+        )
+        return _Built(scene, hand, (source, timing, launch))
+
+    def _action(self, clip: Clip) -> tuple[str, float, Clip]:
+        """The hand, the release, and the part of the clip around it."""
+        first, last = self.start or clip.start, min(self.end or clip.end, clip.end)
+        allowed = (clip.times >= first + _ROOM) & (clip.times <= last - _ROOM)
+        release = clip.events.get("release") if self.release is None else self.release
+        if not allowed.any() or not (release is None or first + _ROOM <= release <= last - _ROOM):
+            raise StimulusError(
+                f"{self.clip or clip.name}: the release must lie at least {_ROOM} s inside the "
+                f"action, which runs from {first:.2f} to {last:.2f} s of a clip that ends at "
+                f"{clip.end:.2f} s. Give `release`, `start` and `end` in seconds, not frames."
+            )
+        hand = self.hand or fastest_hand(clip.between(first, last), release)
+        if release is None:
+            release = float(clip.times[np.argmax(wrist_speed(clip, hand) * allowed)])
+        start, end = (first, last) if clip.synthetic else action_around(clip, release)
+        start, end = start if self.start is None else first, end if self.end is None else last
+        return hand, release, clip.between(start, end)
+
+    def _launch(self, in_hand: np.ndarray) -> tuple[np.ndarray, str]:
+        x, y, z = in_hand
+        speed = self.speed or float(np.linalg.norm(in_hand))
+        if speed < _SLOWEST_THROW and not self.speed:
+            raise StimulusError(
+                f"{self.clip or 'the built-in throw'}: at the release the hand moves at only "
+                f"{speed:.2f} m/s, which is no throw. Check `release` and `hand`, or give `speed`."
+            )
+        heading = np.degrees(np.arctan2(x, z)) if self.heading is None else self.heading
+        rising = np.degrees(np.arctan2(y, np.hypot(x, z)))
+        elevation, origin = self.elevation, self._origin("elevation")
+        if elevation is None:
+            lowest, highest = _PLAUSIBLE_ELEVATION
+            elevation = _USUAL_ELEVATION if rising < lowest else min(rising, highest)
+            if elevation != rising:
+                origin = f"chosen, as the hand's is {rising:.0f}°"
+        up, around = np.radians([elevation, heading])
+        direction = np.array([np.cos(up) * np.sin(around), np.sin(up), np.cos(up) * np.cos(around)])
+        return speed * direction, (
+            f"ball speed {speed:.2f} m/s ({self._origin('speed')}), heading {heading:.1f}° "
+            f"({self._origin('heading')}), elevation {elevation:.1f}° ({origin})"
+        )
+
+    def _origin(self, key: str) -> str:
+        return "found" if getattr(self, key) is None else "set"
+
+    def stage(self, variants: Sequence[Scene], aspect: float) -> Stage:
+        playbacks = [scene.actor(THROWER).playback for scene in variants]
+        before = _IDLE_BEFORE - min(playback.onset for playback in playbacks)
+        after = max(
+            *(flight(scene).flight_time(scene) + _AFTER_LANDING for scene in variants),
+            *(_FOLLOW_THROUGH / playback.rate for playback in playbacks),
+        )
+        times = np.linspace(0, after, 80)
+        balls = np.concatenate([flight(scene).positions(scene, times) for scene in variants])
+        body = np.concatenate(
+            [_outline(playback.clip) for playback in {p.clip: p for p in playbacks}.values()]
+        )
+        # A box around the body's joints, with room for its hands, feet and head.
+        low, high = body.min(axis=(0, 1)) - 0.15, body.max(axis=(0, 1)) + 0.15
+        box = np.stack(np.meshgrid(*zip(low, high, strict=True)), axis=-1).reshape(-1, 3)
+        ahead = quat.unit(flight(self.build()).velocity * (1, 0, 1))
+        side = np.cross(quat.Y, ahead) * SIDES[self._built.hand]
+        camera, height = frame(
+            np.concatenate([box, balls, balls * (1, 0, 1)]), body, ahead, side, aspect
+        )
+        small = f"to show the whole flight, the thrower is only {height:.0%} of the picture high"
+        warnings = (f"{small}; narrow the range or lower `elevation`",) if height < 0.25 else ()
+        # Whole tenths of a second, so that the release falls on a frame of a preview.
+        before, after = np.ceil([10 * before, 10 * after]).tolist()
+        return Stage(camera, light_for(camera), before / 10, (before + after) / 10, warnings)
+
+    def quantities(self, scene: Scene) -> dict[tuple[str, str], float]:
+        path = flight(scene)
+        distance = np.hypot(*path.velocity[::2]) * path.flight_time(scene)
+        return {("distance thrown", "m"): float(distance)}
+
+    def still(self, scene: Scene) -> tuple[Scene, str]:
+        path = flight(scene)
+        places = path.positions(scene, np.arange(0, path.flight_time(scene), _STROBE))
+        trail = Mesh.join([ball.MESH.placed(place - places[0]) for place in places])
+        caption = f"At release, with the ball every {_STROBE * 1000:.0f} ms until it lands."
+        return scene.with_prop(replace(scene.prop(BALL), mesh=trail)), caption
+
+
+@dataclass(frozen=True)
+class _Built:
+    scene: Scene
+    hand: str
+    choices: tuple[str, ...]
+
+
+def _outline(clip: Clip) -> np.ndarray:
+    """The main joints and the top of the head, twenty times a second."""
+    body, pose = find_humanoid(clip.skeleton), clip.pose(np.arange(clip.start, clip.end, 0.05))
+    head = body.joints["head"]
+    crown = quat.rotate(quat.inverse(t_pose(clip).rotations[head]), 0.17 * body.scale * quat.Y)
+    joints = pose.positions[:, list(body.joints.values())]
+    return np.concatenate([joints, pose.point(head, crown)[:, None]], axis=1)
+
+
+def flight(scene: Scene) -> ball.Thrown:
+    """The path of a throw scene's ball."""
+    path = scene.prop(BALL).path
+    assert isinstance(path, ball.Thrown)
+    return path
+
+
+def scale_release(scene: Scene, horizontal: float, vertical: float) -> Scene:
+    """The scene with those parts of the ball's release velocity multiplied."""
+    path = flight(scene)
+    path = replace(path, velocity=path.velocity * (horizontal, vertical, horizontal))
+    return scene.with_prop(replace(scene.prop(BALL), path=path))
+
+
+def measure_release(scene: Scene) -> np.ndarray:
+    """The ball's velocity as it leaves the hand, from its positions alone."""
+    times = np.linspace(0, 0.02, 5)
+    return np.polyfit(times, scene.tracks(scene.key_time + times)[BALL, BALL], 2)[1]
