@@ -1,2 +1,18 @@
-def synthetic_throw(style, hand):
-    raise NotImplementedError
+"""The built-in throws of a tennis ball. They are synthetic: no recording went into them."""
+
+from functools import cache
+from typing import Literal
+
+from ..clip import Clip
+from .overarm import OVERARM
+from .rig import mirrored
+from .underarm import UNDERARM
+
+_RIGHT_HANDED = {"overarm": OVERARM, "underarm": UNDERARM}
+
+
+@cache
+def synthetic_throw(style: Literal["overarm", "underarm"], hand: Literal["left", "right"]) -> Clip:
+    """An easy throw towards +Z, from a stand to a stand, with the event `release`."""
+    clip = _RIGHT_HANDED[style].clip(f"synthetic {style} throw", event="release")
+    return mirrored(clip) if hand == "left" else clip

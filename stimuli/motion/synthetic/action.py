@@ -1,0 +1,85 @@
+"""Poses the whole rig from curves: the upper body by angles, the legs by balance and footsteps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from .. import quaternions as quat
+from ..clip import Clip
+from ..ik import two_bone
+from .balance import centre_of_mass, sway
+from .curves import Curve
+from .feet import Foot, FootPath
+from .rig import JOINTS, RIG, SHIN, THIGH
+from .upper_body import Arm, Attitude, spine_rotations
+
+FRAME_RATE = 240
+
+_LONGEST_LEG = 0.998 * (THIGH + SHIN)  # a knee bent by 7°
+_SOFTNESS = 0.004  # metres over which a leg's reach takes over from the wanted height
+_KNEE_WITH_PELVIS = 0.3  # a knee points mostly where its foot does
+_BALANCE_ROUNDS = 4  # each leaves a fifth of the error, since the feet do not move with the hips
+
+
+@dataclass(frozen=True)
+class Action:
+    """A movement from rest to rest. Its times are seconds from its key event."""
+
+    start: float
+    end: float
+    pressure: Curve  # (x, z) where the weight bears on the floor
+    crouch: Curve  # metres by which the hips are lower than on straight legs
+    pelvis: Attitude
+    chest: Attitude
+    gaze: Attitude
+    arms: Mapping[str, Arm]
+    feet: Mapping[str, Foot]
+
+    def clip(self, name: str, event: str) -> Clip:
+        """The motion, starting at time 0, with its key event on a frame."""
+        first, last = round(self.start * FRAME_RATE), round(self.end * FRAME_RATE)
+        times = np.arange(first, last + 1) / FRAME_RATE
+        turns = spine_rotations(times, self.pelvis, self.chest, self.gaze)
+        for side, arm in self.arms.items():
+            turns |= arm.rotations(times, side, turns["chest"])
+        feet = {side: foot.path(times) for side, foot in self.feet.items()}
+
+        wanted_mass = sway(times, self.pressure(times))
+        wanted_height = RIG.offsets[0, 1] - self.crouch(times)
+        translations = np.tile(RIG.offsets, (len(times), 1, 1))
+        hips = translations[:, 0]
+        hips[:, ::2] = wanted_mass
+
+        def stand() -> np.ndarray:
+            sockets = {s: quat.rotate(turns["hips"], RIG.offsets[JOINTS[f"{s}_hip"]]) for s in feet}
+            limits = [_highest(hips, feet[side].ankle - sockets[side]) for side in feet]
+            hips[:, 1] = -_SOFTNESS * logsumexp(np.stack([wanted_height, *limits]) / -_SOFTNESS, 0)
+            for side, foot in feet.items():
+                turns.update(_leg_rotations(side, hips + sockets[side], turns["hips"], foot))
+            return RIG.local(np.stack([turns[joint] for joint in RIG.names], axis=1))
+
+        for _ in range(_BALANCE_ROUNDS):
+            mass = centre_of_mass(RIG.forward(stand(), translations).positions)
+            hips[:, ::2] += wanted_mass - mass[:, ::2]
+        rotations, events = quat.continuous(stand()), {event: -first / FRAME_RATE}
+        return Clip(
+            name, RIG, rotations, translations, 1 / FRAME_RATE, events=events, synthetic=True
+        )
+
+
+def _highest(hips: np.ndarray, anchor: np.ndarray) -> np.ndarray:
+    """How high the hips can be, where they are over the floor, within a leg's reach of `anchor`."""
+    aside = np.linalg.norm((hips - anchor)[:, ::2], axis=1)
+    return anchor[:, 1] + np.sqrt(_LONGEST_LEG**2 - aside**2)
+
+
+def _leg_rotations(
+    side: str, hip: np.ndarray, pelvis: np.ndarray, foot: FootPath
+) -> dict[str, np.ndarray]:
+    pole = foot.ahead + _KNEE_WITH_PELVIS * (quat.rotate(pelvis, quat.Z) - foot.ahead)
+    knee, ankle, hinge = two_bone(hip, foot.ankle, pole, THIGH, SHIN)
+    thigh, shin = (quat.facing(up, np.cross(hinge, up)) for up in (hip - knee, knee - ankle))
+    turns = {"hip": thigh, "knee": shin, "foot": foot.foot, "toe": foot.toes}
+    return {f"{side}_{part}": turn for part, turn in turns.items()}

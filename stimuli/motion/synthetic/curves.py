@@ -1,0 +1,30 @@
+"""Values that change by smooth, overlapping moves."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Curve:
+    """A number or a vector that starts at `rest` and makes moves, each (start, end, new value).
+
+    Every move has the bell-shaped speed of a person's reach (minimum jerk). Moves that overlap add
+    up, so the curve flows through a value instead of stopping on it, and has no jump in
+    acceleration. Outside its moves it is exactly still.
+    """
+
+    def __init__(self, rest: ArrayLike, *moves: tuple[float, float, ArrayLike]) -> None:
+        self.rest, self.moves = rest, moves
+
+    def __call__(self, times: np.ndarray) -> np.ndarray:
+        values = np.array([self.rest, *(value for _, _, value in self.moves)], dtype=float)
+        starts, ends = np.reshape([move[:2] for move in self.moves], (-1, 2)).T
+        share = progress(times[:, None], starts, ends)
+        return values[0] + share**3 * (10 - 15 * share + 6 * share**2) @ np.diff(values, axis=0)
+
+
+ZERO = Curve(0)
+
+
+def progress(times: np.ndarray, start: ArrayLike, end: ArrayLike) -> np.ndarray:
+    """The share of an interval that has passed, from 0 to 1."""
+    return np.clip((times - np.asarray(start)) / np.subtract(end, start), 0, 1)

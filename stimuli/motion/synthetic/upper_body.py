@@ -1,0 +1,78 @@
+"""Turns curves of angles, in degrees, into the rotations of the trunk, the head and the arms."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from .. import quaternions as quat
+from .curves import ZERO, Curve
+from .rig import reflected
+
+_SPINE_SHARES = {"hips": 0.0, "lower_spine": 0.3, "upper_spine": 0.65, "chest": 1.0}
+_HEAD_CARRIED = 0.18  # of the chest's rotation; the eyes make up for that much
+_SHRUG, _DROOP, _REACH = 28.0, 7.0, 14.0  # the collar bone's, with the arm up, down and forward
+
+
+@dataclass(frozen=True)
+class Attitude:
+    """How the pelvis, the chest or the head is held, in the world's frame."""
+
+    turn: Curve = ZERO  # to the left, about its own long axis
+    lean: Curve = ZERO  # towards +Z
+    tilt: Curve = ZERO  # towards +X
+
+    def angles(self, times: np.ndarray) -> np.ndarray:
+        return np.stack([self.lean(times), self.tilt(times), self.turn(times)])
+
+
+@dataclass(frozen=True)
+class Arm:
+    """Either arm, from hanging straight by the chest's side with the palm to the thigh."""
+
+    out: Curve  # raised sideways
+    elbow: Curve
+    forward: Curve = ZERO  # swung like a pendulum
+    across: Curve = ZERO  # round the chest's long axis, towards the other side
+    twist: Curve = ZERO  # outwards about the upper arm: 90 points a raised, bent arm upwards
+    palm_up: Curve = ZERO  # the forearm's twist
+    wrist: Curve = ZERO  # bent towards the palm
+
+    def rotations(self, times: np.ndarray, side: str, chest: np.ndarray) -> dict[str, np.ndarray]:
+        """World rotations by joint. The collar bone follows the upper arm, as a real one does."""
+        upper = _chain(
+            (-quat.Y, self.across(times)),
+            (-quat.X, self.forward(times)),
+            (quat.Z, self.out(times) - 90),
+            (-quat.X, self.twist(times)),
+        )
+        lower = _chain((-quat.Y, self.elbow(times)), (-quat.X, self.palm_up(times)))
+        lower = quat.multiply(upper, lower)
+        hand = quat.multiply(lower, _chain((-quat.Z, self.wrist(times))))
+        _, up, ahead = quat.rotate(upper, quat.X).T
+        collar = _chain(
+            (-quat.Y, _REACH * ahead), (quat.Z, _SHRUG * ((1 + up) / 2) ** 1.5 - _DROOP)
+        )
+        turns = {"collar": collar, "shoulder": upper, "elbow": lower, "hand": hand}
+        return {
+            f"{side}_{part}": quat.multiply(chest, turn if side == "left" else reflected(turn))
+            for part, turn in turns.items()
+        }
+
+
+def spine_rotations(
+    times: np.ndarray, pelvis: Attitude, chest: Attitude, gaze: Attitude
+) -> dict[str, np.ndarray]:
+    """World rotations by joint, from the hips to the head."""
+    low, high = pelvis.angles(times), chest.angles(times)
+    head = gaze.angles(times) + _HEAD_CARRIED * high
+    angles = {name: low + share * (high - low) for name, share in _SPINE_SHARES.items()}
+    return {
+        name: _chain((quat.X, lean), (-quat.Z, tilt), (quat.Y, turn))
+        for name, (lean, tilt, turn) in (angles | {"neck": (high + head) / 2, "head": head}).items()
+    }
+
+
+def _chain(*turns: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    """Turns of (axis, degrees), each in the frame that those before it leave."""
+    return reduce(quat.multiply, (quat.about(axis, np.radians(angle)) for axis, angle in turns))
