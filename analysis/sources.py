@@ -1,0 +1,114 @@
+"""Finds and opens what a fit is asked to read: data folders, files and DataFrames."""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from pydantic import ValidationError
+
+from .errors import DataError
+from .files import SESSION_FILE, TRIALS_FILE, SessionRecord, unguarded
+from .tables import MOST_BYTES, Table, folded, from_frame, read_bytes, read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Tables: TypeAlias = (
+    "pd.DataFrame | str | os.PathLike[str] | Iterable[pd.DataFrame | str | os.PathLike[str]]"
+)
+
+_OWN_COLUMNS = {"study", "participant", "session", "trial", "kind", "outcome", "counted"}
+_FORMAT = SessionRecord.model_fields["format"].default
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A table and, if limen recorded it, the session beside it."""
+
+    table: Table
+    path: Path | None
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @cached_property
+    def recorded(self) -> bool:
+        """Whether the table has limen's own columns."""
+        return {folded(title) for title in self.table.header} >= _OWN_COLUMNS
+
+    @cached_property
+    def session(self) -> SessionRecord | None:
+        if not (self.recorded and self.path and self.path.name == TRIALS_FILE):
+            return None
+        path = self.path.with_name(SESSION_FILE)
+        return _read_session(path) if path.exists() else None
+
+    def texts(self, name: str) -> list[str]:
+        """A column of labels, empty if the table lacks it."""
+        cells = self.table.cells(self.table.find(name))
+        return [unguarded(cell).strip() if self.recorded else cell.strip() for cell in cells]
+
+
+def open_sources(tables: Tables, wanted: Collection[str]) -> tuple[list[Source], list[str]]:
+    """Each table once, and notes on the copies that were left out."""
+    sources: dict[object, Source] = {}
+    paths: set[Path] = set()
+    notes = []
+    for item in _items(tables):
+        if not isinstance(item, Path):
+            source = Source(from_frame(item), None)
+        elif item.resolve() in paths:
+            notes.append(f"{item} was given twice, and counts once.")
+            continue
+        else:
+            paths.add(item.resolve())
+            source = Source(read_table(item, wanted), item)
+        content = tuple(map(tuple, source.table.rows)) or source
+        if (first := sources.setdefault(content, source)) is not source:
+            notes.append(f"{source.name} holds the same rows as {first.name}; they count once.")
+    if not sources:
+        raise DataError("No data were given. Name a data folder or a table.")
+    return list(sources.values()), notes
+
+
+def _items(tables: Tables) -> Iterator["Path | pd.DataFrame"]:
+    if isinstance(tables, str | os.PathLike):
+        path = Path(tables)
+        if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on an overlong name
+            yield path
+        elif found := sorted(path.rglob(TRIALS_FILE)):
+            yield from found
+        else:
+            raise DataError(
+                f"There is no {TRIALS_FILE} in {path} or below it. Name a folder that limen "
+                "recorded into, or the table files themselves."
+            )
+    elif isinstance(tables, list | tuple | set | Iterator):
+        for item in tables:
+            yield from _items(item)
+    else:
+        import pandas as pd
+
+        if not isinstance(tables, pd.DataFrame):
+            raise DataError(f"Cannot fit a {type(tables).__name__}. Give a DataFrame or paths.")
+        yield tables
+
+
+def _read_session(path: Path) -> SessionRecord:
+    try:
+        text = read_bytes(path, MOST_BYTES).removeprefix(b"\xef\xbb\xbf")
+        session = SessionRecord.model_validate_json(text)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        place = "".join(f", {part}" for part in fault["loc"])
+        raise DataError(
+            f"{path}{place}: {fault['msg']}. Restore the file, or move it away to use the trials "
+            "alone."
+        ) from None
+    if session.format > _FORMAT:
+        raise DataError(f"{path} has format {session.format}, from a later limen. Upgrade limen.")
+    return session
