@@ -126,7 +126,11 @@ def _limbs(body: Humanoid, places: np.ndarray, side: str) -> Iterator[Mesh]:
         length = float(np.linalg.norm(places[joint(end)] - places[joint(start)]))
         shape = np.multiply(sections, (length, size, size, size))
         yield at(start, loft(shape, WOOD).placed(0, turn))
-    yield at("hand", _hand(size).placed(0, outwards))
+    palm, fingers = (at("hand", part.placed(0, outwards)) for part in _hand(size))
+    yield palm
+    # Only the built-in rig opens its hands: captures seldom record fingers, even if they list them.
+    names, knuckles = body.skeleton.names, f"{side}_fingers"
+    yield fingers.following([names.index(knuckles)]) if knuckles in names else fingers
 
     ankle = places[joint("foot")]
     toe = body.joints.get(f"{side}_toe", joint("foot"))
@@ -136,27 +140,36 @@ def _limbs(body: Humanoid, places: np.ndarray, side: str) -> Iterator[Mesh]:
     yield foot.following([joint("foot"), toe], np.stack([1 - toes, toes], axis=1))
 
 
-def _hand(size: float) -> Mesh:
-    """Loosely cupped, along +Y from the wrist, with the palm towards +X and the thumb at +Z."""
-    palm = [(0.008, 0, 0, 0), (0.025, 0.016, 0.032, 0.001), (0.08, 0.013, 0.042, 0.001),
-            (0.102, 0, 0, 0.001)]  # fmt: skip
-    parts = [loft(np.multiply(palm, size), WOOD, around=16, along=10, squareness=2.8)]
-    digits = [
+def _hand(size: float) -> tuple[Mesh, Mesh]:
+    """The palm with its thumb, and the loosely cupped fingers.
+
+    They lie along +Y from the wrist, with the palm towards +X and the thumb at +Z.
+    """
+    sections = [(0.008, 0, 0, 0), (0.025, 0.016, 0.032, 0.001), (0.08, 0.013, 0.042, 0.001),
+                (0.102, 0, 0, 0.001)]  # fmt: skip
+    palm = loft(np.multiply(sections, size), WOOD, around=16, along=10, squareness=2.8)
+    thumb = [(0.004, 0.028, 0.02), (0.022, 0.056, 0.047), (0.042, 0.086, 0.05)]
+    fingers = [
         [
             (0, 0.088, z),
-            (0.016 * n, 0.088 + 0.042 * n, 1.15 * z),
-            (0.05 * n, 0.088 + 0.064 * n, 1.2 * z),
+            (0.016 * n, 0.088 + 0.042 * n, 1.08 * z),
+            (0.05 * n, 0.088 + 0.061 * n, 1.08 * z),
         ]
         for z, n in ((0.03, 0.95), (0.0105, 1.0), (-0.009, 0.95), (-0.028, 0.78))
     ]
-    thumb = [(0.004, 0.028, 0.02), (0.022, 0.056, 0.046), (0.044, 0.086, 0.047)]
-    for points, radius in (*((digit, 0.0098) for digit in digits), (thumb, 0.012)):
-        knuckles = np.multiply(points, size)
-        for start, bone in zip(knuckles, np.diff(knuckles, axis=0), strict=False):
-            r, n = radius * size, np.linalg.norm(bone)
-            capsule = [(-r, 0, 0, 0), (0, r, r, 0), (n, 0.9 * r, 0.9 * r, 0), (n + r, 0, 0, 0)]
-            shape = loft(capsule, WOOD, around=8, along=6)
-            parts.append(shape.placed(start, quat.between(quat.Y, bone)))
+    return (
+        Mesh.join([palm, _digit(np.multiply(thumb, size), 0.012 * size)]),
+        Mesh.join([_digit(np.multiply(finger, size), 0.0098 * size) for finger in fingers]),
+    )
+
+
+def _digit(knuckles: np.ndarray, r: float) -> Mesh:
+    parts = []
+    for start, bone in zip(knuckles, np.diff(knuckles, axis=0), strict=False):
+        n = np.linalg.norm(bone)
+        capsule = [(-r, 0, 0, 0), (0, r, r, 0), (n, 0.9 * r, 0.9 * r, 0), (n + r, 0, 0, 0)]
+        shape = loft(capsule, WOOD, around=8, along=6)
+        parts.append(shape.placed(start, quat.between(quat.Y, bone)))
     return Mesh.join(parts)
 
 

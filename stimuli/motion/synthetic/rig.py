@@ -25,6 +25,7 @@ _LIMBS = (
     ("{}_shoulder", "{}_collar", (0.16, 0, 0)),
     ("{}_elbow", "{}_shoulder", (0.295, 0, 0)),
     ("{}_hand", "{}_elbow", (0.255, 0, 0)),
+    ("{}_fingers", "{}_hand", (0.088, 0, 0)),
     ("{}_hip", "hips", (0.088, 0, 0)),
     ("{}_knee", "{}_hip", (0, -THIGH, 0)),
     ("{}_foot", "{}_knee", (0, -SHIN, 0)),

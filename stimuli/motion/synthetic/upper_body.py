@@ -37,6 +37,7 @@ class Arm:
     twist: Curve = ZERO  # outwards about the upper arm: 90 points a raised, bent arm upwards
     palm_up: Curve = ZERO  # the forearm's twist
     wrist: Curve = ZERO  # bent towards the palm
+    fingers: Curve = ZERO  # opened at the knuckles, from a loose cup
 
     def rotations(self, times: np.ndarray, side: str, chest: np.ndarray) -> dict[str, np.ndarray]:
         """World rotations by joint. The collar bone follows the upper arm, as a real one does."""
@@ -54,6 +55,7 @@ class Arm:
             (-quat.Y, _REACH * ahead), (quat.Z, _SHRUG * ((1 + up) / 2) ** 1.5 - _DROOP)
         )
         turns = {"collar": collar, "shoulder": upper, "elbow": lower, "hand": hand}
+        turns["fingers"] = quat.multiply(hand, _chain((quat.Z, self.fingers(times))))
         return {
             f"{side}_{part}": quat.multiply(chest, turn if side == "left" else reflected(turn))
             for part, turn in turns.items()
