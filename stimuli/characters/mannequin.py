@@ -32,7 +32,7 @@ _THIGH = [(0.02, 0, 0, 0), (0.14, 0.072, 0.076, 0.002), (0.38, 0.073, 0.080, 0.0
 _SHIN = [(0.03, 0, 0, 0), (0.12, 0.046, 0.047, -0.002), (0.32, 0.052, 0.058, -0.013),
          (0.72, 0.032, 0.035, -0.003), (0.92, 0.027, 0.030, 0), (0.98, 0, 0, 0)]  # fmt: skip
 # For the trunk, the share runs from the hip joints (0) to the shoulder joints (1).
-_PELVIS = [(-0.17, 0, 0, 0), (-0.07, 0.095, 0.075, -0.008), (0.07, 0.152, 0.106, -0.014),
+_PELVIS = [(-0.17, 0, 0, 0), (-0.07, 0.105, 0.082, -0.006), (0.08, 0.152, 0.102, -0.010),
            (0.25, 0.136, 0.092, -0.004), (0.33, 0.112, 0.078, 0), (0.37, 0, 0, 0)]  # fmt: skip
 _WAIST = [(0.15, 0, 0, 0), (0.40, 0.110, 0.080, 0.002), (0.65, 0, 0, 0)]
 _CHEST = [(0.41, 0, 0, 0.004), (0.46, 0.116, 0.084, 0.004), (0.62, 0.138, 0.104, 0.010),
@@ -91,8 +91,8 @@ def _head(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:
     yield neck.following([body.joints["chest"], joint], np.stack([1 - upper, upper], axis=1))
 
     nose = [(0.012, 0, 0, 0.104), (0.022, 0.014, 0.019, 0.104), (0.075, 0, 0, 0.098)]
-    eye = ellipsoid(np.multiply((0.011, 0.007, 0.006), size), EYE, 10)
-    eye = eye.placed(np.multiply((0.031, 0.064, 0.094), size), quat.about(quat.Y, 0.45))
+    eye = ellipsoid(np.multiply((0.011, 0.0065, 0.004), size), EYE, 10)
+    eye = eye.placed(np.multiply((0.03, 0.064, 0.0955), size), quat.about(quat.Y, 0.5))
     ear = ellipsoid(np.multiply((0.008, 0.025, 0.015), size), WOOD, 10)
     ear = ear.placed(np.multiply((0.074, 0.046, 0.002), size))
     features = [
