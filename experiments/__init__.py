@@ -1,0 +1,20 @@
+"""What a study is: study files, conditions, tasks, procedures and presets."""
+
+from .catalogue import catalogue
+from .check import Check, check_study
+from .condition import Condition
+from .errors import StudyError
+from .presets import new_study
+from .study import Study
+from .study_file import load_study
+
+__all__ = [
+    "Check",
+    "Condition",
+    "Study",
+    "StudyError",
+    "catalogue",
+    "check_study",
+    "load_study",
+    "new_study",
+]

@@ -2,7 +2,8 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from typing import ClassVar, Generic, TypeVar
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
@@ -24,9 +25,9 @@ class Kind(Settings):
     def summary(cls) -> str:
         return (inspect.getdoc(cls) or "").partition("\n")[0]
 
-    def as_table(self) -> dict[str, object]:
-        """As a study file would give it, with every default filled in."""
-        return {"kind": self.kind, **self.model_dump(mode="json")}
+    def as_table(self, folder: Path | None = None) -> dict[str, Any]:
+        """As a study file in that folder would give it, with every default filled in."""
+        return {"kind": self.kind, **self.model_dump(mode="json", context={"folder": folder})}
 
 
 K = TypeVar("K", bound=Kind)

@@ -79,6 +79,11 @@ class Scene:
     key_time: float = 0.0
     duration: float = 1.0
 
+    @property
+    def synthetic(self) -> bool:
+        """Whether any of the motion was generated, not captured."""
+        return any(actor.playback.clip.synthetic for actor in self.actors)
+
     def actor(self, name: str) -> Actor:
         return {actor.name: actor for actor in self.actors}[name]
 

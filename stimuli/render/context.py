@@ -25,7 +25,16 @@ _DRIVER = "libgl1-mesa-dri"
 
 def has_screen() -> bool:
     """Whether a window can be opened."""
-    return sys.platform != "linux" or bool(os.environ.get("DISPLAY"))
+    if sys.platform != "linux":
+        return True
+    if not (os.environ.get("DISPLAY") and (library := ctypes.util.find_library("X11"))):
+        return False
+    # A remote login often leaves DISPLAY naming a screen that is not there.
+    x11 = ctypes.CDLL(library)
+    x11.XOpenDisplay.restype = ctypes.c_void_p
+    if connection := x11.XOpenDisplay(None):
+        x11.XCloseDisplay(ctypes.c_void_p(connection))
+    return bool(connection)
 
 
 def require_libraries(*names: str) -> None:

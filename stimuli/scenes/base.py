@@ -1,26 +1,40 @@
 """What every kind of scene provides."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, ValidationInfo
+from pydantic import AfterValidator, PlainSerializer, SerializationInfo, ValidationInfo
 
 from ..registry import Kind, Registry
 from ..scene import Camera, Light, Scene
 
 
 def _find_file(path: Path, info: ValidationInfo) -> Path:
+    if not str(path).isprintable():
+        raise ValueError("in double quotes, \\n and \\t are control characters. Write / for \\")
     folder = Path((info.context or {}).get("folder", "."))
-    path = (folder / Path(str(path).replace("\\", "/")).expanduser()).resolve()
-    if not path.is_file():
-        raise ValueError(f"there is no file {path}. Paths are relative to the study file")
-    return path
+    found = os.path.abspath(folder / os.path.expanduser(str(path).replace("\\", "/")))  # noqa: PTH100, PTH111
+    if not os.path.isfile(found):  # noqa: PTH113 - pathlib raises on overlong names and unknown ~users
+        raise ValueError(f"there is no file {found}. Paths are relative to the study file")
+    return Path(found)
 
 
-InputFile = Annotated[Path, AfterValidator(_find_file)]
+def relative_name(path: Path, folder: Path | None) -> str:
+    """A name that stays the same when a study moves with its files."""
+    if folder is None or folder.anchor != path.anchor:
+        return path.as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def _name_file(path: Path, info: SerializationInfo) -> str:
+    return relative_name(path, (info.context or {}).get("folder"))
+
+
+InputFile = Annotated[Path, AfterValidator(_find_file), PlainSerializer(_name_file)]
 
 
 @dataclass(frozen=True)

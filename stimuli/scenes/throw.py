@@ -151,7 +151,9 @@ class Throw(SceneSettings):
         )
 
     def _origin(self, key: str) -> str:
-        return "found" if getattr(self, key) is None else "set"
+        if getattr(self, key) is None:
+            return "found"
+        return "built in" if key == "hand" and not self.clip else "set"
 
     def stage(self, variants: Sequence[Scene], aspect: float) -> Stage:
         playbacks = [scene.actor(THROWER).playback for scene in variants]

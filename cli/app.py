@@ -1,0 +1,58 @@
+"""Gathers the commands, and turns a user's mistake into a message and exit status 2."""
+
+import io
+import logging
+import sys
+
+import typer
+
+from . import results, sessions, studies
+from .output import Notices
+
+app = typer.Typer(
+    help="How far can a character's motion be edited before people notice?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(sessions.demo)
+app.command("list")(studies.list_)
+app.command()(studies.new)
+app.command()(studies.check)
+app.command()(studies.preview)
+app.command()(sessions.run)
+app.command()(results.fit)
+app.command()(results.report)
+
+
+def main() -> None:
+    """Runs the command in `sys.argv`, and exits."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a Windows console may lack × or σ
+    log = logging.getLogger("limen")
+    log.handlers, log.propagate = [Notices()], False
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="limen")
+    except OSError as error:
+        place = f"{error.filename2 or error.filename}: " if error.filename else ""
+        _fail(
+            f"{place}{error.strerror or error}. Check that the path is right, that you may write "
+            "there, that the disk has room, and that no other program has the file open."
+        )
+    except ValueError as error:
+        from ..analysis import DataError
+        from ..experiments import StudyError
+        from ..runner import SessionError
+        from ..stimuli import StimulusError
+
+        if not isinstance(error, DataError | SessionError | StimulusError | StudyError):
+            raise
+        _fail(str(error))
+
+
+def _fail(message: str) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

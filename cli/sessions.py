@@ -1,0 +1,83 @@
+"""The commands that run a session."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from .output import StudyName, print_fits, progress_bar, tell
+
+if TYPE_CHECKING:
+    from ..runner import Session
+
+Data = Annotated[Path, typer.Option(help="The folder under which sessions are kept.")]
+
+
+def demo(data: Data = Path("data")) -> None:
+    """Run a short session, and show its thresholds and its report."""
+    from ..analysis import fit, write_report
+    from ..runner import run_demo
+
+    with progress_bar() as progress:
+        session = run_demo(data, progress=progress)
+    if not session.trials:
+        return tell("The demo was stopped before its first answer, so there is nothing to fit.")
+    print_fits(fit(session.folder))
+    print(f"Data: {session.folder}")
+    return print(f"Report: {write_report(session.folder, session.folder / 'report.html')}")
+
+
+def run(
+    study: StudyName,
+    participant: Annotated[str, typer.Option(help="A code, such as P01.")],
+    session: Annotated[int, typer.Option(help="The number of this person's visit.")] = 1,
+    data: Data = Path("data"),
+    seed: Annotated[int | None, typer.Option(help="Of every draw; by default a fresh one.")] = None,
+    display: Annotated[
+        str | None,
+        typer.Option(help="window, offscreen or none; by default window, or none with --observer."),
+    ] = None,
+    observer: Annotated[
+        str | None, typer.Option(help="Simulate the answers: expected, or pse=X,jnd=Y[,lapse=P].")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with an unfinished session without asking.")
+    ] = False,
+) -> None:
+    """Run a participant's session, or go on with one that was stopped."""
+    from ..runner import SessionError, UnfinishedSession, run_session
+
+    with progress_bar() as progress:
+        start = partial(
+            run_session,
+            study,
+            participant,
+            session=session,
+            data=data,
+            seed=seed,
+            display=display,
+            observer=observer,
+            progress=progress,
+        )
+        try:
+            result = start(resume=resume)
+        except UnfinishedSession as unfinished:
+            tell(f"{unfinished} Is this the same person? [y/N]")
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                raise SessionError(
+                    "Nothing was changed. For someone new, choose another code; for the same "
+                    "person, answer y or add --resume."
+                ) from None
+            result = start(resume=True)
+    _print_outcome(result, simulated=observer is not None)
+
+
+def _print_outcome(session: "Session", simulated: bool) -> None:
+    trials = f"{session.trials}{' simulated' * simulated} trials"
+    if session.finished:
+        print(f"Finished after {trials}. Wrote:")
+    else:
+        print(f"Stopped, unfinished, after {trials}. The same command goes on from there. Wrote:")
+    print(*session.files, sep="\n")

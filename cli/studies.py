@@ -1,0 +1,93 @@
+"""The commands that make and try a study."""
+
+import re
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .output import AsJson, StudyName, print_json, warn
+
+
+def list_(
+    kind: Annotated[
+        str | None, typer.Argument(help="presets, scenes, edits, tasks or procedures.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List what a study can be made of; with KIND, explain every key."""
+    from ..experiments import catalogue
+
+    found = catalogue(kind)
+    if as_json:
+        return print_json(found)
+    for title, entries in found.items():
+        print(title.capitalize())
+        for entry in entries:
+            _print_term(entry["name"], entry["summary"], indent=2)
+            for key, meaning in entry["keys"].items() if kind else ():
+                _print_term(key, meaning or "", indent=4)
+            if kind and "unit" in entry:
+                lowest, highest = entry["limits"]
+                levels = f"{entry['unit']}, {lowest:g} to {highest:g}; neutral {entry['neutral']:g}"
+                _print_term("levels", levels, indent=4)
+                _print_term("scenes", ", ".join(entry["scenes"]), indent=4)
+    return None
+
+
+def _print_term(term: str, meaning: str, indent: int) -> None:
+    lead = f"{' ' * indent}{term}".ljust(20) + " "
+    print(textwrap.fill(meaning, 100, initial_indent=lead, subsequent_indent=" " * 21) or lead)
+
+
+def new(
+    file: Annotated[Path, typer.Argument(help="The study file to write, such as my-study.toml.")],
+    preset: Annotated[str, typer.Option("--from", help="The preset to copy.")] = "throw-speed",
+) -> None:
+    """Write a commented study file to edit."""
+    from ..experiments import new_study
+
+    print(new_study(file, preset))
+
+
+def check(study: StudyName) -> None:
+    """Find every fault in a study, before a participant comes."""
+    from ..experiments import check_study, load_study
+
+    loaded = load_study(study)
+    found = check_study(loaded)
+    for name, lines in found.conditions.items():
+        print(name, *lines, sep="\n  ")
+    for warning in found.warnings:
+        warn(warning)
+    print(
+        f"{loaded.source} can run: about {found.trials} trials in {max(found.minutes, 1):.0f} min, "
+        "without breaks."
+    )
+
+
+def preview(
+    study: StudyName,
+    condition: Annotated[str, typer.Option(help="The condition's name.")],
+    level: Annotated[float, typer.Option(help="In the edit's unit.")],
+    time: Annotated[float | None, typer.Option(help="Seconds into the trial: one frame.")] = None,
+    fps: Annotated[float | None, typer.Option(help="Frames a second of a film or table.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="Pixels.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A .png (contact sheet or frame), .mp4, .gif or .csv.")
+    ] = None,
+) -> None:
+    """Play one stimulus, or write it to a file."""
+    from .. import runner
+
+    pixels = None
+    if size is not None:
+        if not (sides := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", size)):
+            raise typer.BadParameter(
+                "give a width and a height, as in 1280x720", param_hint="--size"
+            )
+        pixels = int(sides[1]), int(sides[2])
+    runner.preview(study, condition, level, time=time, fps=fps, size=pixels, out=out)
+    if out:
+        print(out)

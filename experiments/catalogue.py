@@ -1,0 +1,39 @@
+"""What a study can be made of, from the declarations themselves."""
+
+from typing import Any
+
+from ..stimuli.edits import EDITS, Edit
+from ..stimuli.errors import suggest
+from ..stimuli.registry import Kind
+from ..stimuli.scenes import SCENES
+from .errors import StudyError
+from .presets import presets
+from .procedures import PROCEDURES
+from .tasks import TASKS
+
+_REGISTRIES = {"scenes": SCENES, "edits": EDITS, "tasks": TASKS, "procedures": PROCEDURES}
+
+
+def catalogue(kind: str | None = None) -> dict[str, list[dict[str, Any]]]:
+    """Presets, scenes, edits, tasks and procedures, or one of those.
+
+    Each entry has a `name`, a `summary`, and its `keys` with what they mean.
+    """
+    found = {
+        "presets": [{"name": n, "summary": text, "keys": {}} for n, text in presets().items()],
+        **{name: [*map(_entry, kinds.values())] for name, kinds in _REGISTRIES.items()},
+    }
+    if kind is None:
+        return found
+    plural = f"{kind.lower().removesuffix('s')}s"
+    if plural not in found:
+        raise StudyError(f"There is no list of {kind!r}. {suggest(kind, found)}")
+    return {plural: found[plural]}
+
+
+def _entry(kind: type[Kind]) -> dict[str, Any]:
+    keys = {name: field.description for name, field in kind.model_fields.items()}
+    entry = {"name": kind.kind, "summary": kind.summary(), "keys": keys}
+    if issubclass(kind, Edit):
+        entry |= {name: getattr(kind, name) for name in ("scenes", "unit", "neutral", "limits")}
+    return entry

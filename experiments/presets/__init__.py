@@ -1,0 +1,50 @@
+"""The studies that come with limen. A preset's first line says what it is."""
+
+import os
+from pathlib import Path
+
+from ...stimuli.errors import suggest
+from ..errors import StudyError
+
+_FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+
+
+def presets() -> dict[str, str]:
+    """Each preset's name, and what it is."""
+    return {
+        name: path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
+        for name, path in _FILES.items()
+    }
+
+
+def preset_file(name: str) -> Path:
+    if name.lower() not in _FILES:
+        raise StudyError(f"There is no preset {name!r}. {suggest(name, _FILES)}")
+    return _FILES[name.lower()]
+
+
+def find_study(given: str | os.PathLike[str]) -> tuple[Path, str]:
+    """The file of a study or a preset, and what to call it in messages."""
+    name = os.fspath(given)
+    if os.path.isfile(name):  # noqa: PTH113 - Path.is_file raises on an overlong name
+        return Path(name), name
+    if name.lower() in _FILES:
+        return _FILES[name.lower()], f"preset {name.lower()}"
+    if Path(name).suffix or Path(name).name != name:
+        raise StudyError(f"{name}: there is no such study file. Check the path.")
+    raise StudyError(f"{name}: there is no such file or preset. {suggest(name, _FILES)}")
+
+
+def new_study(path: str | os.PathLike[str], preset: str = "throw-speed") -> Path:
+    """Writes a commented study file, named after `path`, to edit. Overwrites nothing."""
+    path = Path(path)
+    name = "".join(c for c in path.stem if c.isprintable() and c not in '"\\').strip()[:100]
+    text = preset_file(preset).read_text("utf-8")
+    text = text.replace(f'name = "{preset.lower()}"', f'name = "{name or preset}"', 1)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise StudyError(f"{path} exists already, and is left as it is. Give a new name.") from None
+    return path

@@ -1,0 +1,6 @@
+"""The procedures that choose levels. Importing a module registers its procedure."""
+
+from . import staircase
+from .base import PROCEDURES, Procedure, Track
+
+__all__ = ["PROCEDURES", "Procedure", "Track", "staircase"]

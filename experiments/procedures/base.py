@@ -1,0 +1,56 @@
+"""What every procedure provides."""
+
+from abc import abstractmethod
+from typing import Protocol, Self
+
+from ...stimuli.registry import Kind, Registry
+
+Range = tuple[float, float]  # the weakest level, then the strongest
+
+
+class Track(Protocol):
+    """One sequence of levels: a pure function of its settings and its outcomes so far."""
+
+    name: str
+    trials: int
+    reversals: int
+    at_limit: bool  # it tried to leave its range, and tried again
+
+    @property
+    def level(self) -> float:
+        """The level of its next trial."""
+        ...
+
+    @property
+    def ended(self) -> str | None:
+        """Why it has ended, if it has."""
+        ...
+
+    @property
+    def remaining(self) -> float:
+        """About how many trials it still needs; above 0 until it ends."""
+        ...
+
+    def record(self, outcome: int) -> bool:
+        """Takes the outcome at its level, and says whether that trial was a reversal."""
+        ...
+
+
+class Procedure(Kind):
+    @abstractmethod
+    def suited_to(self, levels: Range, neutral: float, chance: float | None) -> Self:
+        """With the defaults that depend on the condition and the task filled in.
+
+        Raises ValueError, with the fix, if it cannot serve that range.
+        """
+
+    @abstractmethod
+    def tracks(self, levels: Range) -> list[Track]:
+        """Fresh tracks for one condition."""
+
+    def warnings(self, levels: Range) -> list[str]:
+        """Settings that are valid, but unlikely to be meant."""
+        return []
+
+
+PROCEDURES: Registry[Procedure] = Registry()

@@ -1,0 +1,59 @@
+"""The `2afc` task."""
+
+from typing import Literal
+
+from pydantic import model_validator
+
+from ..condition import Condition
+from ..trial import Response, Trial
+from .base import TASKS, Display, Label, Prose, Responder, Task
+
+
+@TASKS.register("2afc")
+class TwoAlternatives(Task):
+    """The reference and the edited stimulus: which is the edited one?"""
+
+    chance = 0.5
+    places = 2
+
+    layout: Literal["sequential", "side-by-side"] = "sequential"
+    """One after the other, or together."""
+    question: Prose = "Which animation was modified?"
+    """It has to ask for the edited one, since picking that is outcome 1."""
+    answers: tuple[Label, Label] = ("first", "second")
+    """The names of the two places; left and right when side by side."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_sides(cls, given: object) -> object:
+        if isinstance(given, dict) and given.get("layout") == "side-by-side":
+            return {"answers": ("left", "right"), **given}
+        return given
+
+    @property
+    def panels(self) -> int:
+        return 2 if self.layout == "side-by-side" else 1
+
+    def usual_instructions(self) -> str:
+        shown = "side by side" if self.panels == 2 else "one after the other"
+        return (
+            f"You will see pairs of short animations, {shown}. Watch both to their end, then "
+            f"answer, and guess if you cannot tell:\n\n{self.question}"
+        )
+
+    def catch_level(self, condition: Condition) -> float:
+        return condition.range[1]  # two unedited stimuli would have no right answer
+
+    def run(self, trial: Trial, display: Display, responder: Responder) -> Response:
+        pair = [trial.stimulus.reference()]
+        pair.insert(trial.place, trial.stimulus)
+        cue = f"Trial {trial.number}"
+        if self.panels == 2:
+            dropped = display.present(pair, cue)
+        else:
+            dropped = sum(
+                display.present([stimulus], f"{cue}: {name}")
+                for stimulus, name in zip(pair, self.answers, strict=True)
+            )
+        answer = self._ask(trial, trial.place, display, responder)
+        return Response(*answer, dropped, position=self.answers[trial.place])

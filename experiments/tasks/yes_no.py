@@ -1,0 +1,28 @@
+"""The `yes-no` task."""
+
+from ..condition import Condition
+from ..trial import Response, Trial
+from .base import TASKS, Display, Label, Prose, Responder, Task
+
+
+@TASKS.register("yes-no")
+class YesNo(Task):
+    """One stimulus: is it natural or modified?"""
+
+    question: Prose = "Was this animation natural or modified?"
+    """Asked when the stimulus has ended."""
+    answers: tuple[Label, Label] = ("natural", "modified")
+    """The second answer is outcome 1: the edit was noticed."""
+
+    def usual_instructions(self) -> str:
+        return (
+            "You will see short animations, one at a time. Watch each to its end, then answer:"
+            f"\n\n{self.question}"
+        )
+
+    def catch_level(self, condition: Condition) -> float:
+        return condition.edit.neutral
+
+    def run(self, trial: Trial, display: Display, responder: Responder) -> Response:
+        dropped = display.present([trial.stimulus], f"Trial {trial.number}")
+        return Response(*self._ask(trial, 1, display, responder), dropped)

@@ -1,0 +1,54 @@
+"""The displays that open no window. Their clock is virtual: nothing waits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..experiments.tasks import Question
+from ..experiments.trial import Stimulus
+from ..stimuli.render.context import offscreen_renderer
+from ..stimuli.scene import Scene
+
+_OFFSCREEN_SIZE = (640, 360)
+
+
+class NoDisplay:
+    """Builds and draws nothing."""
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "none"}
+
+    def page(self, text: str, footer: str = "") -> None:
+        pass
+
+    def present(self, stimuli: Sequence[Stimulus], cue: str) -> int:
+        return 0
+
+    def ask(self, question: Question) -> None:
+        pass
+
+    def picture(self, scene: Scene, size: tuple[int, int]) -> np.ndarray | None:
+        return None
+
+
+class Offscreen(NoDisplay):
+    """Builds every stimulus, and draws its start, its key event and its end."""
+
+    def __init__(self, size: tuple[int, int] | None) -> None:
+        self._size = size or _OFFSCREEN_SIZE
+        self._renderer = offscreen_renderer()
+
+    def describe(self) -> dict[str, Any]:
+        return {"kind": "offscreen", "size": list(self._size), **self._renderer.describe()}
+
+    def present(self, stimuli: Sequence[Stimulus], cue: str) -> int:
+        width, height = self._size[0] // len(stimuli), self._size[1]
+        for stimulus in stimuli:
+            scene = stimulus.scene(width / height)
+            for time in (0.0, scene.key_time, scene.duration):
+                self._renderer.image(scene, time, (width, height))
+        return 0
+
+    def picture(self, scene: Scene, size: tuple[int, int]) -> np.ndarray:
+        return self._renderer.image(scene, scene.key_time, size)

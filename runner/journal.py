@@ -1,0 +1,106 @@
+"""A session's journal: one line of JSON for each event, on disk before the next one happens."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from .errors import SessionError
+
+JOURNAL_FILE = "journal.jsonl"
+FORMAT = 1
+
+Event = dict[str, Any]
+
+_KEYS = {
+    "start": {"study", "participant", "session", "seed", "observer", "inputs", "display"},
+    "trial": {"trial", "kind", "condition", "exemplar", "track", "level", "outcome"},
+}
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.events: list[Event] = []
+        self._whole = 0  # bytes, up to the end of the last whole event
+        lines = path.read_bytes().split(b"\n") if path.exists() else []
+        while lines and not lines[-1].strip():
+            lines.pop()
+        for number, line in enumerate(lines, 1):
+            if event := _parse(line, first=number == 1):
+                self.events.append(event)
+                self._whole += len(line) + 1
+            elif number < len(lines):  # only the last line can be torn by a crash
+                raise SessionError(
+                    f"{path}, line {number}: the journal is damaged, so the session cannot go on. "
+                    "Restore it from a backup, or start a new session with --session."
+                )
+            if self.events and self.events[0]["format"] != FORMAT:
+                raise SessionError(f"{path} was written by a later limen. Upgrade limen.")
+
+    def of(self, kind: str) -> list[Event]:
+        return [event for event in self.events if event["event"] == kind]
+
+    def append(self, kind: str, /, **fields: Any) -> Event:
+        event = {"event": kind, "time": datetime.now(UTC).isoformat(timespec="milliseconds")}
+        event |= fields
+        line = json.dumps(event, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+        with self.path.open("r+b" if self.events else "wb") as file:
+            if self.events:
+                # From the last whole event's own line end, which a crash may have cut off too.
+                file.seek(self._whole - 1)
+                file.write(b"\n")
+            file.write(line)
+            file.truncate()
+            file.flush()
+            os.fsync(file.fileno())
+        if not self.events:
+            _sync_folders(self.path)
+        self.events.append(event)
+        self._whole += len(line)
+        return event
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """For this process alone. The system lets go of the lock however the process ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise SessionError(
+            f"{folder} is being recorded by another limen. Stop that one, or choose another code."
+        ) from None
+    try:
+        yield Journal(folder / JOURNAL_FILE)
+    finally:
+        lock.release()
+
+
+def _parse(line: bytes, first: bool) -> Event | None:
+    try:
+        event = json.loads(line)
+        datetime.fromisoformat(event["time"])
+        if first != (event["event"] == "start") or (first and "format" not in event):
+            return None
+        later = first and event["format"] != FORMAT
+        return event if later or _KEYS.get(event["event"], set()) <= event.keys() else None
+    except (ValueError, TypeError, KeyError):
+        return None
+
+
+def _sync_folders(path: Path) -> None:
+    """A new file survives a power cut only once the folders that name it are on disk too."""
+    for folder in path.absolute().parents[:4]:
+        with suppress(OSError):  # Windows cannot open a folder, and does not need to
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

@@ -1,0 +1,148 @@
+"""Derives from the journal the files that the analysis reads."""
+
+import io
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from .. import analysis
+from ..analysis import files
+from ..experiments.condition import Condition
+from ..experiments.schedule import Schedule
+from ..experiments.study import Study
+from .journal import Event, Journal
+from .loop import Screen
+
+_STILL_SIZE = (1280, 720)
+_TABULATED_LEVELS = 41
+
+
+def describe_condition(condition: Condition) -> files.ConditionRecord:
+    """Physical equivalents are the mean over the exemplars."""
+    edit, levels = condition.edit, condition.levels(_TABULATED_LEVELS)
+    settings = [exemplar.settings for exemplar in condition.exemplars]
+    measured = [[one.quantities(edit.apply(one, level)) for one in settings] for level in levels]
+    equivalents = [
+        files.Equivalent(
+            name=name,
+            unit=unit,
+            levels=levels,
+            values=[sum(each[name, unit] for each in row) / len(row) for row in measured],
+        )
+        for name, unit in measured[0][0]
+        if all((name, unit) in each for each in measured[0])
+    ]
+    return files.ConditionRecord(
+        name=condition.name,
+        edit=edit.kind,
+        unit=edit.unit,
+        neutral=edit.neutral,
+        range=condition.range,
+        description=" ".join([edit.summary(), *(_sentences(one.describe()) for one in settings)]),
+        synthetic=any(one.build().synthetic for one in settings),
+        equivalents=equivalents,
+    )
+
+
+def _sentences(lines: list[str]) -> str:
+    return f"Scene: {'; '.join(lines)}."
+
+
+class Records:
+    def __init__(self, study: Study, journal: Journal, schedule: Schedule) -> None:
+        self._study, self._journal, self._schedule = study, journal, schedule
+        self._folder = journal.path.parent
+        self._conditions = [describe_condition(condition) for condition in study.conditions]
+        self._current = False  # whether trials.csv has every trial so far
+
+    def paths(self) -> list[Path]:
+        names = (files.TRIALS_FILE, files.SESSION_FILE, self._journal.path.name)
+        paths = [self._folder / name for name in (*names, files.STILLS_FOLDER)]
+        return [path for path in paths if path.exists()]
+
+    def write(self, finished: bool = False) -> None:
+        rows = map(self._row, self._journal.of("trial"))
+        _replace(self._folder / files.TRIALS_FILE, files.trials_text(rows, header=True).encode())
+        self._write_session(finished)
+        self._current = True
+
+    def add(self, trial: Event) -> None:
+        was_current, self._current = self._current, False
+        # A spreadsheet may hold the file open. The journal has the trial, so the session goes on.
+        with suppress(PermissionError):
+            if not was_current:
+                return self.write()
+            with (self._folder / files.TRIALS_FILE).open("ab") as file:
+                file.write(files.trials_text([self._row(trial)], header=False).encode())
+            self._write_session(finished=False)
+            self._current = True
+        return None
+
+    def draw_stills(self, screen: Screen) -> None:
+        """Each condition at neutral, and at its threshold or else its strongest level."""
+        thresholds = self._thresholds()
+        pairs = zip(self._study.conditions, self._conditions, strict=True)
+        for number, (condition, record) in enumerate(pairs, 1):
+            edited = thresholds.get(condition.name, condition.range[1])
+            record.stills = []
+            for name, level in (("neutral", condition.edit.neutral), ("edited", edited)):
+                scene, caption = condition.exemplars[0].settings.still(condition.scene(level))
+                if (picture := screen.picture(scene, _STILL_SIZE)) is None:
+                    return
+                Image.fromarray(picture).save(png := io.BytesIO(), "PNG")
+                file = f"{files.STILLS_FOLDER}/{number}-{name}.png"
+                (self._folder / files.STILLS_FOLDER).mkdir(exist_ok=True)
+                _replace(self._folder / file, png.getvalue())
+                record.stills.append(files.Still(level=level, file=file, caption=caption))
+
+    def _thresholds(self) -> dict[str, float]:
+        try:
+            fits = analysis.fit(self._folder, by="condition")
+        except analysis.DataError:  # no trial yet
+            return {}
+        return {fit.group["condition"]: float(f"{fit.pse:.3g}") for fit in fits if fit.pse}
+
+    def _row(self, trial: Event) -> dict[str, Any]:
+        start, task = self._journal.events[0], self._study.task
+        edit = self._study.condition(trial["condition"]).edit
+        return {key: value for key, value in trial.items() if key in files.TRIAL_COLUMNS} | {
+            "study": self._study.name,
+            "participant": start["participant"],
+            "session": start["session"],
+            "task": task.kind,
+            "chance": task.chance,
+            "edit": edit.kind,
+            "unit": edit.unit,
+            "simulated": start["observer"] is not None,
+        }
+
+    def _write_session(self, finished: bool) -> None:
+        start = self._journal.events[0]
+        record = files.SessionRecord(
+            **{key: start[key] for key in start.keys() & files.SessionRecord.model_fields.keys()},
+            simulated=start["observer"] is not None,
+            finished=finished,
+            started=start["time"],
+            conditions=self._conditions,
+            tracks=[
+                files.TrackRecord(
+                    condition=condition.name,
+                    track=track.name,
+                    trials=track.trials,
+                    reversals=track.reversals,
+                    ended=track.ended,
+                    at_limit=track.at_limit,
+                )
+                for condition, track in self._schedule.tracks
+            ],
+        )
+        _replace(self._folder / files.SESSION_FILE, record.model_dump_json(indent=1).encode())
+
+
+def _replace(path: Path, content: bytes) -> None:
+    """A reader, or a crash, finds the old file or the new one, never half of one."""
+    draft = path.with_name(f".{path.name}.new")
+    draft.write_bytes(content)
+    draft.replace(path)

@@ -1,0 +1,178 @@
+"""The participant's PsychoPy window."""
+
+import gc
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from ..experiments.study import DisplaySettings
+from ..experiments.tasks import Question
+from ..experiments.tasks.keys import key_cap
+from ..experiments.trial import Stimulus
+from ..stimuli.render.context import has_screen, require_libraries, window_renderer
+from ..stimuli.scene import Scene
+from .errors import SessionError, Stopped
+from .frames import Timing
+
+# About the brightness of a scene, so that the eyes need not adapt between the two.
+_BACKGROUND, _INK, _FAINT_INK = "#5f686e", "#ffffff", "#d9dee2"
+_GAP = 0.004  # of the width, between stimuli that are side by side
+# What X11 calls the keypad's digits.
+_KEYPAD = ("insert", "end", "down", "page_down", "left", "begin", "right", "home", "up", "page_up")
+_KEY_NAMES = {f"num_{name}": f"num_{digit}" for digit, name in enumerate(_KEYPAD)}
+
+
+class Window:
+    def __init__(self, window: Any, fixation: float) -> None:
+        from psychopy import event
+        from psychopy.visual.shape import ShapeStim
+
+        self._window, self._fixation = window, fixation
+        self._get_keys: Callable[[], list[str]] = event.getKeys
+        self._closed = False
+        window.winHandle.on_close = self._on_close
+        self._renderer = window_renderer()
+        self.size = (int(window.frameBufferSize[0]), int(window.frameBufferSize[1]))
+        self.onset = 0.0  # of what is on the screen, on the clock `time.perf_counter`
+        self._timing = Timing(time.perf_counter, time.sleep, self._flip)
+        self._rate = self._timing.measure_rate()
+        self._cross = ShapeStim(window, vertices="cross", size=0.03, fillColor=_INK, lineColor=None)
+        self._text = lru_cache(16)(self._make_text)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": "window",
+            "size": list(self.size),
+            "fullscreen": bool(self._window.fullscr),
+            "refresh_rate": self._rate and round(self._rate, 2),
+            "keyboard": "psychopy.event",
+            **self._renderer.describe(),
+        }
+
+    def poll(self) -> list[str]:
+        """The keys pressed since the last call. Raises `Stopped` on Escape."""
+        pressed = [_KEY_NAMES.get(key, key) for key in self._get_keys()]
+        if self._closed or "escape" in pressed:
+            raise Stopped
+        return pressed
+
+    def page(self, text: str, footer: str = "") -> None:
+        self._text(text, (0, 0.04), 0.036).draw()
+        self._text(footer, (0, -0.42), 0.028, _FAINT_INK).draw()
+        self._flip()
+
+    def present(self, stimuli: Sequence[Stimulus], cue: str) -> int:
+        self._cross.draw()
+        self._text(cue, (0, -0.07), 0.024, _FAINT_INK).draw()
+        end_of_fixation = self._flip() + self._fixation
+        # Built behind the cross, so the wait does not depend on the level.
+        size = self.panel(len(stimuli))
+        scenes = [stimulus.scene(size[0] / size[1]) for stimulus in stimuli]
+        for scene in scenes:
+            self._renderer.prepare(scene, size)
+        while time.perf_counter() < end_of_fixation:
+            self.poll()
+            time.sleep(0.001)
+
+        def draw(moment: float) -> None:
+            self.poll()
+            self.draw(scenes, moment)
+
+        gc.disable()  # a collection can take longer than a frame
+        try:
+            return self._timing.play(draw, max(scene.duration for scene in scenes), self._rate)
+        finally:
+            gc.enable()
+
+    def ask(self, question: Question) -> None:
+        self._text(question.text, (0, 0.1), 0.045).draw()
+        count = len(question.answers)
+        for index, (answer, key) in enumerate(zip(question.answers, question.keys, strict=True)):
+            across = 0.5 * (index - (count - 1) / 2)
+            self._text(answer, (across, -0.07), 0.045, _INK, 0.45).draw()
+            self._text(key_cap(key), (across, -0.16), 0.04, _FAINT_INK).draw()
+        self._flip()
+
+    def picture(self, scene: Scene, size: tuple[int, int]) -> np.ndarray:
+        return self._renderer.image(scene, scene.key_time, size)
+
+    def panel(self, count: int) -> tuple[int, int]:
+        """The pixels that each of so many stimuli has."""
+        width, height = self.size
+        return int(width * (1 - _GAP * (count - 1))) // count, height
+
+    def draw(self, scenes: Sequence[Scene], moment: float) -> None:
+        size = self.panel(len(scenes))
+        lefts = np.linspace(0, self.size[0] - size[0], len(scenes)).astype(int).tolist()
+        for scene, left in zip(scenes, lefts, strict=True):
+            self._renderer.draw(scene, moment, size, (left, 0))
+
+    def _flip(self) -> float:
+        self._window.flip()
+        self.onset = time.perf_counter()
+        return self.onset
+
+    def _on_close(self) -> bool:
+        self._closed = True
+        return True
+
+    def _make_text(
+        self, text: str, at: tuple[float, float], height: float, ink: str = _INK, width: float = 1.2
+    ) -> Any:
+        from psychopy import visual
+
+        width = min(width, 0.92 * self.size[0] / self.size[1])
+        # A long page gets smaller letters, so that all of it shows.
+        lines = sum(1 + int(len(line) * 0.55 * height / width) for line in text.split("\n"))
+        height *= min(1, (0.72 / (1.25 * height * lines)) ** 0.7)
+        return visual.TextStim(
+            self._window, text, pos=at, height=height, color=ink, wrapWidth=width
+        )
+
+
+@contextmanager
+def open_window(settings: DisplaySettings, fixation: float) -> Iterator[Window]:
+    if not has_screen():
+        raise SessionError(
+            "There is no screen to open a window on. Run this at the computer's own desktop. "
+            "Without one, `limen run` takes --observer expected, and `limen preview` takes --out."
+        )
+    require_libraries("GL", "GLU", "fontconfig")
+    os.environ.setdefault("PSYCHOPYNOPACKAGES", "1")  # or importing it rewrites PATH
+    try:
+        import pyglet.canvas
+        from psychopy import logging, visual
+
+        logging.console.setLevel(logging.ERROR)
+        screens = pyglet.canvas.get_display().get_screens()
+        screen = screens[settings.screen] if settings.screen < len(screens) else None
+        window = screen and visual.Window(
+            size=settings.size or (screen.width, screen.height),
+            fullscr=settings.size is None,
+            screen=settings.screen,
+            color=_BACKGROUND,
+            units="height",
+            title="limen",
+            checkTiming=False,
+            autoLog=False,
+        )
+    except Exception as error:  # the drivers' own errors have no common type
+        raise SessionError(
+            f"The window could not be opened ({type(error).__name__}: {error}). Check that the "
+            "graphics driver is installed; on Debian or Ubuntu it is libgl1-mesa-dri."
+        ) from error
+    if window is None:
+        raise SessionError(
+            f"The study asks for screen {settings.screen}, but this computer has {len(screens)}, "
+            "counted from 0. Change `screen` under [display]."
+        )
+    try:
+        window.mouseVisible = False
+        yield Window(window, fixation)
+    finally:
+        window.close()
