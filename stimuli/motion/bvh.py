@@ -22,7 +22,7 @@ _EXPORT_AGAIN = "Export the file again as BVH."
 class _Joint:
     name: str
     parent: int
-    offset: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])
+    offset: list[float] | None = None
     channels: list[str] = field(default_factory=list)
 
 
@@ -68,6 +68,11 @@ def _clip(name: str, joints: list[_Joint], values: np.ndarray, frame_time: float
     return Clip(name, Skeleton(names, parents, offsets), rotations, translations, frame_time)
 
 
+def _quoted(text: str) -> str:
+    """Short, and with control characters spelled out, so that a terminal does not act on them."""
+    return repr(text[:40])
+
+
 class _Reader:
     """Walks through the file's lines, and knows which one to blame."""
 
@@ -93,7 +98,7 @@ class _Reader:
         except ValueError:
             value = np.nan
         if not abs(value) < _MAX_VALUE:
-            raise self.fault(f"expected a number, but found '{word[:40]}'")
+            raise self.fault(f"expected a number, but found {_quoted(word)}")
         return value
 
     def hierarchy(self) -> list[_Joint]:
@@ -110,7 +115,8 @@ class _Reader:
         joints: list[_Joint] = []
         inside: list[int | None] = []  # the open joints; None stands for an End Site
         while not joints or inside:
-            word = self.word().upper()
+            written = self.word()
+            word = written.upper()
             current = inside[-1] if inside else None
             if word == "ROOT" if not joints else word == "JOINT" and current is not None:
                 joints.append(_Joint(self.name(), -1 if current is None else current))
@@ -127,10 +133,12 @@ class _Reader:
             elif word == "CHANNELS" and current is not None:
                 joints[current].channels = self.channels()
             elif word == "}" and inside:
+                if current is not None and joints[current].offset is None:
+                    raise self.fault(f"the joint {_quoted(joints[current].name)} has no OFFSET")
                 inside.pop()
             else:
                 wanted = "JOINT, OFFSET, CHANNELS or }" if joints else "ROOT"
-                raise self.fault(f"expected {wanted}, but found '{word[:40]}'")
+                raise self.fault(f"expected {wanted}, but found {_quoted(written)}")
         return joints
 
     def name(self) -> str:
@@ -148,14 +156,14 @@ class _Reader:
         channels = [self.word().lower() for _ in range(int(count))]
         for channel in channels:
             if channel not in _CHANNELS:
-                raise self.fault(f"'{channel[:40]}' is no position or rotation channel")
+                raise self.fault(f"{_quoted(channel)} is no position or rotation channel")
         return channels
 
     def timing(self) -> tuple[int, float]:
         if (word := self.word()).upper() == "ROOT":
             raise self.fault("a second skeleton begins", "Export one character to a file.")
         if word.upper() != "MOTION":
-            raise self.fault(f"expected MOTION, but found '{word[:40]}'")
+            raise self.fault(f"expected MOTION, but found {_quoted(word)}")
         count, frame_time = self.labelled("Frames"), self.labelled("Frame Time")
         if not 1e-4 <= frame_time <= 1:
             raise self.fault(
@@ -168,7 +176,7 @@ class _Reader:
         text = " ".join([self.word(), *self.pending[::-1]])
         self.pending = []
         if not (match := re.fullmatch(rf"{label} ?:? ?(\S+)", text, re.IGNORECASE)):
-            raise self.fault(f"expected '{label}:' and a number, but found '{text[:40]}'")
+            raise self.fault(f"expected '{label}:' and a number, but found {_quoted(text)}")
         return self.number(match[1])
 
     def frames(self, channels: int) -> np.ndarray:
