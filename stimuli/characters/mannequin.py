@@ -79,9 +79,9 @@ def _trunk(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:
 def _head(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:
     joint, size = body.joints["head"], body.scale
     base = body.middle("shoulder", places)
-    # Rigs put this joint anywhere from the collar to the ears; the chin has to clear the chest.
-    lift = max(0.0, base[1] + 0.135 * size - places[joint, 1])
-    centre = places[joint] + lift * quat.Y
+    # Rigs put this joint anywhere from the collar to the ears, but the neck has to look like one.
+    rise = places[joint, 1] - base[1]
+    centre = places[joint] + (np.clip(rise, 0.135 * size, 0.16 * size) - rise) * quat.Y
 
     length = float(np.linalg.norm(centre - base))
     shape = np.array([(-0.2, 0, 0, 0), (0.2, 0.05, 0.05, 0), (0.9, 0.04, 0.043, 0), (1.4, 0, 0, 0)])
@@ -92,7 +92,7 @@ def _head(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:
 
     nose = [(0.012, 0, 0, 0.104), (0.022, 0.014, 0.019, 0.104), (0.075, 0, 0, 0.098)]
     eye = ellipsoid(np.multiply((0.011, 0.0065, 0.004), size), EYE, 10)
-    eye = eye.placed(np.multiply((0.03, 0.064, 0.0955), size), quat.about(quat.Y, 0.5))
+    eye = eye.placed(np.multiply((0.03, 0.064, 0.0945), size), quat.about(quat.Y, 0.5))
     ear = ellipsoid(np.multiply((0.008, 0.025, 0.015), size), WOOD, 10)
     ear = ear.placed(np.multiply((0.074, 0.046, 0.002), size))
     features = [
