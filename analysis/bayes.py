@@ -19,12 +19,13 @@ FREQUENT_GUESSERS = 0.3
 FREQUENT_LAPSERS = 0.05
 
 # Bayes factors for the curve against a constant rate.
-LEAST_BAYES_FACTOR = 3
-CLEAR_BAYES_FACTOR = 10
+LEAST_BAYES_FACTOR = 5
+CLEAR_BAYES_FACTOR = 20
 
 _SEARCH_CELLS = (18, 12, 6, 4)
 _FINAL_CELLS = (40, 28, 10, 6)
-_MOST_SEARCHES = 20
+_MOST_SEARCHES = 30
+_PILED = 0.2
 _QUANTILES = np.array([0.025, 0.5, 0.975])
 
 
@@ -58,22 +59,32 @@ class _Parameter:
         return cls(density, limits, limits, focus, (limits[1] - limits[0]) / 4)
 
     def cells(self, count: int) -> tuple[Array, Array, Array]:
-        """The cells' edges, their middles and their prior probabilities."""
+        """The cells' edges, their centres of prior mass and their prior probabilities."""
         if self.reach == 0:
             return np.array(self.limits, float), np.array(self.limits[:1], float), np.ones(1)
         ends = np.arcsinh((np.array(self.window) - self.focus) / self.reach)
-        points = self.focus + self.reach * np.sinh(np.linspace(ends[0], ends[1], 2 * count + 1))
-        edges, middles = points[::2], points[1::2]
+        edges = self.focus + self.reach * np.sinh(np.linspace(ends[0], ends[1], count + 1))
+        # Each cell's prior is integrated within it, since that of a rate falls steeply from 0.
+        inside = np.linspace(edges[:-1], edges[1:], 9)
+        density = self.density(inside)
+        prior = np.trapezoid(density, inside, axis=0)
+        middles = np.trapezoid(density * inside, inside, axis=0) / prior
         everywhere = np.linspace(*self.limits, 400)
         total = np.trapezoid(self.density(everywhere), everywhere)
-        return edges, middles, self.density(middles) * np.diff(edges) / total
+        return edges, middles, prior / total
 
     def closed_in(self, edges: Array, mass: Array) -> "_Parameter":
         first, low, middle, high, last = _quantiles(edges, mass, [2e-4, 0.16, 0.5, 0.84, 1 - 2e-4])
         # The margin lets the window follow a peak that the last grid was too coarse to place.
         margin = (last - first) / 3
+        reach = high - low
+        # Mass piled against the window's end means a peak beyond it: open out, or creep for ever.
+        if (mass[0] > _PILED and self.window[0] > self.limits[0]) or (
+            mass[-1] > _PILED and self.window[1] < self.limits[1]
+        ):
+            margin = reach = edges[-1] - edges[0]
         window = max(self.limits[0], first - margin), min(self.limits[1], last + margin)
-        return _Parameter(self.density, self.limits, window, middle, high - low)
+        return _Parameter(self.density, self.limits, window, middle, reach)
 
     def resembles(self, other: "_Parameter") -> bool:
         return max(abs(self.reach - other.reach), abs(self.focus - other.focus)) <= self.reach / 3
@@ -181,11 +192,14 @@ def estimate(counts: Counts, family: Family) -> Estimate:
         (_search(counts, family, direction) for direction in (1, -1)),
         key=lambda found: found.log_evidence,
     )
+    warnings = []
     for _ in range(_MOST_SEARCHES):
         closer = posterior.closed_in()
         posterior = _Posterior(counts, family, posterior.direction, closer, _FINAL_CELLS)
         if all(map(_Parameter.resembles, posterior.closed_in(), closer)):
             break
+    else:
+        warnings.append("The posterior did not settle; check these figures with --method ml.")
 
     centres, log_widths, guesses, lapses = (posterior.quantiles(index) for index in range(4))
     widths = posterior.direction * np.exp(log_widths)
@@ -201,10 +215,11 @@ def estimate(counts: Counts, family: Family) -> Estimate:
         jnds = family.jnd(centres[1], widths)
 
     log_factor = posterior.log_evidence - _constant_log_evidence(counts)
-    weak = (
-        "The evidence that the answers change with the level is weak (Bayes factor under "
-        f"{CLEAR_BAYES_FACTOR}): random answers sometimes look like these."
-    )
+    if log_factor < np.log(CLEAR_BAYES_FACTOR):
+        warnings.append(
+            "The evidence that the answers change with the level is weak (Bayes factor under "
+            f"{CLEAR_BAYES_FACTOR}): random answers sometimes look like these."
+        )
     return Estimate(
         family,
         centre=float(centres[1]),
@@ -218,5 +233,5 @@ def estimate(counts: Counts, family: Family) -> Estimate:
             "jnd": interval(jnds[::2]),
         },
         depends_on_level=log_factor > np.log(LEAST_BAYES_FACTOR),
-        warnings=(weak,) if log_factor < np.log(CLEAR_BAYES_FACTOR) else (),
+        warnings=tuple(warnings),
     )

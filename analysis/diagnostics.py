@@ -39,8 +39,6 @@ def turns_round(counts: Counts) -> bool:
 def fits_poorly(counts: Counts, estimate: Estimate) -> bool:
     """Whether the deviance, over levels with five trials or more, has p < 0.001."""
     enough = counts.trials >= 5
-    family = estimate.family
-    freedom = enough.sum() - 2 - (family.guess is None) - (family.lapse is None)
     if enough.sum() < 3:
         return False
     expected = estimate.probability(counts.levels) * counts.trials
@@ -48,7 +46,9 @@ def fits_poorly(counts: Counts, estimate: Estimate) -> bool:
         special.rel_entr(counts.yes, expected)
         + special.rel_entr(counts.no, counts.trials - expected)
     )
-    return bool(special.chdtrc(max(freedom, 1), deviance[enough].sum()) < 0.001)
+    # No degrees of freedom are given up for the parameters: priors and the other levels set them
+    # too, and on staircases giving them up warns of a true curve ten times too often.
+    return bool(special.chdtrc(enough.sum(), deviance[enough].sum()) < 0.001)
 
 
 def looks_forced(counts: Counts, estimate: Estimate) -> bool:

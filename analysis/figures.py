@@ -15,12 +15,14 @@ from matplotlib.ticker import MaxNLocator
 from .curves import Interval
 from .fitting import Fit
 from .groups import Group
+from .summary import pse_name
 from .trials import Trial
 
 MOST_POINTS = 40
 MOST_TRACK_TRIALS = 3000
 
 _INK, _GREY, _BLUE, _ORANGE = "#1f2933", "#7b8794", "#0b62a4", "#c8551b"
+_COLOURS = {"ascending": _INK, "descending": _ORANGE}
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "limen",  # the same data give the same file
@@ -32,6 +34,12 @@ _STYLE = {
     "axes.edgecolor": _GREY,
     "axes.labelcolor": _INK,
     "axes.formatter.useoffset": False,
+    "legend.fontsize": 7.5,
+    "legend.frameon": False,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 1.1,
+    "legend.borderaxespad": 0,
     "xtick.color": _GREY,
     "ytick.color": _GREY,
     "xtick.labelcolor": _INK,
@@ -40,15 +48,17 @@ _STYLE = {
 
 
 @contextmanager
-def _plot(svg: io.BytesIO, large: bool) -> Iterator[Axes]:
-    width, height = (4.6, 2.9) if large else (2.9, 1.9)
+def _plot(svg: io.BytesIO, large: bool, simulated: bool) -> Iterator[Axes]:
+    width, height = (4.6, 3.1) if large else (3.2, 2.2)
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with fonts that may well have the glyph.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(width, height))
-        left, bottom = 0.6 / width, 0.45 / height
-        axes = figure.add_axes((left, bottom, 1 - left - 0.15 / width, 1 - bottom - 0.08 / height))
+        left, bottom, top = 0.6 / width, 0.45 / height, (0.25 if large else 0.08) / height
+        axes = figure.add_axes((left, bottom, 1 - left - 0.15 / width, 1 - bottom - top))
         yield axes
+        if simulated:  # in the picture itself, which may be copied out of the page
+            figure.text(0.99, 0.01, "simulated", color=_GREY, size=7, ha="right", va="bottom")
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
 
 
@@ -57,54 +67,74 @@ def _padded(limits: Interval) -> Interval:
     return limits[0] - margin, limits[1] + margin
 
 
+def _legend(axes: Axes) -> None:
+    """Above the plot, where it can hide no data."""
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5)
+
+
 def curve_svg(
     group: Group, fit: Fit, limits: Interval, labels: tuple[str, str], large: bool
 ) -> bytes:
     """The share of 1s at each level, the fitted curve, and the PSE with its interval."""
     counts = group.counts.binned(MOST_POINTS)
     svg = io.BytesIO()
-    with _plot(svg, large) as axes:
+    with _plot(svg, large, fit.simulated) as axes:
         if fit.forced_choice and fit.guess:
             axes.axhline(fit.guess, color=_GREY, linewidth=0.6, linestyle=":")
+        fullest = max(counts.trials.max(), 8)
+        area = np.maximum((130 if large else 80) * counts.trials / fullest, 4)
+        shares = counts.yes / counts.trials
+        axes.scatter(counts.levels, shares, area, _INK, alpha=0.7, linewidths=0, zorder=3)
+        axes.plot([], [], "o", color=_INK, alpha=0.7, mew=0, label="answers (area: trials)")
         if fit._estimate:
             levels = np.linspace(counts.levels[0], counts.levels[-1], 200)
-            axes.plot(levels, fit._estimate.probability(levels), color=_BLUE, linewidth=1.6)
-        area = (90 if large else 45) * counts.trials / max(counts.trials.max(), 8)
-        shares = counts.yes / counts.trials
-        axes.scatter(counts.levels, shares, np.maximum(area, 2), _INK, alpha=0.6, linewidths=0)
+            axes.plot(levels, fit._estimate.probability(levels), color=_BLUE, lw=1.6, label="fit")
         if fit.pse is not None and fit.guess is not None and fit.lapse is not None:
             height = (1 + fit.guess - fit.lapse) / 2
-            axes.plot([fit.pse] * 2, [-0.06, height], color=_BLUE, linewidth=0.8, linestyle="--")
+            axes.plot([fit.pse] * 2, [-0.06, height], "--", c=_BLUE, lw=0.8, label=pse_name([fit]))
             if ends := fit.interval["pse"]:
-                axes.axvspan(*ends, color=_BLUE, alpha=0.12, linewidth=0)
+                axes.axvspan(*ends, color=_BLUE, alpha=0.12, linewidth=0, label="95% interval")
         axes.set(xlim=_padded(limits), ylim=(-0.06, 1.06), xlabel=labels[0], ylabel=labels[1])
-        axes.set_yticks([0, 0.25, 0.5, 0.75, 1] if large else [0, 0.5, 1])
-        axes.xaxis.set_major_locator(MaxNLocator(6 if large else 4, steps=[1, 2, 2.5, 5, 10]))
+        axes.set_yticks([0, 0.25, 0.5, 0.75, 1])
+        axes.xaxis.set_major_locator(MaxNLocator(6 if large else 5, steps=[1, 2, 2.5, 5, 10]))
+        if large:
+            _legend(axes)
     return svg.getvalue()
 
 
-def tracks_svg(group: Group, fit: Fit, limits: Interval, label: str, large: bool) -> bytes | None:
-    """Each staircase's level trial by trial, if the group has staircases."""
+def tracks_svg(
+    group: Group, fit: Fit, limits: Interval, labels: tuple[str, str], large: bool
+) -> bytes | None:
+    """Each staircase's level trial by trial, if the group has staircases.
+
+    `labels` name the level, and the answer that is drawn filled.
+    """
     tracks: dict[object, list[Trial]] = defaultdict(list)
     for trial in group.trials:
-        if trial.track and trial.source.recorded:
+        if trial.track and trial.source.recorded and not trial.catch:
             tracks[trial.source, trial.run, trial.track].append(trial)
     if not 0 < sum(map(len, tracks.values())) <= MOST_TRACK_TRIALS:
         return None
     svg = io.BytesIO()
-    with _plot(svg, large) as axes:
+    with _plot(svg, large, fit.simulated) as axes:
         if fit.pse is not None:
             axes.axhline(fit.pse, color=_BLUE, linewidth=0.8, linestyle="--")
-        size = 4 if large else 2.6
+        size = min(4, (190 if large else 130) / max(map(len, tracks.values())))
         for trials in tracks.values():
-            colour = _ORANGE if trials[0].track == "descending" else _INK
+            colour = _COLOURS.get(trials[0].track, _GREY)
             levels, yes, turned = np.array([(t.level, t.yes, t.reversal) for t in trials]).T
             numbers = np.arange(1, len(trials) + 1)
             axes.plot(numbers, levels, color=colour, linewidth=0.7)
-            for chosen, fill, scale in ((turned, "none", 2.1), (yes, colour, 1), (1 - yes, "w", 1)):
+            for chosen, fill, scale in ((turned, "none", 2), (yes, colour, 1), (1 - yes, "w", 1)):
                 x, y = numbers[chosen > 0], levels[chosen > 0]
-                axes.plot(x, y, "o", ms=size * scale, mfc=fill, mec=colour, mew=0.6)
-        axes.set(ylim=_padded(limits), xlabel="Trial of the track", ylabel=label)
-        axes.xaxis.set_major_locator(MaxNLocator(6 if large else 4, integer=True))
-        axes.yaxis.set_major_locator(MaxNLocator(5 if large else 3, steps=[1, 2, 5, 10]))
+                axes.plot(x, y, "o", ms=size * scale, mfc=fill, mec=colour, mew=size / 7)
+        axes.set(ylim=_padded(limits), xlabel="Trial of the track", ylabel=labels[0])
+        axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        if large:
+            for name in sorted({trials[0].track for trials in tracks.values()} & set(_COLOURS)):
+                axes.plot([], [], color=_COLOURS[name], label=name)
+            axes.plot([], [], "o", ms=4, color=_GREY, label=labels[1])
+            axes.plot([], [], "o", ms=8, mfc="none", mec=_GREY, mew=0.6, label="reversal")
+            _legend(axes)
     return svg.getvalue()

@@ -142,7 +142,8 @@ class Model:
         result = _supported(blank, counts, estimate)
         if result.rising is None:
             return result
-        if any(result.rising != (c.range[1] > c.range[0]) for _, c in group.conditions):
+        expected = {condition.range[1] > condition.range[0] for _, condition in group.conditions}
+        if group.own_level and group.own_outcome and expected - {result.rising}:
             result = _warned(
                 result,
                 "The share of 1s falls as the edit gets stronger. Check that the keys were not "

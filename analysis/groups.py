@@ -28,6 +28,9 @@ class Group:
     setting: dict[str, str]  # the NEVER_POOLED columns, which all its trials share
     trials: list[Trial]
     notes: list[str] = field(default_factory=list)
+    # What a table and its session say of levels and outcomes is not true of other columns.
+    own_level: bool = True
+    own_outcome: bool = True
 
     @cached_property
     def counts(self) -> Counts:
@@ -62,7 +65,7 @@ class Group:
 
     @property
     def unit(self) -> str | None:
-        return self.setting["unit"] or None
+        return (self.own_level and self.setting["unit"]) or None
 
 
 def read_groups(
@@ -109,7 +112,10 @@ def read_groups(
 
     groups = _grouped(kept, names)
     _note_left_out(groups, {source: left_out for source, (_, left_out) in read.items()}, names)
+    own = {source: columns.are_own(source) for source in sources}
     for group in groups:
+        group.own_level = all(own[source][0] for source in group.sources)
+        group.own_outcome = yes is None and all(own[source][1] for source in group.sources)
         group.notes += [*(_pooling_notes(group) if by is None else ()), *_session_notes(group)]
         group.notes += notes
     return groups

@@ -11,7 +11,6 @@ from .curves import TINY, Array, Counts, Estimate, Family, interval
 REFITS = 1000
 MOST_FAILED_REFITS = 50  # beyond this, those that are left no longer give a 95% interval
 FEW_TRIALS = 100
-LEAST_GAIN = 1.92  # in log likelihood over a constant rate: half of chi-squared(1) at 5%
 
 # Centres and widths are in units of the range tested.
 _CENTRE_LIMITS = (-5, 6)
@@ -153,6 +152,7 @@ def estimate(counts: Counts, family: Family) -> Estimate:
 
     total_yes, total = counts.yes.sum(keepdims=True), counts.trials.sum(keepdims=True)
     constant_rate = _binomial(total_yes, total, total_yes / total)[0]
+    freedom = 1 + (family.guess is None) + (family.lapse is None)
     return Estimate(
         family,
         centre=float(best[0]),
@@ -164,7 +164,7 @@ def estimate(counts: Counts, family: Family) -> Estimate:
             name: interval(np.quantile(values, [0.025, 0.975], method="nearest"))
             for name, values in samples.items()
         },
-        depends_on_level=height - constant_rate > LEAST_GAIN,
+        depends_on_level=bool(2 * (height - constant_rate) > special.chdtri(freedom, 0.05)),
         step=bool(problem.step_log_likelihood(counts.yes[None])[0] > height - 1e-4),
         warnings=tuple(warnings),
     )

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import uuid
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from .summary import figure, key_texts, pse_name, unit_suffix
 MOST_FITS = 500
 _SIGNATURE = b'<meta name="generator" content="limen report">'
 _MOST_LARGE_PANELS = 2
+_MINUS = re.compile(r"-(?=\d)")
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,7 @@ def _page(groups: list[Group], model: Model, level: str, yes: str | float | None
     sections = []
     for (rest, _), members in by_condition.items():
         key = dict(rest) | ({"study": members[0].setting["study"]} if len(studies) > 1 else {})
-        title = ", ".join(v if k == "condition" else f"{k} {v}" for k, v in key.items() if v)
+        title = ", ".join(v if k == "condition" else f"{k} = {v}" for k, v in key.items() if v)
         sections.append(_section(title, members, who, model, level, yes))
 
     sources = list(dict.fromkeys(source for group in groups for source in group.sources))
@@ -146,13 +148,15 @@ def _section(
     levels = [float(group.counts.levels[end]) for group in groups for end in (0, -1)]
     limits = min(levels), max(levels)
     unit = unit_suffix(first.unit).strip()
-    level_label = (first.setting["edit"] or level) + (f" ({unit})" if unit else "")
+    level_label = ((first.own_level and first.setting["edit"]) or level) + (
+        f" ({unit})" if unit else ""
+    )
     session = first.sources[0].session
-    answer = yes if yes is not None else session and _task(session.study, "answers")
+    answer = _task(session.study, "answers") if session and first.own_outcome else yes
     if fits[0].forced_choice and yes is None:
-        share_label = "Share correct"
+        one = "correct"
     else:
-        share_label = f"Share “{answer}”" if answer else "Share of 1s"
+        one = f"“{1 if answer is None else answer}”"
 
     large = len(groups) <= _MOST_LARGE_PANELS
     rows = [
@@ -160,8 +164,8 @@ def _section(
             group.key[who] if who else "",
             fit,
             _cells(group, fit),
-            figures.curve_svg(group, fit, limits, (level_label, share_label), large),
-            figures.tracks_svg(group, fit, limits, level_label, large),
+            figures.curve_svg(group, fit, limits, (level_label, f"Proportion {one}"), large),
+            figures.tracks_svg(group, fit, limits, (level_label, one), large),
             _track_notes(group),
         )
         for group, fit in zip(groups, fits, strict=True)
@@ -187,13 +191,14 @@ def _cells(group: Group, fit: Fit) -> dict[str, list[str]]:
 
     changes = stimulus.equivalents(group, fit)
     errors = "Errors on easy trials" if group.chance else "False alarms"
-    return {
+    cells = {
         "pse": with_unit("pse"),
         **{f"Change in {name}": texts for name, texts in changes.items()},
         "50% level": with_unit("level_50"),
         "jnd": with_unit("jnd"),
         errors: stimulus.catch_errors(group),
     }
+    return {name: [_MINUS.sub("−", text) for text in texts] for name, texts in cells.items()}
 
 
 def _track_notes(group: Group) -> list[str]:

@@ -1,6 +1,7 @@
 """Finds and opens what a fit is asked to read: data folders, files and DataFrames."""
 
 import os
+import unicodedata
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -50,7 +51,10 @@ class Source:
     def texts(self, name: str) -> list[str]:
         """A column of labels, empty if the table lacks it."""
         cells = self.table.cells(self.table.find(name))
-        return [unguarded(cell).strip() if self.recorded else cell.strip() for cell in cells]
+        if self.recorded:
+            return [unguarded(cell).strip() for cell in cells]
+        # Typed labels that look the same must not make two groups.
+        return [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in cells]
 
 
 def open_sources(tables: Tables, wanted: Collection[str]) -> tuple[list[Source], list[str]]:

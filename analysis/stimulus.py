@@ -1,5 +1,6 @@
 """What a fit means for the stimulus: stills, physical equivalents and false alarms."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,15 +28,17 @@ class Picture:
 
 def pictures(groups: list[Group], fits: list[Fit]) -> list[Picture]:
     """The still at the neutral level, and the one nearest the (median) threshold."""
+    if not groups[0].own_level:
+        return []
     neutral, edited = [], []
     for source, condition in (found for group in groups for found in group.conditions):
         for still in condition.stills:
-            (neutral if still.level == condition.neutral else edited).append((source, still))
+            (neutral if _same(still.level, condition.neutral) else edited).append((source, still))
     name = "Edited"
     if thresholds := [fit.pse for fit in fits if fit.pse is not None]:
         middle = float(np.median(thresholds))
         edited.sort(key=lambda found: abs(found[1].level - middle))
-        name = f"Still nearest the {'median ' * (len(thresholds) > 1)}threshold"
+        name = f"Nearest the {'median ' * (len(thresholds) > 1)}threshold"
     shown = []
     for title, candidates in (("Neutral", neutral), (name, edited)):
         for source, still in candidates:
@@ -44,6 +47,10 @@ def pictures(groups: list[Group], fits: list[Fit]) -> list[Picture]:
                 shown.append(Picture(png, f"{title}: {level}", still.caption))
                 break
     return shown
+
+
+def _same(level: float, other: float | None) -> bool:
+    return other is not None and math.isclose(level, other, rel_tol=1e-9)
 
 
 def _read_still(source: Source, still: Still) -> bytes | None:
@@ -69,7 +76,7 @@ def _read_still(source: Source, still: Still) -> bytes | None:
 def equivalents(group: Group, fit: Fit) -> dict[str, list[str]]:
     """For each physical quantity, its change from neutral at the PSE: in its unit, then in %."""
     conditions = [condition for _, condition in group.conditions]
-    if fit.pse is None or len(conditions) != len(group.sources):
+    if fit.pse is None or not group.own_level or len(conditions) != len(group.sources):
         return {}
     neutral = conditions[0].neutral
     # Pooled sessions that threw differently have no one equivalent.
@@ -114,10 +121,10 @@ def catch_errors(group: Group) -> list[str]:
     In yes-no they are unedited, so 1 is a false alarm. In a forced choice they are the easiest.
     """
     catches = [trial for trial in group.trials if trial.catch]
-    if not group.chance and group.conditions:
-        neutrals = {condition.neutral for _, condition in group.conditions}
-        catches = [trial for trial in catches if trial.level in neutrals]
-    if not (catches and group.recorded):
+    if group.conditions:
+        levels = [c.range[1] if group.chance else c.neutral for _, c in group.conditions]
+        catches = [trial for trial in catches if any(_same(trial.level, x) for x in levels)]
+    if not (catches and group.recorded and group.own_level):
         return []
     outcomes = {source: source.texts("outcome") for source in group.sources}
     # From the outcome as recorded, whichever answer the fit was told to count.

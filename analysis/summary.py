@@ -35,8 +35,13 @@ def figure(fit: "Fit", name: str) -> list[str]:
     texts = rounded(value, ends)
     if name == "jnd" and ends and ends[1] > 2 * ends[0]:
         # Here the interval's width would round a JND, or its lower end, to nothing.
-        return [f"{float(f'{each:.2g}'):g}" for each in (value, *ends)]
+        return [_two_digits(each) for each in (value, *ends)]
     return texts
+
+
+def _two_digits(value: float) -> str:
+    value = float(f"{value:.2g}")
+    return f"{value:.0f}" if value >= 10 else f"{value:#.2g}"
 
 
 def pse_name(fits: Sequence["Fit"]) -> str:

@@ -17,6 +17,14 @@ class Columns:
     response: tuple[str, ...]
     trials: str | None
 
+    def are_own(self, source: Source) -> tuple[bool, bool]:
+        """Whether the level, and the answer, come from the columns that limen writes them to."""
+        table = source.table
+        return (
+            table.require(self.level, "level") == table.find("level"),
+            table.require(self.response, "response") == table.find("outcome"),
+        )
+
 
 class Trial(NamedTuple):
     """One row: a trial, or the counts at one level."""

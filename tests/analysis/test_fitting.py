@@ -1,0 +1,219 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from limen.analysis import DataError, fit, summary_rows
+
+LEVELS = np.arange(1.0, 8.0)
+RISING = [0, 1, 5, 10, 16, 19, 20]  # of 20
+METHODS = ["bayes", "ml"]
+
+
+def one(table, **options):
+    (result,) = fit(table, trials="n" if "n" in table else None, **options)
+    return result
+
+
+def said(result, words):
+    return any(words in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("curve", "truth"),
+    [
+        ("normal", stats.norm(4, 0.8)),
+        ("logistic", stats.logistic(3.5, 0.45)),
+        ("gumbel", stats.gumbel_l(4.5, 0.7)),
+        ("weibull", stats.weibull_min(3.5, scale=4)),
+    ],
+)
+def test_many_trials_give_back_the_curve(counts, method, curve, truth):
+    levels = np.linspace(0.5, 8, 12)
+    yes = np.round(1e5 * (0.1 + 0.86 * truth.cdf(levels)))
+    result = one(counts(levels, yes, 10**5), curve=curve, method=method)
+    assert result.rising
+    assert result.pse == pytest.approx(truth.median(), rel=1e-3)
+    assert result.level_50 == pytest.approx(truth.ppf(0.4 / 0.86), rel=1e-3)
+    assert result.jnd == pytest.approx(np.ptp(truth.interval(0.5)) / 2, rel=3e-3)
+    assert result.width == pytest.approx(np.ptp(truth.interval(0.9)), rel=3e-3)
+    assert (result.guess, result.lapse) == pytest.approx((0.1, 0.04), abs=1e-3)
+    assert result.warnings == []
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_forced_choice_that_falls_has_its_threshold_at_75_percent(counts, method):
+    levels = np.linspace(0.1, 1, 10)
+    correct = np.round(2000 * (0.5 + 0.5 * stats.norm.sf(levels, 0.4, 0.1)))
+    result = one(counts(levels, correct, 2000).assign(chance=0.5), method=method)
+    assert (result.rising, result.guess, result.level_50) == (False, 0.5, None)
+    assert result.pse == pytest.approx(0.4, abs=0.003)
+    assert result.jnd == pytest.approx(0.06745, rel=0.03)
+
+
+def test_forced_choice_without_a_guess_rate_is_pointed_out(counts):
+    table = counts(LEVELS, [20, 21, 24, 30, 36, 39, 40], 40)
+    assert said(one(table), "--guess 0.5")
+    assert not one(table, guess=0.5).warnings
+    assert not one(counts(LEVELS, RISING, 20)).warnings
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_threshold_beyond_the_levels_is_said_and_not_given(counts, method):
+    result = one(counts(LEVELS, [0, 0, 1, 3, 8, 17, 30], 100), guess=0, lapse=0, method=method)
+    assert (result.pse, result.jnd, result.interval["pse"]) == (None, None, None)
+    assert said(result, "outside the levels tested (1 to 7), above")
+
+
+def test_failed_bootstrap_refits_are_counted(counts):
+    # Most samples of so few trials are separated, and have no slope.
+    result = one(counts(LEVELS, [0, 0, 1, 1, 3, 3, 3], 3), guess=0, lapse=0, method="ml")
+    failed = re.search(r"(\d+) of 1000 bootstrap refits failed", " ".join(result.warnings))
+    assert int(failed[1]) > 50
+    assert result.interval["jnd"] is None
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_separated_answers_bracket_the_pse_and_give_no_jnd(counts, method):
+    result = one(counts(LEVELS, [0, 0, 0, 10, 10, 10, 10], 10), method=method)
+    assert (result.jnd, result.width, result.interval["jnd"]) == (None, None, None)
+    assert said(result, "between 3 and 4")
+    assert result.pse == (pytest.approx(3.5, abs=0.1) if method == "bayes" else None)
+
+
+def test_one_lapse_at_the_strongest_level_hardly_moves_the_jnd(counts):
+    clean, lapsed = (one(counts([*LEVELS, 10], [*RISING, last], 20)) for last in (20, 19))
+    assert lapsed.jnd == pytest.approx(clean.jnd, rel=0.07)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("levels", "yes", "n", "reason"),
+    [
+        (LEVELS, [0] * 7, 10, "answers are the same (0)"),
+        (LEVELS, [10] * 7, 10, "answers are the same (1)"),
+        (LEVELS, [10, 11, 9, 10, 12, 9, 10], 20, "do not clearly change"),
+        (LEVELS, [1, 5, 15, 19, 14, 6, 1], 20, "both rise and fall"),
+        ([1, 2], [2, 18], 20, "Too few levels"),
+        ([1, 2, 3], [0, 1, 2], 2, "Too few trials"),
+    ],
+)
+def test_data_without_a_curve_get_a_warning_not_a_number(counts, method, levels, yes, n, reason):
+    result = one(counts(levels, yes, n), method=method)
+    assert (result.pse, result.level_50, result.jnd, result.width, result.rising) == (None,) * 5
+    assert said(result, reason)
+
+
+def test_answers_that_stray_from_the_curve_are_pointed_out(counts):
+    assert said(one(counts(LEVELS, [0, 60, 45, 150, 130, 195, 200], 200)), "stray")
+
+
+def test_random_answers_to_a_staircase_seldom_get_a_figure(staircases):
+    rng = np.random.default_rng(1)
+    rows = (staircases(rng, 1.5, 0.15, guess=0.5, lapse=0.5, reversals=12) for _ in range(30))
+    results = [one(pd.DataFrame(each)) for each in rows]
+    assert sum(result.pse is not None for result in results) <= 2
+    assert all(result.warnings for result in results)
+
+
+def test_staircases_recover_the_observer(staircases):
+    rng = np.random.default_rng(2)
+    observer = {"guess": 0.02, "lapse": 0.02, "reversals": 12, "catch": 8}
+    results = [one(pd.DataFrame(staircases(rng, 1.4, 0.15, **observer))) for _ in range(50)]
+    errors = (np.array([result.pse for result in results]) - 1.4) / 0.15
+    assert abs(errors.mean()) < 0.1
+    assert np.sqrt(np.mean(errors**2)) < 0.35
+    assert np.mean([r.interval["pse"][0] < 1.4 < r.interval["pse"][1] for r in results]) >= 0.9
+    assert np.median([r.jnd for r in results if r.jnd]) == pytest.approx(0.6745 * 0.15, rel=0.2)
+
+
+@settings(max_examples=8)
+@given(
+    scale=st.sampled_from([1e-6, 1e-3, 1000, -1]),
+    shift=st.sampled_from([0, 1000, -3]),
+    method=st.sampled_from(METHODS),
+)
+def test_another_unit_or_origin_gives_the_same_fit(counts, scale, shift, method):
+    def moved(level):
+        return (np.asarray(level) + shift) * scale
+
+    yes = [2, 4, 11, 20, 31, 37, 39]
+    first = one(counts(LEVELS, yes, 40), method=method)
+    second = one(counts(moved(LEVELS), yes, 40), method=method)
+    assert second.rising == (scale > 0)
+    assert second.pse == pytest.approx(moved(first.pse), abs=1e-4 * abs(scale))
+    assert second.jnd == pytest.approx(first.jnd * abs(scale), rel=1e-4)
+    # Mirrored levels draw the bootstrap's samples in another order.
+    slack = 0.15 if method == "ml" and scale < 0 else 1e-3
+    ends = sorted(moved(first.interval["pse"]))
+    assert second.interval["pse"] == pytest.approx(ends, abs=slack * abs(scale))
+
+
+@settings(max_examples=8)
+@given(seed=st.integers(0, 10**6), method=st.sampled_from(METHODS))
+def test_order_and_pooling_do_not_matter(staircases, seed, method):
+    table = pd.DataFrame(staircases(np.random.default_rng(seed), 1.5, 0.15))[["level", "outcome"]]
+    pooled = table.groupby("level").outcome.agg(outcome="sum", n="size").reset_index()
+    shuffled = table.sample(frac=1, random_state=seed)
+    assert one(table, method=method) == one(shuffled, method=method) == one(pooled, method=method)
+
+
+@given(yes=st.lists(st.integers(0, 6), min_size=7, max_size=7), forced=st.booleans())
+def test_any_answers_give_sound_figures_or_a_reason(counts, yes, forced):
+    result = one(counts(LEVELS, yes, 6), guess=0.5 if forced else None)
+    printed = json.loads(json.dumps(result.to_dict(), allow_nan=False))
+    assert printed["warnings"] or None not in (printed["pse"], printed["jnd"])
+    for name, ends in printed["interval"].items():
+        assert ends is None or ends[0] < printed[name] < ends[1]
+
+
+@settings(max_examples=8)
+@given(pse=st.floats(3, 5), sigma=st.floats(0.5, 1), guess=st.floats(0.01, 0.25))
+def test_narrow_posteriors_are_found(counts, pse, sigma, guess):
+    levels = np.linspace(0, 8, 12)
+    yes = np.round(1e6 * (guess + (0.96 - guess) * stats.norm.cdf(levels, pse, sigma)))
+    result = one(counts(levels, yes, 10**6), guess="free")
+    assert (result.pse, result.jnd) == pytest.approx((pse, 0.67449 * sigma), abs=1e-3)
+    assert result.warnings == []
+
+
+def test_thousands_of_distinct_levels_are_fitted():
+    rng = np.random.default_rng(3)
+    levels = rng.uniform(0, 10, 5000)
+    result = one(pd.DataFrame({"level": levels, "response": rng.normal(4, 1, 5000) < levels}))
+    assert (result.pse, result.jnd) == pytest.approx((4, 0.6745), abs=0.08)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"curve": "probit"}, "--curve is 'probit'; choose from normal"),
+        ({"method": "mle"}, "--method is 'mle'"),
+        ({"guess": 50}, "--guess is 50"),
+        ({"lapse": "nan"}, "--lapse is 'nan'"),
+        ({"guess": 0.6, "lapse": 0.4}, "no room"),
+        ({"curve": "weibull"}, "no negative levels"),
+    ],
+)
+def test_unusable_options_are_named(counts, options, message):
+    with pytest.raises(DataError, match=message):
+        one(counts(LEVELS - 4, RISING, 20), **options)
+
+
+def test_summary_shows_the_figures_and_fits_a_terminal(counts):
+    good = counts(LEVELS, RISING, 20).assign(condition="a-long-name " * 8, unit="seconds")
+    flat = counts(LEVELS, [10] * 7, 20).assign(condition="flat", unit="seconds")
+    results = fit(pd.concat([good, flat]), trials="n")
+    header, rows = summary_rows(results)
+    assert header == ["condition", "n", "PSE [95%]", "JND [95%]"]
+    shown = [float(text) for text in re.findall(r"[\d.]+", rows[0][2])]
+    assert shown == pytest.approx([results[0].pse, *results[0].interval["pse"]], abs=0.05)
+    assert rows[1] == ["flat", "140", "–", "–"]
+    columns = zip(header, *rows, strict=True)
+    assert sum(max(map(len, "\n".join(column).split("\n"))) for column in columns) + 13 <= 80
