@@ -33,7 +33,7 @@ class NoDisplay:
 
 
 class Offscreen(NoDisplay):
-    """Builds every stimulus, and draws its start, its key event and its end."""
+    """Builds every stimulus, and draws it at its key event."""
 
     def __init__(self, size: tuple[int, int] | None) -> None:
         self._size = size or _OFFSCREEN_SIZE
@@ -46,8 +46,7 @@ class Offscreen(NoDisplay):
         width, height = self._size[0] // len(stimuli), self._size[1]
         for stimulus in stimuli:
             scene = stimulus.scene(width / height)
-            for time in (0.0, scene.key_time, scene.duration):
-                self._renderer.image(scene, time, (width, height))
+            self.picture(scene, (width, height))
         return 0
 
     def picture(self, scene: Scene, size: tuple[int, int]) -> np.ndarray:

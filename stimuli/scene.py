@@ -6,6 +6,7 @@ start of the trial.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from .characters.mesh import Character, Colour, Mesh
 from .motion import quaternions as quat
+from .motion.clip import Pose
 from .motion.humanoid import find_humanoid
 from .motion.playback import Playback
 
@@ -25,7 +27,7 @@ class Camera:
     target: Vector = (0.0, 1.0, 0.0)
     fov: float = 30.0  # degrees, from the bottom of the picture to its top
 
-    @property
+    @cached_property
     def axes(self) -> np.ndarray:
         """Rows: the picture's right, its up, and the way that the camera looks."""
         ahead = quat.unit(np.subtract(self.target, self.position))
@@ -55,6 +57,14 @@ class Actor:
     name: str
     character: Character
     playback: Playback
+
+    def pose(self, times: np.ndarray) -> Pose:
+        return self.playback.pose(times) if times.ndim else _pose_at(self.playback, float(times))
+
+
+@lru_cache(8)  # a frame asks for one pose twice: for the body, and for what it holds
+def _pose_at(playback: Playback, time: float) -> Pose:
+    return playback.pose(time)
 
 
 class Path(Protocol):
@@ -112,7 +122,7 @@ class Scene:
         """All that there is to draw: each mesh, with a 3x4 matrix for each of its bones."""
         moment = np.array(time - self.key_time)
         meshes = [
-            (actor.character.mesh, actor.character.palette(actor.playback.pose(moment)))
+            (actor.character.mesh, actor.character.palette(actor.pose(moment)))
             for actor in self.actors
         ]
         for prop in self.props:

@@ -25,7 +25,7 @@ class Thrown:
     velocity: np.ndarray  # at release
 
     def held(self, scene: Scene, times: np.ndarray) -> np.ndarray:
-        return scene.actor(self.actor).playback.pose(times).point(self.joint, self.offset)
+        return scene.actor(self.actor).pose(np.asarray(times)).point(self.joint, self.offset)
 
     def positions(self, scene: Scene, times: np.ndarray) -> np.ndarray:
         return fly(self.held(scene, np.minimum(times, 0)), self.velocity, np.maximum(times, 0))

@@ -1,0 +1,91 @@
+"""A virtual screen with a real keyboard driver, at which scripts take the participant's seat."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from PIL import Image, ImageGrab
+
+LIMEN = (sys.executable, "-m", "limen.cli")
+
+
+def events(folder: Path, kind: str) -> list[dict[str, Any]]:
+    """The whole lines of that kind in a session's journal, which may be growing."""
+    path = folder / "journal.jsonl"
+    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
+    return [event for event in map(json.loads, lines) if event["event"] == kind]
+
+
+class Desk:
+    def __init__(self, display: str) -> None:
+        self.display = display
+        self.environment = os.environ | {"DISPLAY": display}
+        self.process: subprocess.Popen[str] | None = None
+
+    def start(self, *arguments: object) -> subprocess.Popen[str]:
+        pipe = subprocess.PIPE
+        command = [*LIMEN, *map(str, arguments)]
+        self.process = subprocess.Popen(
+            command, env=self.environment, stdin=pipe, stdout=pipe, stderr=pipe, text=True
+        )
+        return self.process
+
+    def keyboard(self, *actions: str) -> None:
+        subprocess.run(["xdotool", *actions], env=self.environment, check=True)
+
+    def screenshot(self) -> Image.Image:
+        return ImageGrab.grab(xdisplay=self.display)
+
+    def shows(self) -> str:
+        """From the pixels alone: "nothing", "stimulus", "fixation", or "text"."""
+        picture = self.screenshot().convert("L")
+        width, height = picture.size
+        top, bottom, middle = (picture.getpixel((x, y)) for x, y in _probes(width, height))
+        if top != bottom:
+            return "stimulus"
+        if not top or picture.getextrema()[1] < 200:
+            return "nothing"
+        side = picture.crop((0, 0, width * 2 // 5, height))
+        return "fixation" if middle > 200 and side.getextrema()[1] < 200 else "text"
+
+    def wait(self, done: Callable[[], object], key: str | None = None) -> None:
+        """Presses the key, if any, again and again until `done`."""
+        assert self.process
+        deadline = time.monotonic() + 180
+        while not done():
+            if self.process.poll() is not None and not done():
+                raise RuntimeError(f"limen ended early: {self.process.communicate()}")
+            if time.monotonic() > deadline:
+                raise TimeoutError("limen did not get there")
+            if key:
+                self.keyboard("key", key)
+            time.sleep(0.15 if key else 0.02)
+
+    def wait_for(self, shown: str, key: str | None = None) -> None:
+        self.wait(lambda: self.shows() == shown, key)
+
+
+def _probes(width: int, height: int) -> list[tuple[int, int]]:
+    return [(3, 3), (3, height - 4), (width // 2, height // 2)]
+
+
+@contextmanager
+def virtual_desk(size: str = "640x360") -> Iterator[Desk]:
+    command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{size}x24", "-nolisten", "tcp"]
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen([*command, "-noreset"], stdout=subprocess.PIPE, stderr=quiet) as server:
+        assert server.stdout
+        desk = Desk(f":{int(server.stdout.readline())}")
+        try:
+            yield desk
+        finally:
+            if desk.process and desk.process.returncode is None:
+                desk.process.kill()
+                desk.process.communicate()
+            server.terminate()
