@@ -29,7 +29,8 @@ _KEY_NAMES = {f"num_{name}": f"num_{digit}" for digit, name in enumerate(_KEYPAD
 
 class Window:
     def __init__(self, window: Any, fixation: float) -> None:
-        from psychopy import event, visual
+        from psychopy import event
+        from psychopy.visual.shape import ShapeStim
 
         self._window, self._fixation = window, fixation
         self._get_keys: Callable[[], list[str]] = event.getKeys
@@ -40,7 +41,7 @@ class Window:
         self.onset = 0.0  # of what is on the screen, on the clock `time.perf_counter`
         self._timing = Timing(time.perf_counter, time.sleep, self._flip)
         self._rate = self._timing.measure_rate()
-        shape: Any = visual.ShapeStim  # its types are guessed from its defaults
+        shape: Any = ShapeStim  # its types are guessed from its defaults
         self._cross = shape(window, vertices="cross", size=0.03, fillColor=_INK, lineColor=None)
         self._text = lru_cache(16)(self._make_text)
 
