@@ -4,41 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .errors import DataError
-from .files import (
-    SESSION_FILE,
-    STILLS_FOLDER,
-    TRIAL_COLUMNS,
-    TRIALS_FILE,
-    ConditionRecord,
-    Equivalent,
-    SessionRecord,
-    Still,
-    TrackRecord,
-    trials_text,
-)
 
 if TYPE_CHECKING:
     from .fitting import Fit, fit
     from .report import write_report
     from .summary import summary_rows
 
-__all__ = [
-    "SESSION_FILE",
-    "STILLS_FOLDER",
-    "TRIALS_FILE",
-    "TRIAL_COLUMNS",
-    "ConditionRecord",
-    "DataError",
-    "Equivalent",
-    "Fit",
-    "SessionRecord",
-    "Still",
-    "TrackRecord",
-    "fit",
-    "summary_rows",
-    "trials_text",
-    "write_report",
-]
+__all__ = ["DataError", "Fit", "fit", "summary_rows", "write_report"]
 
 # These need SciPy or Matplotlib, which running a session or printing help should not wait for.
 _LAZY = {"Fit": "fitting", "fit": "fitting", "summary_rows": "summary", "write_report": "report"}

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 from scipy.special import ndtr
 
-from limen.analysis import (
+from limen.analysis.files import (
     ConditionRecord,
     Equivalent,
     SessionRecord,

@@ -8,7 +8,8 @@ import sys
 import pandas as pd
 import pytest
 
-from limen.analysis import DataError, fit, trials_text
+from limen.analysis import DataError, fit
+from limen.analysis.files import trials_text
 
 
 def rewrite(folder, change):
