@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -36,6 +37,7 @@ class Window:
         self._get_keys: Callable[[], list[str]] = event.getKeys
         self._closed = False
         window.winHandle.on_close = self._on_close
+        _ignore_key_repeat(window.winHandle)
         self._renderer = window_renderer()
         self.size = (int(window.frameBufferSize[0]), int(window.frameBufferSize[1]))
         self.onset = 0.0  # of what is on the screen, on the clock `time.perf_counter`
@@ -134,6 +136,17 @@ class Window:
         return visual.TextStim(
             self._window, text, pos=at, height=height, color=ink, wrapWidth=width
         )
+
+
+def _ignore_key_repeat(handle: Any) -> None:
+    """X11 sends a held key as fresh presses, unless each connection asks it not to.
+
+    pyglet asks on its first connection only, and PsychoPy's window has another.
+    """
+    if sys.platform == "linux":
+        from pyglet.window.xlib import XkbSetDetectableAutoRepeat
+
+        XkbSetDetectableAutoRepeat(handle.display._display, 1, None)
 
 
 @contextmanager

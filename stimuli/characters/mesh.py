@@ -52,6 +52,11 @@ class Mesh:
         vertices = quat.rotate(turn, self.vertices) + position
         return replace(self, vertices=vertices, normals=quat.rotate(turn, self.normals))
 
+    def skinned(self, palette: np.ndarray) -> np.ndarray:
+        """Where the vertices are, given a 3x4 matrix for each bone, as the renderer draws them."""
+        blended = np.einsum("vk,vkij->vij", self.weights, palette[self.bones])
+        return np.einsum("vij,vj->vi", blended[..., :3], self.vertices) + blended[..., 3]
+
     def mirrored(self) -> "Mesh":
         """Left for right."""
         flip = (-1, 1, 1)

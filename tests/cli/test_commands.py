@@ -1,0 +1,63 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.usefixtures("renderer")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can be without a screen")
+def test_demo_without_a_screen_says_so_and_ends_with_thresholds(limen, tmp_path):
+    done = limen("demo")
+    assert "There is no screen" in done.stderr
+    assert "(simulated)" in done.stdout
+    assert "PSE" in done.stdout
+    page = (tmp_path / done.stdout.splitlines()[-1].removeprefix("Report: ")).read_text("utf-8")
+    assert page.count("<img") >= 8
+
+
+def test_run_prints_its_files_and_fit_prints_json_alone(limen, tmp_path):
+    done = limen(
+        "run", "throw-speed", "--participant", "007", "--observer", "expected", "--seed", 1
+    )
+    outcome, *paths = done.stdout.splitlines()
+    assert "simulated trials" in outcome
+    assert len(paths) == 3
+    assert all((tmp_path / path).is_file() for path in paths)
+    fits = json.loads(limen("fit", "data", "--json").stdout)
+    assert fits[0]["group"] == {"participant": "007", "condition": "overarm-faster"}
+    for found, truth in zip(fits, (1.4, 0.75, 1.4, 0.75), strict=True):
+        assert found["pse"] == pytest.approx(truth, abs=0.08)
+        assert found["interval"]["pse"][0] < found["pse"] < found["interval"]["pse"][1]
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("check throw-sped", "Did you mean 'throw-speed'?"),
+        ("list edit-s", "Did you mean 'edits'?"),
+        ("run demo --participant P01", "There is no screen"),
+        ("run demo --participant P01 --display none", "add --observer"),
+        ("run demo --participant P01 --observer pse=1,4", "pse=1.4,jnd=0.1"),
+        ("preview demo --condition faster --level 1 --out a.csv", "'overarm-faster'"),
+        ("preview demo --condition overarm-faster --level 9 --out a.csv", "from 0.1 to 4"),
+        ("preview demo --condition overarm-faster --level 1 --out a.txt", ".png, .mp4"),
+        ("fit nowhere.csv", "nowhere.csv"),
+    ],
+)
+def test_bad_input_exits_2_with_the_fix(limen, command, message):
+    done = limen(*command.split(), status=2)
+    assert message in done.stderr
+    assert done.stdout == ""
+
+
+@pytest.mark.parametrize(
+    "command", ["--help", "fit t.csv", "run demo --participant S --observer expected"]
+)
+def test_no_graphics_library_is_loaded_until_something_is_drawn(tmp_path, command):
+    (tmp_path / "t.csv").write_text("level,outcome\n1,0\n2,1\n")
+    python = [sys.executable, "-X", "importtime", "-m", "limen.cli", *command.split()]
+    done = subprocess.run(python, cwd=tmp_path, capture_output=True, text=True, check=True)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"psychopy", "OpenGL", "pyglet"}

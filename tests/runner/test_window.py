@@ -1,0 +1,50 @@
+"""A real PsychoPy window on a virtual screen, with real key presses."""
+
+import time
+
+import pandas as pd
+import pytest
+import window_session
+from desk import events
+
+SHORT = ", start = 3.2, end = 4.3"
+
+
+@pytest.mark.parametrize("task", window_session.TASKS)
+def test_real_pitch_runs_to_its_end_and_is_reported(desk, pitch, limen, tmp_path, task):
+    path = window_session.write_study(tmp_path, pitch, task, "max_trials = 2", SHORT)
+    folder, meant = window_session.take_part(desk, path)
+    trials = pd.read_csv(folder / "trials.csv")
+    assert list(zip(trials.level, trials.outcome, strict=True)) == meant
+    assert (trials.rt >= 0.3).all()
+    assert events(folder, "end")
+    limen("report", folder, "--out", "report.html")
+    assert "Neutral: 1×" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_early_and_held_keys_do_not_answer_and_escape_can_be_resumed(desk, limen, tmp_path):
+    arguments = ("run", "demo", "--participant", "P01", "--data", tmp_path)
+    folder = tmp_path / "demo/P01/session-1"
+    run = desk.start(*arguments)
+    desk.wait_for("text")
+    desk.wait_for("stimulus", "space")
+    desk.keyboard("key", "Left", "keydown", "Left")
+    desk.wait_for("text")
+    time.sleep(1.5)  # long enough for the held key to repeat
+    desk.keyboard("keyup", "Left")
+    assert not events(folder, "trial")
+    desk.keyboard("key", "Right")
+    desk.wait_for("stimulus")
+    desk.keyboard("key", "Escape")
+    assert "Stopped, unfinished, after 1 trial" in run.communicate(timeout=120)[0]
+    assert run.returncode == 0
+    assert [trial["response"] for trial in events(folder, "trial")] == ["modified"]
+
+    assert "Is this the same person?" in limen(*arguments, typed="n\n", status=2).stderr
+    run = desk.start(*arguments)
+    run.stdin.write("y\n")
+    run.stdin.flush()
+    desk.wait_for("text")
+    desk.wait_for("stimulus", "space")
+    desk.wait(lambda: len(events(folder, "trial")) == 2, "Left")
+    assert len(events(folder, "resume")) == 1

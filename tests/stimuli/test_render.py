@@ -1,0 +1,100 @@
+import ctypes.util
+from dataclasses import replace
+
+import imageio_ffmpeg
+import numpy as np
+import pytest
+from PIL import Image
+
+from limen.experiments import load_study
+from limen.runner import preview
+from limen.stimuli import StimulusError
+from limen.stimuli.edits import EDITS
+from limen.stimuli.render.context import require_libraries
+
+SIZE = (640, 360)
+
+
+@pytest.fixture(scope="module")
+def study():
+    return load_study("demo")
+
+
+@pytest.fixture(scope="module")
+def scene(study):
+    return study.conditions[0].scene(1)
+
+
+def pixels(scene, points):
+    """Columns and rows."""
+    return (scene.camera.project(points, 16 / 9) * (1, -1) + 1) / 2 * SIZE
+
+
+def changed(renderer, scene, other, time):
+    first, second = (renderer.image(s, time, SIZE).astype(int) for s in (scene, other))
+    return first - second
+
+
+@pytest.mark.parametrize("edit", ["throw-speed", "ball-horizontal", "ball-vertical"])
+def test_neutral_is_the_unedited_scene_and_just_off_it_is_close(renderer, study, edit):
+    exemplar = study.conditions[0].exemplars[0]
+    stage, settings = exemplar.stage(16 / 9), exemplar.settings
+    plain = stage.set(settings.build())
+    neutral, near, far = (stage.set(EDITS[edit]().apply(settings, x)) for x in (1, 1.0001, 1.5))
+    for time in (0, plain.key_time, plain.key_time + 0.3):
+        assert not changed(renderer, neutral, plain, time).any()
+        assert np.abs(changed(renderer, near, plain, time)).mean() < 0.005
+    assert np.abs(changed(renderer, far, plain, plain.key_time + 0.3)).max() > 50
+
+
+def test_ball_and_its_shadow_are_drawn_where_the_tracks_say(renderer, scene):
+    time = scene.key_time + 0.2
+    place, sun = scene.tracks(time)["ball", "ball"], np.array(scene.light.towards_sun)
+    difference = changed(renderer, scene, replace(scene, props=()), time)[..., 1]
+    lower_half = np.arange(SIZE[1])[:, None] > SIZE[1] / 2  # the ball has a dark side too
+    for found, point in (
+        (difference > 20, place),
+        ((difference < -5) & lower_half, place - sun * place[1] / sun[1]),
+    ):
+        centre = np.argwhere(found).mean(axis=0)[::-1] + 0.5
+        assert centre == pytest.approx(pixels(scene, point), abs=1)
+
+
+def test_the_gpu_skins_the_body_as_numpy_does(renderer, scene):
+    mesh, palette = scene.meshes(scene.key_time)[0]
+    expected = pixels(scene, mesh.skinned(palette))
+    picture = renderer.image(scene, scene.key_time, SIZE).astype(int)
+    wood = np.argwhere(picture[..., 0] > picture[..., 2] + 10)[:, ::-1] + 0.5
+    assert wood.min(axis=0) == pytest.approx(expected.min(axis=0), abs=2)
+    assert wood.max(axis=0) == pytest.approx(expected.max(axis=0), abs=2)
+
+
+@pytest.mark.usefixtures("renderer")
+def test_previews_have_their_size_and_length(tmp_path, study, scene):
+    def write(name, **options):
+        preview(study, "overarm-faster", 1.2, size=(160, 90), out=tmp_path / name, **options)
+        return tmp_path / name
+
+    assert Image.open(write("frame.png", time=1)).size == (160, 90)
+    assert Image.open(write("sheet.png")).width > 3 * 160
+    frames = int(scene.duration * 10 + 1.5)
+    assert imageio_ffmpeg.count_frames_and_secs(write("film.mp4", fps=10))[0] == frames
+    with Image.open(write("film.gif", fps=10)) as film:
+        assert film.n_frames > frames / 2  # equal frames are joined
+    for name in ("frame.png", "film.mp4", "film.gif"):
+        before = (tmp_path / name).read_bytes()
+        assert write(name, time=2).read_bytes() != before
+
+
+def test_preview_overwrites_nothing_else(tmp_path, study):
+    (path := tmp_path / "trials.csv").write_text("level,outcome\n1,0\n")
+    with pytest.raises(StimulusError, match="is not a preview"):
+        preview(study, "overarm-faster", 1, out=path)
+    assert path.read_text() == "level,outcome\n1,0\n"
+
+
+def test_missing_library_is_named_by_its_package(monkeypatch):
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setattr(ctypes.util, "find_library", lambda name: name != "EGL")
+    with pytest.raises(StimulusError, match="apt-get install libegl1 libgl1-mesa-dri"):
+        require_libraries("EGL", "OpenGL")

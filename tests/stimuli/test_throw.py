@@ -1,0 +1,99 @@
+import numpy as np
+import pytest
+import read_back
+from hypothesis import given
+from hypothesis import strategies as st
+
+from limen.experiments import load_study
+from limen.stimuli import StimulusError
+from limen.stimuli.edits import EDITS
+from limen.stimuli.scenes import ball
+from limen.stimuli.scenes.throw import Throw, measure_release
+
+BALL = ("ball", "ball")
+
+
+@pytest.fixture(scope="module")
+def underarm():
+    return Throw(style="underarm")
+
+
+@pytest.mark.parametrize("edit", read_back.EDITS)
+def test_exported_positions_are_at_the_level(tmp_path, pitch, edit):
+    scene = f'{{ kind = "throw", clip = "{pitch.as_posix()}" }}'
+    worst = read_back.errors(scene, edit, [0.6, 1.4], tmp_path)
+    assert read_back.on_target(worst), worst
+
+
+@given(st.sampled_from(read_back.EDITS), st.floats(0.3, 2.5))
+def test_any_level_reads_back_and_the_ball_leaves_the_same_place(underarm, edit, level):
+    edit, reference = EDITS[edit](), underarm.build()
+    scene = edit.apply(underarm, level)
+    for measured in edit.read_back(scene, reference).values():
+        assert measured == pytest.approx(level, rel=1e-3)
+    around = scene.tracks([-1e-6, 0, 1e-6])[BALL]
+    assert np.abs(around - reference.tracks(0.0)[BALL]).max() < 1e-4
+
+
+def test_ball_flies_as_far_as_the_formula_says_and_bounces_like_a_tennis_ball():
+    settings = Throw(speed=10, elevation=30, heading=90)
+    scene, times = settings.build(), np.arange(0, 3, 1e-4)
+    path = scene.tracks(times)[BALL]
+    drop = path[0, 1] - ball.RADIUS
+    distance = 75**0.5 * (5 + np.sqrt(25 + 2 * 9.81 * drop)) / 9.81
+    landing = np.argmax(path[:, 1] < ball.RADIUS + 1e-3)
+    assert path[landing, ::2] - path[0, ::2] == pytest.approx([distance, 0], abs=0.005)
+    assert settings.quantities(scene)["distance thrown", "m"] == pytest.approx(distance)
+    assert path[:, 1].min() >= ball.RADIUS - 1e-9
+    rebound = (path[landing:, 1].max() - ball.RADIUS) / (path[:, 1].max() - ball.RADIUS)
+    assert 1.35 / 2.54 < rebound < 1.47 / 2.54  # the rules of tennis
+
+
+def test_real_pitch_is_found_and_sent_upwards(pitch):
+    settings = Throw(clip=pitch)
+    said = " ".join(settings.describe())
+    assert "right hand (found)" in said
+    assert "elevation 20.0° (chosen" in said
+    assert settings.build().actor("thrower").playback.anchor == pytest.approx(445 / 120, abs=0.03)
+    _, up, ahead = measure_release(settings.build())
+    assert ahead > 10
+    assert up > 0
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"release": 445}, "seconds, not frames"), ({"release": 0.3}, "which is no throw")],
+)
+def test_a_release_that_cannot_be_is_refused(pitch, settings, message):
+    with pytest.raises(StimulusError, match=message):
+        Throw(clip=pitch, **settings).build()
+
+
+@pytest.mark.parametrize("preset", ["throw-speed", "throw-ballistic"])
+@pytest.mark.parametrize("aspect", [16 / 9, 8 / 9])
+def test_one_stage_shows_the_whole_throw_at_every_level(preset, aspect):
+    stages = {}
+    for condition in load_study(preset).conditions:
+        for level in condition.levels(4):
+            scene = condition.scene(level, aspect=aspect)
+            stage = scene.camera, scene.light, scene.key_time, scene.duration
+            assert stages.setdefault(condition.exemplars[0].settings.style, stage) == stage
+            tracks = scene.tracks(np.linspace(0, scene.duration, 60))
+            seen = {key: scene.camera.project(track, aspect) for key, track in tracks.items()}
+            assert np.abs(list(seen.values())).max() < 1
+            body = scene.camera.project(_vertices(scene, 0.0), aspect)
+            assert np.ptp(body[:, 1]) / 2 >= 0.25
+
+
+def _vertices(scene, time):
+    mesh, palette = scene.meshes(time)[0]
+    return mesh.skinned(palette)
+
+
+@pytest.mark.parametrize("level", [0.5, 1, 1.8])
+def test_thrower_never_freezes_or_jumps(level):
+    scene = load_study("throw-speed").condition("overarm-faster").scene(level)
+    head = scene.tracks(np.arange(0, scene.duration, 1 / 120))["thrower", "head"]
+    steps = np.linalg.norm(np.diff(head, axis=0), axis=1)
+    assert np.convolve(steps, np.ones(30), "valid").min() > 1e-4
+    assert np.abs(np.diff(head, 2, axis=0)).max() < 0.005

@@ -1,0 +1,51 @@
+"""Runs each page's examples in order, in an empty folder.
+
+A `toml` or `csv` block that starts with `# name.ext` is saved under that name. The lines of `sh`
+blocks that call limen are run, and so are `python` blocks.
+"""
+
+import importlib
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLE = re.compile(r"^(limen |```python)", re.MULTILINE)
+
+
+@pytest.mark.usefixtures("renderer")
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
+    ids=lambda p: p.name,
+)
+def test_examples_run(request, limen, tmp_path, page):
+    text = page.read_text("utf-8")
+    if "pitch.bvh" in text:
+        shutil.copy(request.getfixturevalue("pitch"), tmp_path / "pitch.bvh")
+    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        if named := re.match(r"# ([\w-]+\.(toml|csv))\n", code):
+            (tmp_path / named[1]).write_text(code, "utf-8")
+        elif language == "python":
+            subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
+        for line in re.findall(r"^limen (.*)", code, re.MULTILINE):
+            assert limen(*shlex.split(line, comments=True)).stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).exists()
+
+
+@pytest.mark.parametrize("package", ["stimuli", "experiments", "runner", "analysis", "cli"])
+def test_public_names_are_the_documented_ones(package):
+    (row,) = re.findall(rf"\| `limen.{package}` (.*)", (ROOT / "docs/python.md").read_text("utf-8"))
+    module = importlib.import_module(f"limen.{package}")
+    assert sorted(re.findall(r"`(\w+)`", row)) == sorted(module.__all__)
