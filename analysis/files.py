@@ -103,7 +103,7 @@ class Equivalent(_Record):
 
 
 class Still(_Record):
-    """A 16:9 PNG of the stimulus at one level."""
+    """A PNG of the stimulus at one level, in the shape that it had on the screen."""
 
     level: float
     file: str  # relative to the session's folder

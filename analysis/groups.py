@@ -246,6 +246,17 @@ def _pooling_notes(group: Group) -> Iterator[str]:
 
 
 def _session_notes(group: Group) -> Iterator[str]:
+    shown: dict[str, set[str]] = defaultdict(set)
+    for source, condition in group.conditions:
+        assert source.session
+        task = source.session.study.get("task")
+        asked = task and {key: task.get(key) for key in ("question", "answers", "layout")}
+        shown[condition.name].add(f"{condition.description} {asked}")
+    if any(len(versions) > 1 for versions in shown.values()):
+        yield (
+            "Pooled over sessions whose scene or question differed, which can inflate the JND. "
+            "Add session to --by to keep them apart."
+        )
     for source, condition in group.conditions:
         assert source.session
         name = f"session {source.session.session}"

@@ -33,7 +33,8 @@ def check_study(study: Study) -> Check:
     """
     width, height = study.display.size or (WIDESCREEN, 1)
     aspect = width / height / study.task.panels
-    conditions, warnings, faults, seconds = {}, [], {}, 0.0
+    conditions, faults, seconds = {}, {}, 0.0
+    warnings = [f"{study.source}, task: {doubt}." for doubt in study.task.warnings()]
     for condition in study.conditions:
         place = f"{study.source}, condition {condition.name!r}"
         try:
@@ -43,7 +44,7 @@ def check_study(study: Study) -> Check:
             continue
         stages = [exemplar.stage(aspect) for exemplar in condition.exemplars]
         trials = sum(track.remaining for track in condition.procedure.tracks(condition.range))
-        doubts = [*condition.procedure.warnings(condition.range)]
+        doubts = [*condition.procedure.warnings(condition.range, study.task.chance)]
         doubts += dict.fromkeys(warning for stage in stages for warning in stage.warnings)
         if trials < FEWEST_TRIALS_FOR_A_JND:
             doubts.append(

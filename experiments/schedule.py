@@ -6,6 +6,9 @@ from .procedures import Track
 from .study import Study
 from .trial import Stimulus, Trial
 
+# In short balanced runs, "the other place than last time" would beat guessing.
+_PLACE_RUN = 12
+
 
 class Schedule:
     """Gives the same trials again for the same study, seed and outcomes."""
@@ -23,7 +26,7 @@ class Schedule:
         self._decks = {
             condition: (
                 Deck(len(condition.exemplars), seed, "exemplar"),
-                Deck(study.task.places, seed, "place"),
+                Deck(study.task.places, seed, "place", _PLACE_RUN),
             )
             for condition in study.conditions
         }

@@ -16,6 +16,8 @@ _OFFSCREEN_SIZE = (640, 360)
 class NoDisplay:
     """Builds and draws nothing."""
 
+    _size = _OFFSCREEN_SIZE
+
     def describe(self) -> dict[str, Any]:
         return {"kind": "none"}
 
@@ -27,6 +29,9 @@ class NoDisplay:
 
     def ask(self, question: Question) -> None:
         pass
+
+    def panel(self, count: int) -> tuple[int, int]:
+        return self._size[0] // count, self._size[1]
 
     def picture(self, scene: Scene, size: tuple[int, int]) -> np.ndarray | None:
         return None
@@ -43,7 +48,7 @@ class Offscreen(NoDisplay):
         return {"kind": "offscreen", "size": list(self._size), **self._renderer.describe()}
 
     def present(self, stimuli: Sequence[Stimulus], cue: str) -> int:
-        width, height = self._size[0] // len(stimuli), self._size[1]
+        width, height = self.panel(len(stimuli))
         for stimulus in stimuli:
             scene = stimulus.scene(width / height)
             self.picture(scene, (width, height))

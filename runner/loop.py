@@ -21,6 +21,10 @@ class Screen(Display, Protocol):
 
     def page(self, text: str, footer: str = "") -> None: ...
 
+    def panel(self, count: int) -> tuple[int, int]:
+        """The pixels that each of so many stimuli has."""
+        ...
+
     def picture(self, scene: Scene, size: tuple[int, int]) -> np.ndarray | None:
         """The scene at its key event, if this display can draw."""
         ...

@@ -30,7 +30,8 @@ def preview(
     Args:
         time: Seconds into the trial, for that one frame.
         fps: Frames a second of a film or a table.
-        size: Width and height in pixels, which also shape the camera's view.
+        size: Width and height in pixels, which also shape the camera's view. By default it has
+            the shape that the study gives it: half the window, if stimuli are side by side.
         out: A .png (a contact sheet, or with `time` one frame), .mp4, .gif, or .csv of positions.
             It may replace an earlier preview, but no other file.
     """
@@ -49,7 +50,8 @@ def preview(
         )
     if size and not 16 <= min(size) <= max(size) <= 8192:
         raise StudyError("--size takes 16 to 8192 pixels a side, such as 1280x720.")
-    size = size or study.display.size or _USUAL_SIZE
+    width, height = study.display.size or _USUAL_SIZE
+    size = size or (width // study.task.panels, height)
     scene = chosen.scene(level, aspect=size[0] / size[1])
     title = f"{chosen.name}: {edit.kind} at {level:g} ({edit.unit})"
     title += ", synthetic motion" * scene.synthetic

@@ -15,7 +15,7 @@ from ..experiments.study import Study
 from .journal import Event, Journal
 from .loop import Screen
 
-_STILL_SIZE = (1280, 720)
+_STILL_HEIGHT = 720
 _TABULATED_LEVELS = 41
 
 
@@ -83,13 +83,16 @@ class Records:
     def draw_stills(self, screen: Screen) -> None:
         """Each condition at neutral, and at its threshold or else its strongest level."""
         thresholds = self._thresholds()
+        width, height = screen.panel(self._study.task.panels)
+        size = round(_STILL_HEIGHT * width / height), _STILL_HEIGHT
         pairs = zip(self._study.conditions, self._conditions, strict=True)
         for number, (condition, record) in enumerate(pairs, 1):
             edited = thresholds.get(condition.name, condition.range[1])
             record.stills = []
             for name, level in (("neutral", condition.edit.neutral), ("edited", edited)):
-                scene, caption = condition.exemplars[0].settings.still(condition.scene(level))
-                if (picture := screen.picture(scene, _STILL_SIZE)) is None:
+                shown = condition.scene(level, aspect=width / height)
+                scene, caption = condition.exemplars[0].settings.still(shown)
+                if (picture := screen.picture(scene, size)) is None:
                     return
                 Image.fromarray(picture).save(png := io.BytesIO(), "PNG")
                 file = f"{files.STILLS_FOLDER}/{number}-{name}.png"

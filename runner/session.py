@@ -101,6 +101,8 @@ def run_session(
                 "replaced. Restore the journal, or choose another code or --session."
             )
         else:
+            if resume:
+                _log.warning(f"{folder} holds nothing to resume, so a new session starts there.")
             start["seed"] = secrets.randbits(32) if seed is None else seed
             schedule = Schedule(study, start["seed"])
         _warn_beforehand(study, display, simulated)
@@ -179,7 +181,7 @@ def _close(
 
 
 def _warn_beforehand(study: Study, display: str, observer: SimulatedObserver | None) -> None:
-    for warning in check_study(study).warnings if display != "none" else ():
+    for warning in check_study(study).warnings if display != "none" else study.task.warnings():
         _log.warning(warning)
     for condition in study.conditions if observer else ():
         assert observer

@@ -48,7 +48,7 @@ class Procedure(Kind):
     def tracks(self, levels: Range) -> list[Track]:
         """Fresh tracks for one condition."""
 
-    def warnings(self, levels: Range) -> list[str]:
+    def warnings(self, levels: Range, chance: float | None) -> list[str]:
         """Settings that are valid, but unlikely to be meant."""
         return []
 

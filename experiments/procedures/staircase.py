@@ -56,8 +56,14 @@ class Staircase(Procedure):
             tracks.append(_UpDown(name, self, levels, levels[start == "descending"]))
         return tracks
 
-    def warnings(self, levels: Range) -> list[str]:
+    def warnings(self, levels: Range, chance: float | None) -> list[str]:
         found = []
+        # The odds that a guesser completes a run of 1s before a run of 0s are even or better.
+        if chance and _ending(chance, self.down) >= _ending(1 - chance, self.up):
+            found.append(
+                f"{self.up}-up {self.down}-down aims no higher than guessing, so the tracks will "
+                "wander. Remove `up` and `down`, for 1-up 3-down"
+            )
         if unused := self.steps[self.reversals :]:
             found.append(
                 f"the last steps ({', '.join(f'{step:g}' for step in unused)}) are never used, as "
@@ -69,6 +75,11 @@ class Staircase(Procedure):
                 "in the level's unit, with a decimal point"
             )
         return found
+
+
+def _ending(probability: float, length: int) -> float:
+    """How often a run of so many outcomes, each this likely, is completed, per trial."""
+    return probability**length * (1 - probability) / (1 - probability**length)
 
 
 def _exact(number: float) -> Decimal:

@@ -66,6 +66,15 @@ class Task(Kind):
         """How many stimuli share the screen."""
         return 1
 
+    @property
+    def labels(self) -> tuple[str, str]:
+        """The answers as they are shown and recorded."""
+        return self.answers
+
+    def warnings(self) -> list[str]:
+        """Settings that are valid, but unlikely to be meant."""
+        return []
+
     @abstractmethod
     def usual_instructions(self) -> str: ...
 
@@ -77,17 +86,17 @@ class Task(Kind):
     def run(self, trial: Trial, display: Display, responder: Responder) -> Response: ...
 
     def first_page(self) -> str:
-        keys = (f"{key_cap(k)}  {a}" for k, a in zip(self.keys, self.answers, strict=True))
+        keys = (f"{key_cap(k)}  {a}" for k, a in zip(self.keys, self.labels, strict=True))
         return f"{self.instructions or self.usual_instructions()}\n\n{(' ' * 12).join(keys)}"
 
     def _ask(
         self, trial: Trial, target: int, display: Display, responder: Responder
     ) -> tuple[str, int, float | None]:
         """The answer's label, its outcome, and the response time."""
-        question = Question(self.question, self.answers, self.keys, trial, target, self.chance)
+        question = Question(self.question, self.labels, self.keys, trial, target, self.chance)
         display.ask(question)
         chosen, rt = responder.answer(question)
-        return self.answers[chosen], int(chosen == target), rt
+        return self.labels[chosen], int(chosen == target), rt
 
 
 TASKS: Registry[Task] = Registry()

@@ -8,6 +8,10 @@ from ..condition import Condition
 from ..trial import Response, Trial
 from .base import TASKS, Display, Label, Prose, Responder, Task
 
+_PLACES = {"sequential": ("first", "second"), "side-by-side": ("left", "right")}
+# Left over from a yes-no task. Shown as a place's name, one would tell the participant what to say.
+_JUDGEMENTS = {"natural", "modified", "unnatural", "edited", "real", "fake", "yes", "no"}
+
 
 @TASKS.register("2afc")
 class TwoAlternatives(Task):
@@ -20,19 +24,34 @@ class TwoAlternatives(Task):
     """One after the other, or together."""
     question: Prose = "Which animation was modified?"
     """It has to ask for the edited one, since picking that is outcome 1."""
-    answers: tuple[Label, Label] = ("first", "second")
+    answers: tuple[Label, Label] = _PLACES["sequential"]
     """The names of the two places; left and right when side by side."""
 
     @model_validator(mode="before")
     @classmethod
     def _name_the_sides(cls, given: object) -> object:
         if isinstance(given, dict) and given.get("layout") == "side-by-side":
-            return {"answers": ("left", "right"), **given}
+            return {"answers": _PLACES["side-by-side"], **given}
         return given
 
     @property
     def panels(self) -> int:
         return 2 if self.layout == "side-by-side" else 1
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        usual = _PLACES[self.layout]
+        unfit = _JUDGEMENTS.union(*_PLACES.values()) - set(usual)
+        return usual if unfit & {answer.casefold() for answer in self.answers} else self.answers
+
+    def warnings(self) -> list[str]:
+        if self.labels == self.answers:
+            return []
+        return [
+            f"in 2afc the answers name the two places, so {' and '.join(self.labels)} are used, "
+            f"not {' and '.join(self.answers)}. Remove `answers`, check `layout`, and make sure "
+            "that the question asks which one was edited"
+        ]
 
     def usual_instructions(self) -> str:
         shown = "side by side" if self.panels == 2 else "one after the other"
@@ -53,7 +72,7 @@ class TwoAlternatives(Task):
         else:
             dropped = sum(
                 display.present([stimulus], f"{cue}: {name}")
-                for stimulus, name in zip(pair, self.answers, strict=True)
+                for stimulus, name in zip(pair, self.labels, strict=True)
             )
         answer = self._ask(trial, trial.place, display, responder)
-        return Response(*answer, dropped, position=self.answers[trial.place])
+        return Response(*answer, dropped, position=self.labels[trial.place])

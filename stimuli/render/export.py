@@ -61,6 +61,8 @@ def write_scene(
         raise StimulusError(
             f"--time is {time:g}; the stimulus runs from 0 to {scene.duration:g} s."
         )
+    if time is not None and writer in (_write_film, _write_gif):
+        raise StimulusError(f"{out}: --time picks one frame. Drop it, or write a .png.")
     if fps is not None and not 1 <= fps <= MOST_FPS:
         raise StimulusError(f"--fps is {fps:g}; give 1 to {MOST_FPS} frames a second.")
     if out.exists() and not _is_preview(out):

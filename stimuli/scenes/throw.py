@@ -1,6 +1,6 @@
 """The `throw` scene: one person throws a tennis ball."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -29,7 +29,8 @@ THROWER, BALL = "thrower", "ball"
 _PLAUSIBLE_ELEVATION = (10.0, 60.0)
 _USUAL_ELEVATION = 20.0
 _ROOM = 0.1  # seconds of motion that there must be on either side of the release
-_SLOWEST_THROW = 1.0  # m/s
+_SLOWEST_THROW, _GENTLE_TOSS = 1.0, 3.0  # m/s
+_HUMAN_LEG = (0.4, 1.3)  # metres
 _IDLE_BEFORE, _AFTER_LANDING, _FOLLOW_THROUGH = 0.2, 0.5, 0.8  # seconds
 _STROBE = 0.05  # seconds between the images of the ball in a still
 
@@ -111,7 +112,8 @@ class Throw(SceneSettings):
 
     def _action(self, clip: Clip) -> tuple[str, float, Clip]:
         """The hand, the release, and the part of the clip around it."""
-        first, last = self.start or clip.start, min(self.end or clip.end, clip.end)
+        first = self.start or clip.start
+        last = clip.end if self.end is None else min(self.end, clip.end)
         allowed = (clip.times >= first + _ROOM) & (clip.times <= last - _ROOM)
         release = clip.events.get("release") if self.release is None else self.release
         if not allowed.any() or not (release is None or first + _ROOM <= release <= last - _ROOM):
@@ -176,10 +178,20 @@ class Throw(SceneSettings):
             np.concatenate([box, balls, balls * (1, 0, 1)]), body, ahead, side, aspect
         )
         small = f"to show the whole flight, the thrower is only {height:.0%} of the picture high"
-        warnings = (f"{small}; narrow the range or lower `elevation`",) if height < 0.25 else ()
+        warnings = tuple(self._doubts())
+        warnings += (f"{small}; narrow the range or lower `elevation`",) * (height < 0.25)
         # Whole tenths of a second, so that the release falls on a frame of a preview.
         before, after = np.ceil([10 * before, 10 * after]).tolist()
         return Stage(camera, light_for(camera), before / 10, (before + after) / 10, warnings)
+
+    def _doubts(self) -> Iterator[str]:
+        scene = self.build()
+        leg = find_humanoid(scene.actor(THROWER).playback.clip.skeleton).leg_length
+        speed = np.linalg.norm(flight(scene).velocity)
+        if not _HUMAN_LEG[0] <= leg <= _HUMAN_LEG[1]:
+            yield f"the thrower's legs are {leg:.2f} m long; correct or remove `metres_per_unit`"
+        elif speed < _GENTLE_TOSS and not self.speed:
+            yield f"the hand moves at only {speed:.1f} m/s; check that the clip holds a throw"
 
     def quantities(self, scene: Scene) -> dict[tuple[str, str], float]:
         path = flight(scene)

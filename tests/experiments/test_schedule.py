@@ -58,8 +58,15 @@ def test_places_and_exemplars_are_balanced_and_the_seed_fixes_them(study_file, s
     hands = 'exemplars = [{ hand = "left" }, { hand = "right" }]'
     study = load_study(study_file('task = "2afc"', hands))
     trials, _ = run(study, seed)
-    for column in (trials.place, trials.exemplar):
+    for column, most in ((trials.place, 11), (trials.exemplar, 3)):
         assert column.nunique() == 2
-        assert np.ptp(column.value_counts()) <= 3
+        assert np.ptp(column.value_counts()) <= most
     assert trials.equals(run(study, seed)[0])
     assert not trials.equals(run(study, seed + 1)[0])
+
+
+def test_changing_sides_each_trial_hardly_beats_guessing(study_file):
+    study = load_study(study_file('task = "2afc"', "reversals = 2000"))
+    places = run(study, seed=1)[0].place
+    assert np.mean(np.diff(places) != 0) < 0.55
+    assert places.mean() == pytest.approx(0.5, abs=0.002)

@@ -50,8 +50,13 @@ def test_one_answer_for_ever_ends_and_is_flagged(start, outcome):
 
 
 def test_steps_that_are_never_reached_are_pointed_out():
-    (warning,) = Staircase(steps=(0.4, 0.2, 0.1), reversals=2).warnings((1, 2))
+    (warning,) = Staircase(steps=(0.4, 0.2, 0.1), reversals=2).warnings((1, 2), None)
     assert "(0.1) are never used" in warning
+
+
+@pytest.mark.parametrize(("up", "down"), [(1, 1), (2, 2), (3, 1), (1, 2), (1, 3), (2, 3)])
+def test_a_rule_that_aims_at_guessing_is_pointed_out(up, down):
+    assert bool(Staircase(steps=(0.1,), up=up, down=down).warnings((1, 2), 0.5)) == (down <= up)
 
 
 @pytest.mark.parametrize(("up", "down", "share"), [(1, 1, 0.5), (1, 3, 0.794), (2, 1, 0.293)])

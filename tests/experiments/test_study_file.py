@@ -130,3 +130,13 @@ def test_every_key_is_explained():
         for entry in entries:
             assert entry["summary"]
             assert all(entry["keys"].values())
+
+
+def test_yes_no_settings_left_in_a_2afc_study_label_no_stimulus(tmp_path):
+    path = new_study(tmp_path / "mine.toml", "throw-speed")
+    path.write_text(path.read_text("utf-8").replace('"yes-no"', '"2afc"'), "utf-8")
+    study = load_study(path)
+    assert study.task.labels == ("first", "second")
+    warnings = " ".join(check_study(study).warnings)
+    assert "not natural and modified" in warnings
+    assert "aims no higher than guessing" in warnings

@@ -159,3 +159,11 @@ def test_names_stay_text(study_file, tmp_path, name):
 def test_default_staircases_recover_simulated_observers(tmp_path):
     found = recovery.recover(recovery.Population(), 40, tmp_path)
     assert found.on_target, found
+
+
+def test_sessions_of_different_scenes_are_not_pooled_in_silence(study_file, tmp_path):
+    for number, style in enumerate(("overarm", "overarm", "underarm"), 1):
+        path = study_file(scene=f'{{ kind = "throw", style = "{style}" }}')
+        simulate(path, tmp_path, session=number, seed=number)
+        (result,) = fit(tmp_path)
+        assert any("scene or question differed" in w for w in result.warnings) == (number == 3)

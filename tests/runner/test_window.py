@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import window_session
 from desk import events
+from PIL import Image
 
 SHORT = ", start = 3.2, end = 4.3"
 
@@ -18,6 +19,8 @@ def test_real_pitch_runs_to_its_end_and_is_reported(desk, pitch, limen, tmp_path
     assert list(zip(trials.level, trials.outcome, strict=True)) == meant
     assert (trials.rt >= 0.3).all()
     assert events(folder, "end")
+    width, height = Image.open(folder / "stills/1-neutral.png").size
+    assert width / height == pytest.approx(8 / 9 if task == "side-by-side" else 16 / 9, rel=0.01)
     limen("report", folder, "--out", "report.html")
     assert "Neutral: 1×" in (tmp_path / "report.html").read_text("utf-8")
 

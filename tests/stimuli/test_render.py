@@ -81,9 +81,9 @@ def test_previews_have_their_size_and_length(tmp_path, study, scene):
     assert imageio_ffmpeg.count_frames_and_secs(write("film.mp4", fps=10))[0] == frames
     with Image.open(write("film.gif", fps=10)) as film:
         assert film.n_frames > frames / 2  # equal frames are joined
-    for name in ("frame.png", "film.mp4", "film.gif"):
-        before = (tmp_path / name).read_bytes()
-        assert write(name, time=2).read_bytes() != before
+    for name, options in (("frame.png", {"time": 2}), ("a.mp4", {"fps": 1}), ("a.gif", {"fps": 1})):
+        before = write(name, fps=2).read_bytes()
+        assert write(name, **options).read_bytes() != before
 
 
 def test_preview_overwrites_nothing_else(tmp_path, study):

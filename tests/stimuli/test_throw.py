@@ -97,3 +97,12 @@ def test_thrower_never_freezes_or_jumps(level):
     steps = np.linalg.norm(np.diff(head, axis=0), axis=1)
     assert np.convolve(steps, np.ones(30), "valid").min() > 1e-4
     assert np.abs(np.diff(head, 2, axis=0)).max() < 0.005
+
+
+@pytest.mark.parametrize(
+    ("take", "unit", "doubt"),
+    [("124_01", 0.01, "legs are 0.15 m long"), ("06_01", None, "that the clip holds a throw")],
+)
+def test_a_wrong_unit_or_a_clip_with_no_throw_is_pointed_out(pitch, take, unit, doubt):
+    settings = Throw(clip=pitch.with_stem(take), metres_per_unit=unit)
+    assert doubt in settings.stage([settings.build()], 16 / 9).warnings[0]

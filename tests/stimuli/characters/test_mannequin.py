@@ -20,9 +20,7 @@ def throw():
 
 
 def skinned(character, pose):
-    mesh = character.mesh
-    blended = np.einsum("vk,vkij->vij", mesh.weights, character.palette(pose)[mesh.bones])
-    return np.einsum("vij,vj->vi", blended[..., :3], mesh.vertices) + blended[..., 3]
+    return character.mesh.skinned(character.palette(pose))
 
 
 def volume(mesh):

@@ -36,8 +36,7 @@ def skin(style, time):
     """The mannequin's vertices, by the name of the joint that each mostly follows."""
     scene = scene_of(style)
     mesh, palette = scene.meshes(time)[0]
-    blended = np.einsum("vk,vkij->vij", mesh.weights, palette[mesh.bones])
-    points = np.einsum("vij,vj->vi", blended[..., :3], mesh.vertices) + blended[..., 3]
+    points = mesh.skinned(palette)
     owners = scene.actors[0].character.joints[mesh.bones[:, 0]]
     return {name: points[owners == joint] for name, joint in JOINTS.items() if joint in owners}
 
