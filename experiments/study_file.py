@@ -48,7 +48,7 @@ def load_study(path: str | PathLike[str]) -> Study:
     file = TomlFile(*find_study(path))
     top = file.top
     version, place = top.pop("format", (FORMAT, ()))
-    if version != FORMAT:
+    if version not in (FORMAT, str(FORMAT)):
         file.fault(place, f"this limen reads format {FORMAT}, not {version!r}. Upgrade limen")
         file.raise_faults()
     named = file.settings(_Named, _only(top, "name"), ())

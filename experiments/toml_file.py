@@ -65,7 +65,7 @@ class TomlFile:
         except StimulusError as error:
             raise StudyError(str(error)) from None
         try:
-            document = tomllib.loads(text)
+            document = _parse(text)
         except (ValueError, RecursionError) as error:
             raise StudyError(_syntax_fault(name, error, text)) from None
         self._lines = _lines(text)
@@ -129,6 +129,13 @@ class TomlFile:
                 value, written = table.get(key, (None, place))
                 self.fault(written, _explain(fault, key, value))
         return None
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:  # text copied from a page may have no-break spaces
+        return tomllib.loads(text.replace("\xa0", " "))
 
 
 def _tidy(value: Any, annotation: Any) -> Any:

@@ -50,7 +50,7 @@ def mannequin(clip: Clip) -> Character:
     parts = [*_trunk(body, places), *_head(body, places)]
     for side in SIDES:
         parts += _limbs(body, places, side)
-    return Character.bound(Mesh.join(parts), bind)
+    return Character.bound(Mesh.join(parts), clip.skeleton, bind)
 
 
 def _trunk(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:

@@ -1,27 +1,48 @@
 """Triangle meshes, rigid or skinned."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..motion import quaternions as quat
-from ..motion.clip import Pose
+from ..motion.clip import Pose, Skeleton
 
 Colour = tuple[float, float, float]  # sRGB, 0 to 1
+Wrap = Literal["repeat", "clamp", "mirror"]
+
+MOST_WEIGHTS = 8  # of one vertex
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """How some of a mesh's triangles are drawn."""
+
+    image: np.ndarray | None = (
+        None  # (height, width, 4) sRGB bytes, top row first; times the colour
+    )
+    wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
+    cutoff: float = 0.0  # where the image's alpha is below this, nothing is drawn
+    double_sided: bool = False
+    glows: bool = False  # its colour is shown as it is, and it casts no shadow
 
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
-    """Coloured triangles whose vertices each follow up to four bones; a rigid one has bone 0."""
+    """Coloured triangles whose vertices each follow a few bones; a rigid one has bone 0."""
 
     vertices: np.ndarray  # (vertices, 3)
     normals: np.ndarray  # (vertices, 3)
     colours: np.ndarray  # (vertices, 3), sRGB
-    bones: np.ndarray  # (vertices, 4)
-    weights: np.ndarray  # (vertices, 4), each row summing to 1
+    bones: np.ndarray  # (vertices, 4 to MOST_WEIGHTS)
+    weights: np.ndarray  # likewise, largest first, each row summing to 1
     triangles: np.ndarray  # (triangles, 3), anticlockwise from outside
+    surfaces: tuple[Surface, ...] = (Surface(),)
+    surface_of: np.ndarray | None = None  # (triangles,), where there are several surfaces
+    uvs: np.ndarray | None = None  # (vertices, 2), from an image's top left
 
     @classmethod
     def rigid(cls, vertices: np.ndarray, triangles: np.ndarray, colour: Colour) -> "Mesh":
@@ -41,6 +62,7 @@ class Mesh:
 
     @classmethod
     def join(cls, parts: Sequence["Mesh"]) -> "Mesh":
+        """Of meshes with plain surfaces."""
         firsts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
         columns = ("vertices", "normals", "colours", "bones", "weights")
         return cls(
@@ -86,13 +108,18 @@ class Character:
 
     mesh: Mesh
     joints: np.ndarray  # the skeleton's joint for each of the mesh's bones
+    skeleton: Skeleton
     bind: Pose  # the pose in which the mesh is modelled
+    parts: Mapping[str, np.ndarray] = field(default_factory=dict)  # vertex masks, such as "hair"
+    warnings: tuple[str, ...] = ()  # harmless slips in its file
+    files: tuple[Path, ...] = ()  # that it was read from
 
     @classmethod
-    def bound(cls, mesh: Mesh, bind: Pose) -> "Character":
-        """From a mesh whose bones are numbered like the skeleton's joints."""
+    def bound(cls, mesh: Mesh, skeleton: Skeleton, bind: Pose | None = None) -> "Character":
+        """From a mesh whose bones are numbered like the skeleton's joints; by default at rest."""
+        bind = bind or Pose(np.tile(quat.IDENTITY, (len(skeleton.names), 1)), skeleton.rest)
         joints, bones = np.unique(mesh.bones, return_inverse=True)
-        return cls(replace(mesh, bones=bones.reshape(mesh.bones.shape)), joints, bind)
+        return cls(replace(mesh, bones=bones.reshape(mesh.bones.shape)), joints, skeleton, bind)
 
     def palette(self, pose: Pose) -> np.ndarray:
         """For each bone, the 3x4 matrix that takes the modelled mesh to this pose."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +19,8 @@ class Skeleton:
     names: tuple[str, ...]
     parents: tuple[int, ...]  # -1 for the root
     offsets: np.ndarray  # (joints, 3): each joint's place in its parent's frame, at rest
+    tips: Mapping[int, np.ndarray] = field(default_factory=dict)  # where a last bone ends, likewise
+    roles: Mapping[str, int] = field(default_factory=dict)  # a body's joints, where already known
 
     @cached_property
     def rest(self) -> np.ndarray:
@@ -87,7 +90,11 @@ class Clip:
     start: float = 0.0  # the first frame's time, so that times stay "seconds into the file"
     events: Mapping[str, float] = field(default_factory=dict)
     synthetic: bool = False
-    notes: tuple[str, ...] = ()  # what the reader assumed or mended
+    seen: np.ndarray | None = None  # (frames, joints), for loose markers: False in a gap
+    facing: float = 0.0  # degrees from +Z towards +X: the front, for a camera or a mirror
+    notes: tuple[str, ...] = ()  # what the reader assumed
+    warnings: tuple[str, ...] = ()  # harmless slips in the file
+    files: tuple[Path, ...] = ()  # that it was read from
 
     @property
     def times(self) -> np.ndarray:
@@ -115,6 +122,7 @@ class Clip:
             self,
             rotations=self.rotations[kept],
             translations=self.translations[kept],
+            seen=None if self.seen is None else self.seen[kept],
             start=self.start + kept.start * self.frame_time,
         )
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..errors import StimulusError
 from . import quaternions as quat
-from .bvh import read_bvh
 from .clip import Clip, Skeleton
+from .formats.bvh import read_bvh
 from .humanoid import ADULT_LEG, Humanoid, find_humanoid
 from .t_pose import ANKLE_HEIGHTS
 
@@ -39,7 +39,7 @@ def load_clip(path: str | PathLike[str], *, metres_per_unit: float | None = None
             f"{path}: limen reads motion from {', '.join(_READERS)} files. Export the motion as "
             "BVH (in Blender: File > Export > Motion Capture)."
         )
-    clip = _READERS[path.suffix.lower()](path)
+    clip = _READERS[path.suffix.lower()](path).clip
     body = find_humanoid(clip.skeleton, str(path))
     clip = _in_metres(clip, body, metres_per_unit)
     body = find_humanoid(clip.skeleton)

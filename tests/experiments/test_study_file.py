@@ -49,6 +49,7 @@ def test_condition_overrides_the_procedure(study_file):
     [
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        'format = "1"\n' + CLEAN.replace("= ", "=\xa0"),
         CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace("kind", "Kind").replace("2afc", "2AFC").replace("underarm", "Underarm"),

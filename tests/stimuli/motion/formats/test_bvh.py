@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from limen.stimuli.errors import StimulusError
-from limen.stimuli.motion.bvh import read_bvh
+from limen.stimuli.motion.formats.bvh import read_bvh
 from limen.stimuli.motion.load import load_clip
 
 ORDERS = ["".join(order) for order in permutations("XYZ")]
@@ -57,7 +57,7 @@ def chain(orders, offsets, angles):
 def test_each_joint_follows_its_own_rotation_order(orders, saved):
     rng = np.random.default_rng(1)
     offsets, angles = rng.normal(size=(6, 3)), rng.uniform(-180, 180, (8, 6, 3))
-    pose = read_bvh(saved(chain(orders, offsets, angles))).frames
+    pose = read_bvh(saved(chain(orders, offsets, angles))).clip.frames
     turn, place = Rotation.identity(8), np.zeros((8, 3))
     for joint, order in enumerate(orders):
         place = place + turn.apply(offsets[joint])
@@ -70,7 +70,7 @@ def test_positions_agree_with_bvhio(person_bvh, saved):
     lines = person_bvh().splitlines()
     rows = np.random.default_rng(2).uniform(-80, 80, (5, len(lines[-1].split())))
     path = saved("\n".join([*lines[:-5], *(" ".join(f"{v:.4f}" for v in r) for r in rows), ""]))
-    clip, root = read_bvh(path), bvhio.readAsHierarchy(str(path))
+    clip, root = read_bvh(path).clip, bvhio.readAsHierarchy(str(path))
     for frame in range(5):
         root.loadPose(frame)
         theirs = {joint.Name: tuple(joint.PositionWorld) for joint, _, _ in root.layout()}
@@ -80,7 +80,7 @@ def test_positions_agree_with_bvhio(person_bvh, saved):
 
 def test_real_files_agree_with_the_reference(recordings):
     for path, facts in recordings.items():
-        clip = read_bvh(path)
+        clip = read_bvh(path).clip
         assert clip.rotations.shape == (facts["frame_count"], facts["joint_count"], 4), path
         assert clip.frame_time == pytest.approx(facts["frame_time"]), path
         frames = facts["frames"]
@@ -108,7 +108,7 @@ def test_real_files_agree_with_the_reference(recordings):
     ],
 )
 def test_joints_with_three_and_six_channels_however_saved(content, saved):
-    clip = read_bvh(saved(content))
+    clip = read_bvh(saved(content)).clip
     assert (clip.skeleton.names, clip.frame_time) == (("Base", "Élan", "Slider"), 0.04)
     np.testing.assert_allclose(clip.frames.positions, ARM_POSITIONS, atol=1e-12)
 
@@ -119,9 +119,9 @@ def test_position_channels_that_would_collapse_the_bones_are_added_to_them(saved
 
 
 def test_frames_beyond_the_declared_count_are_kept_and_noted(saved):
-    clip = read_bvh(saved(ARM.replace("Frames: 2", "Frames: 1")))
+    clip = read_bvh(saved(ARM.replace("Frames: 2", "Frames: 1"))).clip
     assert len(clip.times) == 2
-    assert "header declares 1" in clip.notes[0]
+    assert "header declares 1" in clip.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_frames_beyond_the_declared_count_are_kept_and_noted(saved):
 )
 def test_bad_file_is_refused_with_its_line_and_the_cause(old, new, message, saved):
     with pytest.raises(StimulusError, match=f"clip.bvh.*{message}"):
-        read_bvh(saved(ARM.replace(old, new)))
+        read_bvh(saved(ARM.replace(old, new))).clip
 
 
 SCRAPS = [

@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import StimulusError
-from ..text import read_text
-from . import quaternions as quat
-from .clip import Clip, Skeleton
+from ...errors import StimulusError
+from ...text import read_text
+from .. import quaternions as quat
+from ..clip import Clip, Skeleton
+from .recording import Recording
 
 MAX_BYTES = 1_000_000_000
 MAX_JOINTS = 1000
@@ -26,8 +27,7 @@ class _Joint:
     channels: list[str] = field(default_factory=list)
 
 
-def read_bvh(path: Path) -> Clip:
-    """The clip as it is stored, with notes on harmless slips."""
+def read_bvh(path: Path) -> Recording:
     lines = read_text(path, MAX_BYTES).splitlines()
     reader = _Reader(path, lines)
     joints = reader.hierarchy()
@@ -41,8 +41,12 @@ def read_bvh(path: Path) -> Clip:
     clip = _clip(path.name, joints, values, frame_time)
     if len(values) > declared:
         note = f"all {len(values)} frames are used, though the header declares {declared}"
-        return replace(clip, notes=(note,))
-    return clip
+        clip = replace(clip, warnings=(note,))
+
+    def positions(frame: int) -> np.ndarray:
+        return clip.skeleton.forward(clip.rotations[frame], clip.translations[frame]).positions
+
+    return Recording("bvh", clip, clip.skeleton.names, len(values), frame_time, positions)
 
 
 def _clip(name: str, joints: list[_Joint], values: np.ndarray, frame_time: float) -> Clip:

@@ -1,0 +1,28 @@
+"""What every reader of motion gives."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..clip import Clip
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """A file's content, in its own units and axes."""
+
+    format: str
+    clip: Clip
+    # As the file names and counts them, which the clip need not:
+    joints: tuple[str, ...]
+    frames: int
+    frame_time: float | None
+    positions: Callable[[int], np.ndarray]  # of those joints at a frame; NaN in a gap
+    # Where the file or its format says so:
+    metres_per_unit: float | None = None
+    up: str | None = None  # "y", "z", "-x" and so on
+    vertices: int | None = None
+    animations: tuple[str, ...] = ()
+    companions: tuple[Path, ...] = ()  # the other files that were read
