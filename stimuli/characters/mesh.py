@@ -22,7 +22,7 @@ class Surface:
     """How some of a mesh's triangles are drawn."""
 
     image: np.ndarray | None = (
-        None  # (height, width, 4) sRGB bytes, top row first; times the colour
+        None  # (height, width, 4) sRGB bytes from the top; tints the colour
     )
     wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
     cutoff: float = 0.0  # where the image's alpha is below this, nothing is drawn

@@ -152,7 +152,7 @@ def test_frames_beyond_the_declared_count_are_kept_and_noted(saved):
 )
 def test_bad_file_is_refused_with_its_line_and_the_cause(old, new, message, saved):
     with pytest.raises(StimulusError, match=f"clip.bvh.*{message}"):
-        read_bvh(saved(ARM.replace(old, new))).clip
+        read_bvh(saved(ARM.replace(old, new)))
 
 
 SCRAPS = [
