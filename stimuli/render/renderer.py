@@ -1,5 +1,7 @@
 """Draws a scene at a time, for a window or into an array."""
 
+from functools import cache
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -7,7 +9,8 @@ import numpy as np
 from ..characters.mesh import Mesh
 from ..motion import quaternions as quat
 from ..scene import Camera, Scene
-from .resources import SAMPLES, Canvas, Geometry, Program, borrowed_state, gl
+from .geometry import Batch, Geometry
+from .resources import SAMPLES, Canvas, Program, borrowed_state, gl
 
 _NEAR, _FAR = 0.5, 2000.0
 _WHOLE_PICTURE = Mesh.rigid(
@@ -20,8 +23,7 @@ class Renderer:
 
     def __init__(self) -> None:
         self._backdrop = Program("backdrop.vert", "backdrop.frag")
-        self._shadow = Program("skin.vert", "shadow.frag")
-        self._lit = Program("skin.vert", "lit.frag")
+        self._program = cache(Program)
         self._canvas: Canvas | None = None
         self._geometry: WeakKeyDictionary[Mesh, Geometry] = WeakKeyDictionary()
         self._allocated: set[Geometry] = set()
@@ -57,7 +59,12 @@ class Renderer:
 
     def _render(self, scene: Scene, time: float, size: tuple[int, int]) -> Canvas:
         canvas = self._canvas_of(size)
-        meshes = [(self._upload(mesh), palette) for mesh, palette in scene.meshes(time)]
+        gl.glActiveTexture(gl.GL_TEXTURE0)
+        batches = [
+            (batch, palette[batch.bones])
+            for mesh, palette in scene.meshes(time)
+            for batch in self._upload(mesh).batches
+        ]
         camera, light, aspect = scene.camera, scene.light, size[0] / size[1]
         view, sun = _view_projection(camera, aspect), quat.unit(light.towards_sun)
 
@@ -66,7 +73,6 @@ class Renderer:
         for switch in (gl.GL_SCISSOR_TEST, gl.GL_BLEND, gl.GL_DEPTH_TEST, gl.GL_STENCIL_TEST):
             gl.glDisable(switch)
         gl.glEnable(gl.GL_MULTISAMPLE)
-        gl.glEnable(gl.GL_CULL_FACE)
         gl.glCullFace(gl.GL_BACK)
         gl.glFrontFace(gl.GL_CCW)
         gl.glDepthMask(True)
@@ -81,7 +87,7 @@ class Renderer:
             horizon=light.horizon,
             ground=light.ground,
         )
-        self._upload(_WHOLE_PICTURE).draw()
+        self._upload(_WHOLE_PICTURE).batches[0].draw()
 
         # Shadows are the meshes flattened onto the ground: unlike a shadow map's, they stay sharp
         # for a ball forty metres away. The stencil darkens each sample once only.
@@ -90,22 +96,24 @@ class Renderer:
         gl.glEnable(gl.GL_STENCIL_TEST)
         gl.glStencilFunc(gl.GL_EQUAL, 0, 0xFF)
         gl.glStencilOp(gl.GL_KEEP, gl.GL_KEEP, gl.GL_INCR)
-        self._shadow.use(view=view, sun=sun, flatten=True)
-        for geometry, palette in meshes:
-            self._shadow.use(palette=palette)
-            geometry.draw()
+        for batch, palette in batches:
+            if not batch.surface.glows:
+                self._draw(batch, "shadow.frag", palette=palette, view=view, sun=sun, flatten=True)
         gl.glDisable(gl.GL_STENCIL_TEST)
         gl.glDisable(gl.GL_BLEND)
 
         gl.glEnable(gl.GL_DEPTH_TEST)
         gl.glDepthFunc(gl.GL_LESS)
-        self._lit.use(view=view, sun=sun, eye=camera.position, flatten=False)
-        for geometry, palette in meshes:
-            self._lit.use(palette=palette)
-            geometry.draw()
+        for batch, palette in batches:
+            self._draw(batch, "lit.frag", palette=palette, view=view, sun=sun, eye=camera.position)
 
         canvas.blit(canvas.drawn, canvas.resolved)
         return canvas
+
+    def _draw(self, batch: Batch, fragment: str, **uniforms: Any) -> None:
+        program = self._program("skin.vert", fragment, batch.features)
+        program.use(cutoff=batch.surface.cutoff, **uniforms)
+        batch.draw()
 
     def _canvas_of(self, size: tuple[int, int]) -> Canvas:
         if self._canvas is None or self._canvas.size != size:

@@ -1,7 +1,6 @@
 """What the renderer keeps on the GPU. Everything is OpenGL 2.1, the most that macOS gives."""
 
-import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
@@ -9,27 +8,29 @@ from typing import Any
 import numpy as np
 from OpenGL import GL
 
-from ..characters.mesh import Mesh
 from ..errors import GraphicsError
 
 gl: Any = GL  # its functions are made at run time, so they have no useful types
 
 MAX_BONES = 72
 SAMPLES = 4
-_ATTRIBUTES = {"position": 3, "normal": 3, "colour": 3, "bones": 4, "weights": 4}
+ATTRIBUTES = ("position", "normal", "colour", "bones", "weights", "uv", "bones2", "weights2")
 
 
 class Program:
-    def __init__(self, vertex: str, fragment: str) -> None:
+    def __init__(self, vertex: str, fragment: str, features: Iterable[str] = ()) -> None:
+        """`features` are defined as macros, so that a plain mesh pays for none of them."""
+        header = f"#version 120\n#define MAX_BONES {MAX_BONES}\n"
+        header += "".join(f"#define {feature}\n" for feature in features)
         self.handle = gl.glCreateProgram()
         for name, stage in ((vertex, gl.GL_VERTEX_SHADER), (fragment, gl.GL_FRAGMENT_SHADER)):
             source = (files(__name__.rpartition(".")[0]) / "shaders" / name).read_text("utf-8")
             shader = gl.glCreateShader(stage)
-            gl.glShaderSource(shader, source.replace("MAX_BONES", str(MAX_BONES)))
+            gl.glShaderSource(shader, source.replace("#version 120\n", header))
             gl.glCompileShader(shader)
             gl.glAttachShader(self.handle, shader)
             gl.glDeleteShader(shader)
-        for location, name in enumerate(_ATTRIBUTES):
+        for location, name in enumerate(ATTRIBUTES):
             gl.glBindAttribLocation(self.handle, location, name)
         gl.glLinkProgram(self.handle)
         if not gl.glGetProgramiv(self.handle, gl.GL_LINK_STATUS):
@@ -53,38 +54,6 @@ class Program:
                     gl.glUniformMatrix4fv(at, 1, True, np.ascontiguousarray(value))
                 case _:
                     gl.glUniform4fv(at, value.size // 4, np.ascontiguousarray(value))
-
-
-class Geometry:
-    """A mesh's buffers."""
-
-    def __init__(self, mesh: Mesh) -> None:
-        columns = [mesh.vertices, mesh.normals, mesh.colours, mesh.bones, mesh.weights]
-        self.buffers = gl.glGenBuffers(2)
-        self.corners = mesh.triangles.size
-        self._bind()
-        for target, data in (
-            (gl.GL_ARRAY_BUFFER, np.ascontiguousarray(np.hstack(columns), np.float32)),
-            (gl.GL_ELEMENT_ARRAY_BUFFER, np.ascontiguousarray(mesh.triangles, np.uint32)),
-        ):
-            gl.glBufferData(target, data.nbytes, data, gl.GL_STATIC_DRAW)
-
-    def _bind(self) -> None:
-        gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self.buffers[0])
-        gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self.buffers[1])
-
-    def draw(self) -> None:
-        self._bind()
-        stride, start = 4 * sum(_ATTRIBUTES.values()), 0
-        for location, size in enumerate(_ATTRIBUTES.values()):
-            gl.glEnableVertexAttribArray(location)
-            pointer = ctypes.c_void_p(start)
-            gl.glVertexAttribPointer(location, size, gl.GL_FLOAT, False, stride, pointer)
-            start += 4 * size
-        gl.glDrawElements(gl.GL_TRIANGLES, self.corners, gl.GL_UNSIGNED_INT, None)
-
-    def delete(self) -> None:
-        gl.glDeleteBuffers(2, self.buffers)
 
 
 class Canvas:
@@ -132,6 +101,7 @@ def borrowed_state() -> Iterator[int]:
         | gl.GL_ENABLE_BIT
         | gl.GL_POLYGON_BIT
         | gl.GL_STENCIL_BUFFER_BIT
+        | gl.GL_TEXTURE_BIT
         | gl.GL_VIEWPORT_BIT
     )
     gl.glPushClientAttrib(gl.GL_CLIENT_ALL_ATTRIB_BITS)

@@ -1,20 +1,32 @@
 #version 120
 attribute vec3 position, normal, colour;
-attribute vec4 bones, weights;
+attribute vec4 bones, weights, bones2, weights2;
+attribute vec2 uv;
 uniform vec4 palette[3 * MAX_BONES];  // three rows for each bone
 uniform mat4 view;
 uniform vec3 sun;
 uniform bool flatten;  // onto the ground along the sun's rays: the mesh's shadow
 varying vec3 world, facing, albedo;
+varying vec2 texel;
 
-vec4 blend(int row) {
-    ivec4 at = 3 * ivec4(bones) + row;
-    return weights.x * palette[at.x] + weights.y * palette[at.y]
-         + weights.z * palette[at.z] + weights.w * palette[at.w];
+vec4 row(ivec4 at, vec4 share) {
+    return share.x * palette[at.x] + share.y * palette[at.y]
+         + share.z * palette[at.z] + share.w * palette[at.w];
+}
+
+mat3x4 blend(vec4 which, vec4 share) {
+    ivec4 at = 3 * ivec4(which);
+    return mat3x4(row(at, share), row(at + 1, share), row(at + 2, share));
 }
 
 void main() {
-    mat3x4 skin = mat3x4(blend(0), blend(1), blend(2));
+    mat3x4 skin = blend(bones, weights);
+#ifdef EIGHT_WEIGHTS
+    skin += blend(bones2, weights2);
+#endif
+#ifdef IMAGE
+    texel = uv;
+#endif
     world = vec4(position, 1.0) * skin;
     facing = vec4(normal, 0.0) * skin;
     albedo = pow(colour, vec3(2.2));

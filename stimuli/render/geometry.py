@@ -1,0 +1,115 @@
+"""A mesh on the GPU, in batches that each have one surface and fit the palette of bones."""
+
+import ctypes
+from collections.abc import Iterator
+
+import numpy as np
+from PIL import Image
+
+from ..characters.mesh import Mesh, Surface
+from .resources import ATTRIBUTES, MAX_BONES, gl
+
+_WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
+
+
+class Batch:
+    def __init__(self, mesh: Mesh, triangles: np.ndarray, surface: Surface, texture: int) -> None:
+        used, corners = np.unique(triangles, return_inverse=True)
+        self.surface, self._texture, self._corners = surface, texture, corners.size
+        self.bones = _bones_of(mesh, used)
+        slots = np.minimum(np.searchsorted(self.bones, mesh.bones[used]), len(self.bones) - 1)
+        weights = mesh.weights[used]
+        columns = {
+            "position": mesh.vertices[used],
+            "normal": mesh.normals[used],
+            "colour": mesh.colours[used],
+            "bones": slots[:, :4],
+            "weights": weights[:, :4],
+        }
+        self.features = ("GLOWS",) * surface.glows
+        if texture and mesh.uvs is not None:
+            columns["uv"] = mesh.uvs[used]
+            self.features += ("IMAGE",)
+        if weights[:, 4:].any():
+            padding = ((0, 0), (0, 8 - weights.shape[1]))
+            columns["bones2"] = np.pad(slots[:, 4:], padding)
+            columns["weights2"] = np.pad(weights[:, 4:], padding)
+            self.features += ("EIGHT_WEIGHTS",)
+        self._sizes = {name: column.shape[1] for name, column in columns.items()}
+        self._buffers = gl.glGenBuffers(2)
+        self._bind()
+        for target, data in (
+            (gl.GL_ARRAY_BUFFER, np.hstack(list(columns.values()), dtype=np.float32)),
+            (gl.GL_ELEMENT_ARRAY_BUFFER, corners.astype(np.uint32)),
+        ):
+            gl.glBufferData(target, data.nbytes, np.ascontiguousarray(data), gl.GL_STATIC_DRAW)
+
+    def _bind(self) -> None:
+        gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._buffers[0])
+        gl.glBindBuffer(gl.GL_ELEMENT_ARRAY_BUFFER, self._buffers[1])
+
+    def draw(self) -> None:
+        self._bind()
+        gl.glBindTexture(gl.GL_TEXTURE_2D, self._texture)
+        (gl.glDisable if self.surface.double_sided else gl.glEnable)(gl.GL_CULL_FACE)
+        stride, start = 4 * sum(self._sizes.values()), 0
+        for location, name in enumerate(ATTRIBUTES):
+            if not (size := self._sizes.get(name)):
+                gl.glDisableVertexAttribArray(location)
+                continue
+            gl.glEnableVertexAttribArray(location)
+            pointer = ctypes.c_void_p(start)
+            gl.glVertexAttribPointer(location, size, gl.GL_FLOAT, False, stride, pointer)
+            start += 4 * size
+        gl.glDrawElements(gl.GL_TRIANGLES, self._corners, gl.GL_UNSIGNED_INT, None)
+
+    def delete(self) -> None:
+        gl.glDeleteBuffers(2, self._buffers)
+
+
+class Geometry:
+    def __init__(self, mesh: Mesh) -> None:
+        self.batches: list[Batch] = []
+        self._textures: dict[object, int] = {}
+        owners = np.zeros(len(mesh.triangles)) if mesh.surface_of is None else mesh.surface_of
+        for index, surface in enumerate(mesh.surfaces):
+            key = id(surface.image), surface.wrap
+            if surface.image is not None and key not in self._textures:
+                self._textures[key] = _texture(surface.image, surface.wrap)
+            for triangles in _within_palette(mesh, mesh.triangles[owners == index]):
+                self.batches.append(Batch(mesh, triangles, surface, self._textures.get(key, 0)))
+
+    def delete(self) -> None:
+        for batch in self.batches:
+            batch.delete()
+        if self._textures:
+            gl.glDeleteTextures(list(self._textures.values()))
+
+
+def _bones_of(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.bincount(mesh.bones[vertices][mesh.weights[vertices] > 0]))
+
+
+def _within_palette(mesh: Mesh, triangles: np.ndarray) -> Iterator[np.ndarray]:
+    if len(_bones_of(mesh, np.unique(triangles))) > MAX_BONES:
+        # Bones are numbered along the body, so each half has about half of them.
+        for half in np.array_split(np.argsort(mesh.bones[triangles[:, 0], 0], kind="stable"), 2):
+            yield from _within_palette(mesh, triangles[half])
+    elif len(triangles):
+        yield triangles
+
+
+def _texture(pixels: np.ndarray, wrap: tuple[str, str]) -> int:
+    largest = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))
+    image = Image.fromarray(pixels)
+    image.thumbnail((largest, largest))
+    texture, flat = int(gl.glGenTextures(1)), gl.GL_TEXTURE_2D
+    gl.glBindTexture(flat, texture)
+    gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, 0)
+    form = gl.GL_RGBA, gl.GL_UNSIGNED_BYTE
+    gl.glTexImage2D(flat, 0, gl.GL_RGBA8, *image.size, 0, *form, image.tobytes())
+    gl.glGenerateMipmap(flat)
+    gl.glTexParameteri(flat, gl.GL_TEXTURE_MIN_FILTER, gl.GL_LINEAR_MIPMAP_LINEAR)
+    gl.glTexParameteri(flat, gl.GL_TEXTURE_WRAP_S, _WRAPS[wrap[0]])
+    gl.glTexParameteri(flat, gl.GL_TEXTURE_WRAP_T, _WRAPS[wrap[1]])
+    return texture
