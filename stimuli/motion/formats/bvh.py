@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,22 @@ from ...errors import StimulusError
 from ...text import read_text
 from .. import quaternions as quat
 from ..clip import Clip, Skeleton
+from .capture import (
+    MAX_BYTES,
+    MAX_FRAME_TIME,
+    MAX_JOINTS,
+    MAX_VALUE,
+    MIN_FRAME_TIME,
+    check_size,
+    distinct,
+    lines,
+    number,
+    quoted,
+    renamings,
+)
 from .recording import Recording
 
-MAX_BYTES = 1_000_000_000
-MAX_JOINTS = 1000
-_MAX_VALUE = 1e9
+_ROWS_AT_ONCE = 4096
 _CHANNELS = [f"{axis}{kind}" for kind in ("position", "rotation") for axis in "xyz"]
 _EXPORT_AGAIN = "Export the file again as BVH."
 
@@ -24,64 +36,77 @@ class _Joint:
     name: str
     parent: int
     offset: list[float] | None = None
+    tip: list[float] | None = None
     channels: list[str] = field(default_factory=list)
 
 
 def read_bvh(path: Path) -> Recording:
-    lines = read_text(path, MAX_BYTES).splitlines()
-    reader = _Reader(path, lines)
+    reader = _Reader(path)
     joints = reader.hierarchy()
     declared, frame_time = reader.timing()
-    values = reader.frames(sum(len(joint.channels) for joint in joints))
-    if len(values) < max(declared, 1):
+    blocks = reader.frames(joints)
+    frames = sum(map(len, blocks))
+    if frames < max(declared, 1):
         raise StimulusError(
-            f"{path}: the header declares {declared} frames, but the file holds {len(values)}. "
+            f"{path}: the header declares {declared} frames, but the file holds {frames}. "
             "It may be cut short: copy or export it again."
         )
-    clip = _clip(path.name, joints, values, frame_time)
-    if len(values) > declared:
-        note = f"all {len(values)} frames are used, though the header declares {declared}"
-        clip = replace(clip, warnings=(note,))
+    clip = _clip(path.name, joints, blocks, frame_time)
+    if frames > declared:
+        note = f"all {frames} frames are used, though the header declares {declared}"
+        clip = replace(clip, warnings=(note, *clip.warnings))
 
     def positions(frame: int) -> np.ndarray:
         return clip.skeleton.forward(clip.rotations[frame], clip.translations[frame]).positions
 
-    return Recording("bvh", clip, clip.skeleton.names, len(values), frame_time, positions)
+    return Recording("bvh", clip, clip.skeleton.names, frames, frame_time, positions)
 
 
-def _clip(name: str, joints: list[_Joint], values: np.ndarray, frame_time: float) -> Clip:
-    offsets = np.array([joint.offset for joint in joints])
-    rotations = np.tile(quat.IDENTITY, (len(values), len(joints), 1))
-    translations = np.tile(offsets, (len(values), 1, 1))
-    placed = np.zeros(offsets.shape, dtype=bool)
-    columns = iter(values.T)
-    for index, joint in enumerate(joints):
-        for channel in joint.channels:
-            axis = "xyz".index(channel[0])
-            if channel.endswith("position"):
-                translations[:, index, axis] = next(columns)
-                placed[index, axis] = True
-            else:
-                turn = quat.about(np.eye(3)[axis], np.radians(next(columns)))
-                rotations[:, index] = quat.multiply(rotations[:, index], turn)
+def collapsed(offsets: np.ndarray, places: np.ndarray) -> bool:
+    """Whether most of these bones would, most of the time, shrink to little at these places."""
+    lengths = np.linalg.norm(offsets, axis=-1)
+    some = places[:: 1 + len(places) // _ROWS_AT_ONCE]
+    shrunk = (np.linalg.norm(some, axis=-1) < 0.25 * lengths).mean(axis=0) >= 0.5
+    return bool(lengths[shrunk].sum() > 0.5 * lengths.sum())
+
+
+def _clip(name: str, joints: list[_Joint], blocks: list[np.ndarray], frame_time: float) -> Clip:
+    offsets, frames = np.array([joint.offset for joint in joints]), sum(map(len, blocks))
+    rotations, translations = np.empty((frames, len(joints), 4)), np.empty((frames, *offsets.shape))
+    placed = np.array([[wanted in joint.channels for wanted in _CHANNELS[:3]] for joint in joints])
+    while blocks:  # each is freed as soon as it has been used
+        rows = slice(frames - len(blocks[-1]), frames)
+        frames, columns = rows.start, iter(blocks.pop().T)
+        translations[rows] = offsets
+        for index, joint in enumerate(joints):
+            total = quat.IDENTITY
+            for channel in joint.channels:
+                axis = "xyz".index(channel[0])
+                if channel.endswith("position"):
+                    translations[rows, index, axis] = next(columns)
+                else:
+                    turn = quat.about(np.eye(3)[axis], np.radians(next(columns)))
+                    total = quat.multiply(total, turn)
+            rotations[rows, index] = total
+    names, parents = distinct(joint.name for joint in joints), tuple(j.parent for j in joints)
+    notes, warnings = [], renamings((joint.name for joint in joints), names)
     # Position channels replace the offset, except in files where that would collapse the bones.
-    bones = placed[1:]
-    if np.abs(translations[0, 1:][bones]).sum() < 0.25 * np.abs(offsets[1:][bones]).sum():
+    bones = 1 + np.flatnonzero(placed[1:].any(axis=1))
+    if collapsed(offsets[bones], translations[:, bones]):
         translations += offsets * placed
-    names, parents = zip(*[(joint.name, joint.parent) for joint in joints], strict=True)
-    return Clip(name, Skeleton(names, parents, offsets), rotations, translations, frame_time)
-
-
-def _quoted(text: str) -> str:
-    """Short, and with control characters spelled out, so that a terminal does not act on them."""
-    return repr(text[:40])
+        notes.append("position channels are added to the offsets, or the bones would collapse")
+    elif len(bones) > 1 and collapsed(offsets[bones], translations[:1, bones]):
+        warnings.append("the bones have no length in the first frame: start the clip after it")
+    tips = {n: np.array(j.tip) for n, j in enumerate(joints) if j.tip and n not in parents}
+    clip = Clip(name, Skeleton(names, parents, offsets, tips), rotations, translations, frame_time)
+    return replace(clip, notes=tuple(notes), warnings=tuple(warnings))
 
 
 class _Reader:
     """Walks through the file's lines, and knows which one to blame."""
 
-    def __init__(self, path: Path, lines: list[str]) -> None:
-        self.path, self.lines = path, lines
+    def __init__(self, path: Path) -> None:
+        self.path, self.lines = path, lines(read_text(path, MAX_BYTES))
         self.line = 0  # how many have been taken
         self.pending: list[str] = []
 
@@ -90,65 +115,73 @@ class _Reader:
 
     def word(self) -> str:
         while not self.pending:
-            if self.line == len(self.lines):
+            if (text := next(self.lines, None)) is None:
                 raise self.fault("the file ends before its motion begins")
-            self.pending = re.findall(r"[{}]|[^\s{}]+", self.lines[self.line])[::-1]
-            self.line += 1
+            self.split(text)
         return self.pending.pop()
 
+    def split(self, text: str) -> None:
+        self.pending = re.findall(r"[{}]|[^\s{}]+", text)[::-1]
+        self.line += 1
+
     def number(self, word: str) -> float:
-        try:
-            value = float(word.replace(",", "."))
-        except ValueError:
-            value = np.nan
-        if not abs(value) < _MAX_VALUE:
-            raise self.fault(f"expected a number, but found {_quoted(word)}")
+        if (value := number(word.replace(",", "."))) is None:
+            raise self.fault(f"expected a number, but found {quoted(word)}")
         return value
 
     def hierarchy(self) -> list[_Joint]:
-        titles = (
-            n for n, text in enumerate(self.lines) if text.upper().split()[:1] == ["HIERARCHY"]
-        )
-        if (title := next(titles, None)) is None:
+        for text in self.lines:
+            self.split(text if text.lstrip()[:9].upper() == "HIERARCHY" else "")
+            if self.pending and self.word().upper() == "HIERARCHY":
+                break
+        else:
             raise StimulusError(
                 f"{self.path}: this is not a BVH file, for it has no HIERARCHY line. "
                 "Export the motion as BVH."
             )
-        self.line = title
-        self.word()
         joints: list[_Joint] = []
-        inside: list[int | None] = []  # the open joints; None stands for an End Site
+        inside: list[int] = []  # the open joints
         while not joints or inside:
             written = self.word()
-            word = written.upper()
-            current = inside[-1] if inside else None
-            if word == "ROOT" if not joints else word == "JOINT" and current is not None:
-                joints.append(_Joint(self.name(), -1 if current is None else current))
+            word, joint = written.upper(), joints[inside[-1]] if inside else None
+            if word == ("JOINT" if joint else "ROOT"):
+                joints.append(_Joint(self.name(), inside[-1] if inside else -1))
                 inside.append(len(joints) - 1)
                 if len(joints) > MAX_JOINTS:
                     raise self.fault(f"more than {MAX_JOINTS} joints", "Export the body alone.")
-            elif word == "END" and current is not None:
+            elif joint and word == "END":
                 self.name()
-                inside.append(None)
-            elif word == "OFFSET" and inside:
-                offset = [self.number(self.word()) for _ in range(3)]
-                if current is not None:
-                    joints[current].offset = offset
-            elif word == "CHANNELS" and current is not None:
-                joints[current].channels = self.channels()
-            elif word == "}" and inside:
-                if current is not None and joints[current].offset is None:
-                    raise self.fault(f"the joint {_quoted(joints[current].name)} has no OFFSET")
+                self.expect("OFFSET")
+                joint.tip = self.vector()
+                self.expect("}")
+            elif joint and word == "OFFSET":
+                if joint.offset:
+                    raise self.fault(f"the joint {quoted(joint.name)} has a second OFFSET")
+                joint.offset = self.vector()
+            elif joint and word == "CHANNELS":
+                if joint.channels or joint is not joints[-1]:
+                    raise self.fault("CHANNELS must come once, before a joint's children")
+                joint.channels = self.channels()
+            elif joint and word == "}":
+                if joint.offset is None:
+                    raise self.fault(f"the joint {quoted(joint.name)} has no OFFSET")
                 inside.pop()
             else:
                 wanted = "JOINT, OFFSET, CHANNELS or }" if joints else "ROOT"
-                raise self.fault(f"expected {wanted}, but found {_quoted(written)}")
+                raise self.fault(f"expected {wanted}, but found {quoted(written)}")
         return joints
+
+    def expect(self, wanted: str) -> None:
+        if (word := self.word()).upper() != wanted:
+            raise self.fault(f"expected {wanted}, but found {quoted(word)}")
+
+    def vector(self) -> list[float]:
+        return [self.number(self.word()) for _ in range(3)]
 
     def name(self) -> str:
         words = []
         while (word := self.word()) != "{":
-            if word.upper() == "OFFSET":
+            if word.upper() == "OFFSET" and self.pending[-1:] not in ([], ["{"]):
                 raise self.fault("a { is missing before OFFSET")
             words.append(word)
         return " ".join(words)
@@ -160,16 +193,19 @@ class _Reader:
         channels = [self.word().lower() for _ in range(int(count))]
         for channel in channels:
             if channel not in _CHANNELS:
-                raise self.fault(f"{_quoted(channel)} is no position or rotation channel")
+                raise self.fault(f"{quoted(channel)} is no position or rotation channel")
+            if channel.endswith("position") and channels.count(channel) > 1:
+                raise self.fault(f"the channel {quoted(channel)} is listed twice")
         return channels
 
     def timing(self) -> tuple[int, float]:
         if (word := self.word()).upper() == "ROOT":
             raise self.fault("a second skeleton begins", "Export one character to a file.")
         if word.upper() != "MOTION":
-            raise self.fault(f"expected MOTION, but found {_quoted(word)}")
-        count, frame_time = self.labelled("Frames"), self.labelled("Frame Time")
-        if not 1e-4 <= frame_time <= 1:
+            raise self.fault(f"expected MOTION, but found {quoted(word)}")
+        if (count := self.labelled("Frames")) < 0 or count % 1:
+            raise self.fault(f"a file cannot hold {count:g} frames")
+        if not MIN_FRAME_TIME <= (frame_time := self.labelled("Frame Time")) <= MAX_FRAME_TIME:
             raise self.fault(
                 f"a frame cannot last {frame_time:g} seconds",
                 "Give the seconds per frame, such as 0.0083333 for 120 frames a second.",
@@ -180,25 +216,34 @@ class _Reader:
         text = " ".join([self.word(), *self.pending[::-1]])
         self.pending = []
         if not (match := re.fullmatch(rf"{label} ?:? ?(\S+)", text, re.IGNORECASE)):
-            raise self.fault(f"expected '{label}:' and a number, but found {_quoted(text)}")
+            raise self.fault(f"expected '{label}:' and a number, but found {quoted(text)}")
         return self.number(match[1])
 
-    def frames(self, channels: int) -> np.ndarray:
-        rows = [text for text in self.lines[self.line :] if text.strip()]
-        if not rows:
-            return np.empty((0, channels))
+    def frames(self, joints: list[_Joint]) -> list[np.ndarray]:
+        """The rows of values, in blocks. Memory follows what is there, not what is declared."""
+        channels = sum(len(joint.channels) for joint in joints)
+        blocks, frames = [], 0
+        while texts := list(islice(self.lines, _ROWS_AT_ONCE)):
+            if rows := [text.replace(",", ".") for text in texts if text.strip()]:
+                frames += len(rows)
+                check_size(self.path, frames, len(joints))
+                blocks.append(self.block(texts, rows, channels))
+            self.line += len(texts)
+        return blocks
+
+    def block(self, texts: list[str], rows: list[str], channels: int) -> np.ndarray:
         try:
-            values = np.loadtxt((row.replace(",", ".") for row in rows), ndmin=2, comments=None)
-            if values.shape[1] == channels and (np.abs(values) < _MAX_VALUE).all():
+            values = np.loadtxt(rows, ndmin=2, comments=None)
+            if values.shape[1] == channels and (np.abs(values) < MAX_VALUE).all():
                 return values
         except ValueError:
             pass
         # The slow way, to find the line at fault.
-        for text in self.lines[self.line :]:
+        for text in texts:
             self.line += 1
             found = len([self.number(word) for word in text.split()])
             if found not in (0, channels):
                 raise self.fault(
                     f"this frame has {found} values, but the skeleton has {channels} channels"
                 )
-        raise self.fault("the frames are not plain numbers")
+        raise self.fault("the frames up to here are not plain numbers")
