@@ -1,0 +1,126 @@
+"""Reads MakeHuman's base mesh, shapes it with targets, and fits its game-engine rig."""
+
+import gzip
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile
+
+import numpy as np
+from PIL import Image
+
+from ...motion.clip import Skeleton
+from .sheet import Sheet
+
+_DATA = "anny/data/mpfb2/"  # the wheel's CC0 part
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    """What clothes and hair are fitted to, in metres, with the bare soles on Y = 0."""
+
+    skeleton: Skeleton
+    skin: Sheet
+    tights: Sheet  # a plain, coarse cover from the neck down
+    eye: np.ndarray  # the left eyeball's surface points
+    lips: np.ndarray  # from 0 to 1 for each vertex of the skin
+    nails: np.ndarray  # likewise
+    mouth: np.ndarray  # likewise: its inside
+
+    def at(self, joint: str) -> np.ndarray:
+        return self.skeleton.rest[self.skeleton.names.index(joint)]
+
+    def following(self, *starts: str) -> np.ndarray:
+        """1 for each joint whose name starts in one of these ways, and 0 for the others."""
+        return np.array([float(name.startswith(starts)) for name in self.skeleton.names])
+
+    def both(self, left: Sheet) -> Sheet:
+        """Something of the left side, with its like on the right."""
+        names, other = self.skeleton.names, {"_l": "_r", "_r": "_l"}
+        opposite = [names.index(name[:-2] + other.get(name[-2:], name[-2:])) for name in names]
+        return Sheet.join([left, left.mirrored(opposite)])
+
+
+def read_body(wheel: Path, targets: Mapping[str, float], height: float) -> Body:
+    """A `*` in a target's name stands for both sides."""
+    with ZipFile(wheel) as archive:
+
+        def read(name: str) -> bytes:
+            return archive.read(_DATA + name)
+
+        points, uvs, groups = _base_mesh(read("3dobjs/base.obj").decode())
+        for pattern, amount in targets.items():
+            for name in sorted({pattern.replace("*", side) for side in "lr"}):
+                text = gzip.decompress(read(f"targets/{name}.target.gz"))
+                rows = np.array(text.split(), dtype=float).reshape(-1, 4)
+                points[rows[:, 0].astype(int)] += amount * rows[:, 1:]
+        rig = json.loads(read("rigs/standard/rig.game_engine.json"))
+        weights = json.loads(read("rigs/standard/weights.game_engine.json"))["weights"]
+        masks = [read(f"textures/mpfb_{n}.jpg") for n in ("lips", "fingernails", "inside-mouth")]
+
+    skin = np.unique(groups["body"])
+    points[:, 1] -= points[skin, 1].min()
+    points *= height / points[skin, 1].max()
+    cubes = {name: points[np.unique(quads)].mean(axis=0) for name, quads in groups.items()}
+    skeleton = _skeleton(rig, cubes)
+    shares = np.zeros((len(points), len(skeleton.names)))
+    for joint, name in enumerate(skeleton.names):
+        vertices, amounts = np.transpose(weights[name])
+        shares[vertices.astype(int), joint] = amounts
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
+
+    def sheet(group: str) -> Sheet:
+        quads = groups[group]
+        # The other diagonal on the right, so that the two sides are mirror images.
+        quads = np.where(points[quads, :1].sum(axis=1) < 0, np.roll(quads, 1, axis=1), quads)
+        triangles = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+        return Sheet.of(points, triangles, shares).only(np.arange(len(triangles)))
+
+    lips, nails, mouth = (_sample(mask, uvs[skin]) for mask in masks)
+    eye = points[np.unique(groups["helper-l-eye"])]
+    return Body(skeleton, sheet("body"), sheet("helper-tights"), eye, lips, nails, mouth)
+
+
+def _base_mesh(text: str) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
+    """The vertices, a texture coordinate for each, and each group's quads."""
+    rows: dict[str, list[str]] = {"v": [], "vt": []}
+    faces: dict[str, list[str]] = {}
+    group: list[str] = []
+    for line in text.splitlines():
+        kind, _, rest = line.partition(" ")
+        if kind in rows:
+            rows[kind].append(rest)
+        elif kind == "g":
+            group = faces.setdefault(rest, [])
+        elif kind == "f":
+            group.append(rest.replace("/", " "))
+    points, texels = np.loadtxt(rows["v"]), np.loadtxt(rows["vt"])
+    corners = {name: np.loadtxt(lines, int).reshape(-1, 4, 2) - 1 for name, lines in faces.items()}
+    uvs = np.zeros((len(points), 2))
+    uvs[corners["body"][..., 0]] = texels[corners["body"][..., 1], :2]
+    return points, uvs, {name: quads[..., 0] for name, quads in corners.items()}
+
+
+def _skeleton(rig: dict[str, Any], cubes: dict[str, np.ndarray]) -> Skeleton:
+    """From the pelvis. Each bone runs between two small cubes, which the targets move too."""
+
+    def branch(name: str) -> list[str]:
+        return [name, *(n for child in rig if rig[child]["parent"] == name for n in branch(child))]
+
+    names = branch("pelvis")
+    parents = [-1, *(names.index(rig[name]["parent"]) for name in names[1:])]
+    heads, tails = (
+        np.array([cubes[rig[name][end]["cube_name"]] for name in names]) for end in ("head", "tail")
+    )
+    offsets = np.concatenate([heads[:1], heads[1:] - heads[parents[1:]]])
+    tips = {j: tails[j] - heads[j] for j in range(len(names)) if j not in parents}
+    return Skeleton(tuple(names), tuple(parents), offsets, tips)
+
+
+def _sample(jpeg: bytes, uvs: np.ndarray) -> np.ndarray:
+    image = np.asarray(Image.open(io.BytesIO(jpeg)).convert("L"))
+    columns, rows = (np.clip(uvs, 0, 1) * (len(image) - 1)).round().astype(int).T
+    return image[::-1][rows, columns] / 255

@@ -1,0 +1,97 @@
+"""How cloth hangs, folds and ends."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter1d
+
+from ...motion import quaternions as quat
+from .sheet import Sheet
+
+Field = Callable[[np.ndarray], np.ndarray]  # a number for each point
+
+_STEP = 0.01  # metres between cross-sections
+_ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)
+_AROUND = np.stack([np.sin(_ANGLES), np.cos(_ANGLES)])
+
+
+def hang(
+    points: np.ndarray,
+    over: np.ndarray,
+    top: np.ndarray,
+    bottom: np.ndarray,
+    ease: float,
+    taper: float,
+    least: Field = np.zeros_like,
+) -> np.ndarray:
+    """The points moved onto a tube of cloth that hangs along a line, over some other points.
+
+    Cloth bridges hollows, so each cross-section is convex, and it narrows downwards by no more
+    than `taper`. `least` gives its least mean radius, by the share of the way from top to bottom.
+    """
+    down, length = quat.unit(bottom - top), float(np.linalg.norm(bottom - top))
+    across = quat.unit(np.cross(quat.Z, down))
+    plane = np.array([across, np.cross(down, across)])
+    levels = np.arange(0, length, _STEP)
+    # A convex outline is known by how far it reaches in each direction.
+    reaches = (over - top) @ plane.T @ _AROUND
+    near = np.abs((over - top) @ down - levels[:, None]) < 1.2 * _STEP
+    outlines = np.array([reaches[these].max(axis=0, initial=-1) for these in near])
+    slope = taper * levels[:, None]
+    outlines = np.maximum.accumulate(outlines + slope) - slope + ease
+    outlines += np.maximum(least(levels / length) - outlines.mean(axis=1), 0)[:, None]
+    outlines = gaussian_filter1d(outlines, 1.5, axis=0, mode="nearest")
+    outlines = gaussian_filter1d(outlines, 1.5, axis=1, mode="wrap")
+
+    depths = (points - top) @ down
+    outline = np.column_stack([np.interp(depths, levels, reach) for reach in outlines.T])
+    centres = 2 * outline @ _AROUND.T / len(_ANGLES)
+    ways = quat.unit((points - top) @ plane.T - centres)
+    radii = ((outline - centres @ _AROUND) / np.maximum(ways @ _AROUND, 1e-6)).min(axis=1)
+    return top + depths[:, None] * down + (centres + ways * radii[:, None]) @ plane
+
+
+def ripples(points: np.ndarray, wavelengths: ArrayLike, seed: int) -> np.ndarray:
+    """Smooth noise, mostly within -1 to 1, with a wavelength along each axis."""
+    random = np.random.default_rng(seed)
+    waves = quat.unit(random.normal(size=(12, 3))) * random.uniform(0.7, 1.3, (12, 1))
+    phases = (points / wavelengths) @ waves.T + random.random(12)
+    return np.sin(2 * np.pi * phases).sum(axis=1) / 4
+
+
+def folded(sheet: Sheet, heights: np.ndarray) -> Sheet:
+    """With its troughs darkened, since the renderer casts no shadows on a body."""
+    return sheet.raised(heights).shaded(1 + np.clip(14 * heights, -0.12, 0.06))
+
+
+def seam(sheet: Sheet, field: Field, within: Field, shade: float, width: float = 0.003) -> Sheet:
+    """A thin line on a sheet, where one field is zero and the other is positive."""
+    line = sheet.raised(0.0007)
+    line = line.cut(field(line.points) + width / 2)
+    line = line.cut(width / 2 - field(line.points))
+    return line.cut(within(line.points)).shaded(shade)
+
+
+def edging(
+    sheet: Sheet, loop: np.ndarray, profile: Sequence[tuple[float, float, float]], count: int
+) -> Sheet:
+    """A hem or collar round an opening, which it also closes, so that nobody can look inside.
+
+    Each row of the profile is a distance onwards along the cloth, one outwards, and a shade.
+    """
+    loop = np.append(loop, loop[0])
+    lengths = np.cumsum([0, *np.linalg.norm(np.diff(sheet.points[loop], axis=0), axis=1)])
+    even = np.linspace(0, lengths[-1], count, endpoint=False)
+    points, normals, shares, colours = (
+        np.column_stack([np.interp(even, lengths, column) for column in values[loop].T])
+        for values in (sheet.points, sheet.normals, sheet.shares, sheet.colours)
+    )
+    normals = quat.unit(gaussian_filter1d(normals, 1, axis=0, mode="wrap"))
+    onwards = quat.unit(np.cross(np.roll(points, -1, 0) - np.roll(points, 1, 0), normals))
+    rows = [points + along * onwards + out * normals for along, out, _ in profile]
+    rows.append(np.tile(rows[-1].mean(axis=0), (count, 1)))
+    shares = [*[shares] * len(profile), np.tile(shares.mean(axis=0), (count, 1))]
+    shades = np.repeat([*(shade for *_, shade in profile), 0.2], count)
+    band = Sheet.grid(np.array(rows)[::-1], np.concatenate(shares[::-1]))
+    return band.painted(np.tile(colours, (len(rows), 1))).shaded(shades[::-1])

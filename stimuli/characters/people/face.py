@@ -1,0 +1,97 @@
+"""The skin's colouring, and the eyes, lashes and brows."""
+
+import numpy as np
+
+from ...motion import quaternions as quat
+from .body import Body
+from .looks import Look
+from .sheet import Sheet, ramp
+
+_EYEBALL = 0.0148  # its radius
+
+
+def complexion(body: Body, look: Look) -> Sheet:
+    """The whole skin, coloured, without the insides of the mouth and the eye sockets."""
+    skin, eye = body.skin.painted(look.skin), body.eye.mean(axis=0)
+    left = np.c_[abs(skin.points[:, 0]), skin.points[:, 1:]] - eye
+    from_eye = np.linalg.norm(left, axis=1)
+
+    def spot(centre: tuple[float, ...], radii: tuple[float, ...]) -> np.ndarray:
+        return np.exp(-np.sum(((left - centre) / radii) ** 2, axis=1))
+
+    flush = spot((0.016, -0.034, 0.005), (0.022, 0.02, 0.04))
+    flush += 0.7 * spot((-eye[0], -0.032, 0.04), (0.016, 0.014, 0.02))
+    flush += spot((0.055, -0.018, -0.078), (0.014, 0.035, 0.025))
+    skin = skin.painted(look.lips, 0.33 * flush)
+    beard = ramp(left[:, 1] - 0.55 * np.maximum(left[:, 0] - 0.012, 0), -0.046, -0.062)
+    beard *= ramp(left[:, 1], -0.145, -0.115) * ramp(left[:, 2], -0.07, -0.045)
+    skin = skin.painted(np.multiply(look.skin, (0.66, 0.72, 0.78)), 0.3 * look.stubble * beard)
+    skin = skin.painted(
+        np.multiply(look.skin, (0.8, 0.74, 0.75)), 0.6 * ramp(from_eye, 0.027, 0.014)
+    )
+    skin = skin.painted(look.lips, body.lips).painted((0.9, 0.74, 0.68), 0.7 * body.nails)
+    # The renderer casts no shadows on a body, so creases are darkened here.
+    hollow = np.sum((skin.blur(skin.points, 8) - skin.points) * skin.normals, axis=1)
+    shadow = skin.colours * (0.68, 0.56, 0.53)
+    skin = skin.painted(shadow, ramp(skin.blur(hollow, 1), 0, 0.004))
+    skin = skin.painted((0.25, 0.1, 0.1), body.mouth)
+    hidden = (body.mouth > 0.9) | ((from_eye < 0.018) & (left[:, 2] < 0.003))
+    return skin.only(~hidden[skin.triangles].all(axis=1))
+
+
+def eyes(body: Body, look: Look) -> Sheet:
+    iris, white = np.array(look.iris), np.array([0.86, 0.83, 0.8])
+    # Degrees from straight ahead.
+    rings = [(90, 0.6 * white), (60, white * (0.9, 0.8, 0.8)), (40, white), (25, white),
+             (23, 0.45 * iris), (19, iris), (10, 1.2 * iris), (8.5, 0.04), (0, 0.04)]  # fmt: skip
+    tilts = np.radians([degrees for degrees, _ in rings])[:, None]
+    turn = np.linspace(0, 2 * np.pi, 18, endpoint=False)
+    ways = np.sin(tilts) * np.cos(turn), np.sin(tilts) * np.sin(turn), np.cos(tilts) + 0 * turn
+    centre = body.eye.mean(axis=0)
+    ball = Sheet.grid(centre + _EYEBALL * np.stack(ways, axis=-1), body.following("head"))
+    ball = ball.painted(np.repeat([np.ones(3) * colour for _, colour in rings], len(turn), axis=0))
+    ball = ball.shaded(1 - 0.45 * ramp(ball.points[:, 1] - centre[1], -0.001, 0.006))
+    return body.both(Sheet.join([ball, _lashes(body, look)]))
+
+
+def brows(body: Body, look: Look) -> Sheet:
+    """Single hairs, dense enough to read as a brow from afar."""
+    eye, random, count = body.eye.mean(axis=0), np.random.default_rng(1), 260
+    along, across = random.random(count), random.uniform(-0.5, 0.5, count)
+    x = -0.019 + 0.041 * along
+    y = 0.0155 + 0.0045 * np.sin(np.pi * along**1.3 * 1.05)
+    y += across * look.brow * np.interp(along, (0, 0.15, 0.6, 1), (0.8, 1, 0.85, 0.25))
+    angles = np.interp(along, (0, 0.2, 0.65, 1), (1.1, 0.45, 0.05, -0.5)) - 0.5 * across
+    way = np.c_[np.cos(angles), np.sin(angles), 0 * x]
+    side, roots = 0.0004 * np.cross(quat.Z, way), eye + np.c_[x, y, 0.02 + 0 * x] - 0.002 * way
+    corners = np.stack([roots + side, roots - side, roots + 0.0065 * way], axis=1).reshape(-1, 3)
+    skin, behind = body.skin, eye + (-0.02, 0.02, -0.06)
+    near = np.linalg.norm(skin.points - eye - (0, 0.025, 0.015), axis=1) < 0.045
+    near &= np.sum(skin.normals * (skin.points - behind), axis=1) > 0
+    points = skin.only(near[skin.triangles].all(axis=1)).hit(behind, corners)
+    points += 0.0005 * quat.unit(points - behind)
+    hairs = Sheet.of(points, np.arange(3 * count).reshape(-1, 3), body.following("head"), look.hair)
+    return body.both(hairs)
+
+
+def _lashes(body: Body, look: Look) -> Sheet:
+    """A dark ledge along the edge of the upper lid."""
+    centre, skin = body.eye.mean(axis=0), body.skin
+    lid = skin.only((np.linalg.norm(skin.points - centre, axis=1) < 0.025)[skin.triangles].all(1))
+    rim = lid.cut(np.linalg.norm(lid.points - centre, axis=1) - _EYEBALL - 0.0012)
+    loops = [rim.points[loop] - centre for loop in rim.loops()]
+    opening = min((p for p in loops if p[:, 2].max() > 0.012), key=lambda p: np.ptp(p[:, 1]))
+    opening = np.roll(opening, -opening[:, 0].argmin(), axis=0)
+    top = opening[: opening[:, 0].argmax() + 1]
+    x = np.linspace(top[0, 0] + 0.002, top[-1, 0], 12)
+    edge = np.c_[x, np.interp(x, *top[:, :2].T), np.interp(x, *top[:, ::2].T)]
+    lengths = look.lashes * np.interp(np.linspace(0, 1, 12), (0, 0.4, 0.85, 1), (0.1, 0.9, 1, 0.5))
+    outwards = lengths[:, None] * quat.unit(edge)
+    rows = [
+        0.93 * edge,
+        edge + outwards + np.outer(0.2 * lengths, quat.Y),
+        edge + (0, 0.0009, 0.0003),
+    ]
+    return Sheet.grid(centre + np.array(rows), body.following("head"), False).painted(
+        (0.13, 0.09, 0.08)
+    )
