@@ -1,0 +1,124 @@
+"""Samples an animation as a clip."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ... import quaternions as quat
+from ...clip import Clip
+from ..recording import Recording
+from .accessors import Accessors
+from .animation import STILL, Animation, animation_names, choose, read_animation
+from .document import Document, quoted
+from .nodes import Tree
+from .rig import Rig
+
+MAX_POSES = 50_000_000  # frames times nodes: an hour at 120 Hz with 115 nodes
+_POSES_AT_ONCE = 250_000
+_UNSEEN_STRETCH = 0.005
+
+
+def read_gltf(path: Path, animation: str | int | None = None) -> Recording:
+    """One animation, by its name or its index from 0; by default the first."""
+    document = Document(path)
+    root, accessors, tree = document.root, Accessors(document), Tree(document)
+    rig, names = Rig(accessors, tree), animation_names(document)
+    index = choose(document, animation)
+    played = STILL if index is None else read_animation(accessors, index)
+    notes = ()
+    if animation is None and len(names) > 1:
+        notes = (f"the first of {len(names)} animations, {quoted(names[0])}, is used",)
+    joints = root.skins[0].joints if root.skins else []
+    lineage = tree.above(joints)
+    counts = [
+        len(accessors.stored(primitive.attributes["POSITION"], "POSITION", "VEC3"))
+        for mesh in root.meshes
+        for primitive in mesh.primitives
+        if "POSITION" in primitive.attributes
+    ]
+
+    def positions(frame: int) -> np.ndarray:
+        placed = tree.world(lineage, played, played.keys[[frame]] if len(played.keys) else None)
+        return np.array([placed[joint].positions[0] for joint in joints]).reshape(-1, 3)
+
+    return Recording(
+        "gltf",
+        _clip(rig, played, notes),
+        tuple(map(tree.name, joints)),
+        len(played.keys),
+        played.spacing,
+        positions,
+        metres_per_unit=1.0,
+        up="y",
+        vertices=sum(counts) if counts else None,
+        animations=names,
+        companions=tuple(document.companions),
+    )
+
+
+def _clip(rig: Rig, animation: Animation, notes: tuple[str, ...]) -> Clip:
+    document, skeleton = rig.document, rig.skeleton
+    times, frame_time = animation.frames()
+    if len(times) * len(rig.lineage) > MAX_POSES:
+        raise document.fault(
+            animation.place,
+            f"{len(times)} frames of {len(rig.lineage)} nodes exceed the limit of {MAX_POSES:,}",
+            "Export a shorter part, or fewer joints.",
+        )
+    rotations = np.tile(quat.IDENTITY, (len(times), len(skeleton.names), 1))
+    translations = np.zeros((len(times), len(skeleton.names), 3))
+    stretched: dict[int, None] = {}
+    batch = min(_POSES_AT_ONCE // len(rig.lineage), 4096)
+    for part in (slice(first, first + batch) for first in range(0, len(times), batch)):
+        placed = rig.tree.world(rig.lineage, animation, times[part])
+        undo: dict[int, np.ndarray] = {}
+        for node, joint in rig.joint_of.items():
+            here, axes, parent = placed[node], rig.rest[node][:3, :3], rig.tree.parents[node]
+            turns, places = quat.multiply(here.turns, quat.inverse(rig.turns[node])), here.positions
+            undo[node] = quat.inverse(turns)
+            error = np.abs(quat.matrices(turns) @ axes - here.axes).max()
+            if error > _UNSEEN_STRETCH * np.abs(axes).max():
+                stretched[node] = None
+            if parent in undo:
+                turns = quat.multiply(undo[parent], turns)
+                places = quat.rotate(undo[parent], places - placed[parent].positions)
+            rotations[part, joint], translations[part, joint] = turns, places
+    for joint in range(len(skeleton.names)):
+        rotations[:, joint] = quat.continuous(rotations[:, joint])
+    _warn(rig, animation, list(stretched), frame_time)
+    return Clip(
+        document.path.name,
+        skeleton,
+        rotations,
+        translations,
+        frame_time,
+        start=float(times[0]),
+        notes=notes,
+        warnings=tuple(document.warnings),
+        files=(document.path, *document.companions),
+    )
+
+
+def _warn(rig: Rig, animation: Animation, stretched: list[int], frame_time: float) -> None:
+    def listed(nodes: list[int]) -> str:
+        more = f" and {len(nodes) - 3} more" if len(nodes) > 3 else ""
+        return ", ".join(quoted(rig.tree.name(node)) for node in nodes[:3]) + more
+
+    if stretched:
+        rig.document.warn(
+            f"the animation changes the scale of {listed(stretched)}, which limen cannot show: "
+            "joints move as in the file, but a mesh keeps its size"
+        )
+    used = set(rig.lineage)
+    moving = {
+        (node, curve.interpolation)
+        for (node, _), curve in animation.curves.items()
+        if np.ptp(curve.values, axis=0).max() > 1e-5 * np.abs(curve.values).max()
+    }
+    if jumping := sorted(node for node, how in moving if how == "STEP" and node in used):
+        rig.document.warn(
+            f"the steps in the motion of {listed(jumping)} are smoothed over one frame "
+            f"({1000 * frame_time:.1f} ms)"
+        )
+    if moving and not any(node in used for node, _ in moving):
+        rig.document.warn("the animation moves none of the skeleton's joints")

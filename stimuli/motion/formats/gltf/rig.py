@@ -1,0 +1,170 @@
+"""Makes one of limen's skeletons from a file's nodes and skins."""
+
+from collections import Counter
+
+import numpy as np
+
+from ... import quaternions as quat
+from ...clip import Skeleton
+from .accessors import Accessors
+from .bind import inverse_binds, invertible, stand
+from .nodes import Tree, affine, nearest_turn
+from .schema import MAX_VALUE
+
+MAX_JOINTS = 1000
+MAX_SKINS = 1000
+_ALONE = "Export one character alone, and join its rigid meshes."
+
+
+class Rig:
+    """The skeleton, at rest in the bind pose, and each of its joints' node."""
+
+    def __init__(self, accessors: Accessors, tree: Tree) -> None:
+        self.tree, self.document = tree, tree.document
+        root = self.document.root
+        self.carriers = [node for node in tree.shown if root.nodes[node].mesh is not None]
+        self.binds = {skin: inverse_binds(accessors, skin) for skin in self._skins()}
+        self.nodes = self._members()
+        self.lineage = tree.above(self.nodes)
+        if len(self.nodes) > MAX_JOINTS or len(self.lineage) > 2 * MAX_JOINTS:
+            cause = f"{len(self.lineage)} make up the skeleton, and the limit is {MAX_JOINTS}"
+            raise self.document.fault("nodes", cause, _ALONE)
+        self._placed = tree.world(tree.above([*self.nodes, *self.carriers]))
+        self.rest: dict[int, np.ndarray] = {}  # each node's world matrix at rest,
+        self.turns: dict[int, np.ndarray] = {}  # and its rotation then, as a Placement counts it
+        self._settle(self._bound())
+        members = set(self.nodes)
+        # One root is added above several.
+        self.first = int(sum(tree.parents[node] not in members for node in self.nodes) > 1)
+        self.joint_of = {node: joint for joint, node in enumerate(self.nodes, self.first)}
+        self.skeleton = self._skeleton()
+
+    def _skins(self) -> list[int]:
+        """Those of the scene, the worn ones first. A file of motion alone has others."""
+        root, shown = self.document.root, set(self.tree.shown)
+        if len(root.skins) > MAX_SKINS:
+            cause = f"there are {len(root.skins)}, and the limit is {MAX_SKINS}"
+            raise self.document.fault("skins", cause, _ALONE)
+        for index, skin in enumerate(root.skins):
+            if len(skin.joints) > MAX_JOINTS:
+                cause = f"it has {len(skin.joints)} joints, and the limit is {MAX_JOINTS}"
+                raise self.document.fault(f"skins[{index}]", cause, "Export the body alone.")
+        self._worn = {root.nodes[node].skin: node for node in reversed(self.carriers)}
+        skins = [
+            index
+            for index, skin in enumerate(root.skins)
+            if index in self._worn or shown.intersection(skin.joints)
+        ]
+        return sorted(skins, key=lambda index: index not in self._worn)
+
+    def _members(self) -> list[int]:
+        root, tree = self.document.root, self.tree
+        if self.binds:
+            wanted = {joint for skin in self.binds for joint in root.skins[skin].joints}
+        else:
+            wanted = {
+                node
+                for node in tree.shown
+                if root.nodes[node].camera is None
+                and "KHR_lights_punctual" not in root.nodes[node].extensions
+            }
+        wanted.update(node for node in self.carriers if root.nodes[node].skin is None)
+        if not wanted:
+            raise self.document.fault(
+                "", "its scene has no nodes to show", "Export it with the character selected."
+            )
+        lineage = tree.above(wanted)
+        for node in lineage:
+            if tree.parents[node] in wanted:
+                wanted.add(node)
+        return [node for node in lineage if node in wanted]
+
+    def _bound(self) -> dict[int, np.ndarray]:
+        """World matrices in the bind pose, for the joints that a skin gives one."""
+        bound: dict[int, np.ndarray] = {}
+        parents, placed = self.tree.parents, self._placed
+        for index, matrices in self.binds.items():
+            skin = self.document.root.skins[index]
+            if skin.inverse_bind_matrices is None and index not in self._worn:
+                continue
+            given = dict(zip(skin.joints, matrices, strict=True))
+            # Some exporters write zeros or the identity for a joint that moves no vertex.
+            blank = {node for node, matrix in given.items() if (matrix == np.eye(4)).all()}
+            blank = {n for n in blank if parents[n] in given and parents[n] not in blank}
+            joints = [
+                node
+                for node in self.nodes
+                if node in given and node not in blank
+                if invertible(given[node]) and invertible(placed[node].matrix @ given[node])
+                if invertible(placed[node].matrix)
+            ]
+            if not joints:
+                continue
+            if shared := [node for node in joints if node in bound]:
+                space = bound[shared[0]] @ given[shared[0]]
+            else:
+                above = self.tree.above(joints[:1])[:-1][-8:]
+                above += [self._worn[index]] if index in self._worn else []
+                space = stand(
+                    np.array([placed[node].matrix for node in joints]),
+                    np.array([given[node] for node in joints]),
+                    [np.eye(4), *(placed[node].matrix for node in above)],
+                )
+            for node in joints:
+                if node not in bound and invertible(matrix := space @ np.linalg.inv(given[node])):
+                    bound[node] = matrix
+        return bound
+
+    def _settle(self, bound: dict[int, np.ndarray]) -> None:
+        """Turns each node to its bind pose. It keeps its own scale, which no clip can change."""
+        changes = {-1: quat.IDENTITY}
+        anchors: dict[int, int | None] = {-1: None}  # the nearest bound node, going up
+        self.rest[-1] = np.eye(4)
+        for node in self.lineage:
+            parent, placed = self.tree.parents[node], self._placed[node]
+            if node in bound:
+                change = nearest_turn(bound[node][:3, :3] @ np.linalg.inv(placed.axes[0]))
+                place = bound[node][:, 3]
+                if (anchor := anchors[parent]) is not None:
+                    place = self.rest[anchor] @ np.linalg.solve(bound[anchor], place)
+                self.rest[node] = affine(quat.matrices(change) @ placed.axes[0], place[:3])
+            else:
+                change = changes[parent]
+                self.rest[node] = self.rest[parent] @ self.tree.local(node).matrix
+            if not np.abs(self.rest[node]).max() < MAX_VALUE:
+                cause = f"its place or scale in the bind pose exceeds {MAX_VALUE:g}"
+                raise self.document.fault(f"nodes[{node}]", cause)
+            changes[node], anchors[node] = change, node if node in bound else anchors[parent]
+            self.turns[node] = quat.multiply(change, placed.turns[0])
+
+    def _skeleton(self) -> Skeleton:
+        tree, nodes = self.tree, self.document.root.nodes
+        parents = [-1] * self.first
+        parents += [self.joint_of.get(tree.parents[node], self.first - 1) for node in self.nodes]
+        places = np.array([np.zeros(3)] * self.first + [self.rest[n][:3, 3] for n in self.nodes])
+        offsets = places - places[parents]
+        offsets[0] = places[0]
+        tips = {}
+        for node, joint in self.joint_of.items():
+            ends = nodes[node].children
+            if len(ends) == 1 and ends[0] not in self.joint_of and nodes[ends[0]].mesh is None:
+                tips[joint] = self.rest[node][:3, :3] @ tree.local(ends[0]).positions[0]
+        tips = {joint: tip for joint, tip in tips.items() if tip.any()}
+        # Where a mesh is called like a joint, the joint keeps the name.
+        ranked = sorted(self.nodes, key=lambda node: nodes[node].mesh is not None)
+        *names, added = _unique([*map(tree.name, ranked), "scene"])
+        name_of = dict(zip(ranked, names, strict=True))
+        names = [added] * self.first + [name_of[node] for node in self.nodes]
+        return Skeleton(tuple(names), tuple(parents), offsets, tips)
+
+
+def _unique(names: list[str]) -> list[str]:
+    taken, seen, unique = set(names), Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        new = name
+        while seen[name] > 1 and (new := f"{name}#{seen[name]}") in taken:
+            seen[name] += 1
+        taken.add(new)
+        unique.append(new)
+    return unique

@@ -1,0 +1,207 @@
+"""The parts of glTF 2.0's JSON that limen reads, with every index checked against its list."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo
+from pydantic.alias_generators import to_camel
+
+MAX_VALUE = 1e9
+
+
+def _index_of(kind: str) -> AfterValidator:
+    def check(index: int, info: ValidationInfo) -> int:
+        items = (info.context or {}).get(kind)
+        count = len(items) if isinstance(items, list) else 0
+        if not 0 <= index < count:
+            raise ValueError(f"there is no {kind}[{index}], for the file has {count}")
+        return index
+
+    return AfterValidator(check)
+
+
+Number = Annotated[float, Field(gt=-MAX_VALUE, lt=MAX_VALUE, allow_inf_nan=False)]
+Size = Annotated[int, Field(ge=0, lt=2**40)]
+Count = Annotated[int, Field(ge=1, lt=2**40)]
+AccessorId = Annotated[int, _index_of("accessors")]
+ViewId = Annotated[int, _index_of("bufferViews")]
+NodeId = Annotated[int, _index_of("nodes")]
+ImageId = Annotated[int, _index_of("images")]
+Rgba = tuple[Number, Number, Number, Number]
+Wrapping = Literal[10497, 33071, 33648]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True, defer_build=True)
+
+
+class Buffer(Part):
+    uri: str | None = None
+    byte_length: Size
+
+
+class View(Part):
+    buffer: Annotated[int, _index_of("buffers")]
+    byte_offset: Size = 0
+    byte_length: Size
+    byte_stride: Size = 0
+
+
+class SparseValues(Part):
+    buffer_view: ViewId
+    byte_offset: Size = 0
+
+
+class SparseIndices(SparseValues):
+    component_type: Literal[5121, 5123, 5125]
+
+
+class Sparse(Part):
+    count: Count
+    indices: SparseIndices
+    values: SparseValues
+
+
+class Accessor(Part):
+    buffer_view: ViewId | None = None
+    byte_offset: Size = 0
+    component_type: Literal[5120, 5121, 5122, 5123, 5125, 5126]
+    normalized: bool = False
+    count: Count
+    type: Literal["SCALAR", "VEC2", "VEC3", "VEC4", "MAT2", "MAT3", "MAT4"]
+    sparse: Sparse | None = None
+
+
+class Node(Part):
+    name: str | None = None
+    children: list[NodeId] = []
+    mesh: Annotated[int, _index_of("meshes")] | None = None
+    skin: Annotated[int, _index_of("skins")] | None = None
+    camera: int | None = None
+    matrix: Annotated[list[Number], Field(min_length=16, max_length=16)] | None = None
+    translation: tuple[Number, Number, Number] = (0, 0, 0)
+    rotation: tuple[Number, Number, Number, Number] = (0, 0, 0, 1)
+    scale: tuple[Number, Number, Number] = (1, 1, 1)
+    weights: list[Number] | None = None
+    extensions: dict[str, Any] = {}
+
+
+class Scene(Part):
+    nodes: list[NodeId] = []
+
+
+class Skin(Part):
+    joints: Annotated[list[NodeId], Field(min_length=1)]
+    inverse_bind_matrices: AccessorId | None = None
+
+
+class Target(Part):
+    node: NodeId | None = None
+    path: str
+
+
+class Channel(Part):
+    sampler: Size
+    target: Target
+
+
+class KeySampler(Part):
+    input: AccessorId
+    output: AccessorId
+    interpolation: Literal["LINEAR", "STEP", "CUBICSPLINE"] = "LINEAR"
+
+
+class Animation(Part):
+    name: str | None = None
+    channels: list[Channel]
+    samplers: list[KeySampler]
+
+
+class Primitive(Part):
+    attributes: dict[str, AccessorId]
+    indices: AccessorId | None = None
+    material: Annotated[int, _index_of("materials")] | None = None
+    mode: Literal[0, 1, 2, 3, 4, 5, 6] = 4
+    targets: list[dict[str, AccessorId]] = []
+
+
+class Mesh(Part):
+    primitives: list[Primitive]
+    weights: list[Number] = []
+
+
+class Transform(Part):
+    offset: tuple[Number, Number] = (0, 0)
+    rotation: Number = 0
+    scale: tuple[Number, Number] = (1, 1)
+    tex_coord: Size | None = None
+
+
+class UseExtensions(Part):
+    transform: Transform = Field(default_factory=Transform, alias="KHR_texture_transform")
+
+
+class TextureUse(Part):
+    index: Annotated[int, _index_of("textures")]
+    tex_coord: Size = 0
+    extensions: UseExtensions = Field(default_factory=UseExtensions)
+
+
+class BaseColour(Part):
+    factor: Rgba = Field(default=(1, 1, 1, 1), alias="baseColorFactor")
+    texture: TextureUse | None = Field(default=None, alias="baseColorTexture")
+
+
+class Diffuse(Part):
+    factor: Rgba = Field(default=(1, 1, 1, 1), alias="diffuseFactor")
+    texture: TextureUse | None = Field(default=None, alias="diffuseTexture")
+
+
+class MaterialExtensions(Part):
+    diffuse: Diffuse | None = Field(default=None, alias="KHR_materials_pbrSpecularGlossiness")
+
+
+class Material(Part):
+    base: BaseColour = Field(default_factory=BaseColour, alias="pbrMetallicRoughness")
+    alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
+    alpha_cutoff: Annotated[Number, Field(ge=0)] = 0.5
+    double_sided: bool = False
+    extensions: MaterialExtensions = Field(default_factory=MaterialExtensions)
+
+
+class Source(Part):
+    source: ImageId | None = None
+
+
+class TextureExtensions(Part):
+    webp: Source = Field(default_factory=Source, alias="EXT_texture_webp")
+
+
+class Texture(Source):
+    sampler: Annotated[int, _index_of("samplers")] | None = None
+    extensions: TextureExtensions = Field(default_factory=TextureExtensions)
+
+
+class ImageSampler(Part):
+    wrap_s: Wrapping = 10497
+    wrap_t: Wrapping = 10497
+
+
+class Image(Part):
+    uri: str | None = None
+    buffer_view: ViewId | None = None
+
+
+class Root(Part):
+    scene: Annotated[int, _index_of("scenes")] | None = None
+    scenes: list[Scene] = []
+    nodes: list[Node] = []
+    skins: list[Skin] = []
+    animations: list[Animation] = []
+    meshes: list[Mesh] = []
+    materials: list[Material] = []
+    textures: list[Texture] = []
+    samplers: list[ImageSampler] = []
+    images: list[Image] = []
+    accessors: list[Accessor] = []
+    buffer_views: list[View] = []
+    buffers: list[Buffer] = []
