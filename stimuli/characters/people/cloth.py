@@ -24,11 +24,13 @@ def hang(
     ease: float,
     taper: float,
     least: Field = np.zeros_like,
+    bridge: bool = False,
 ) -> np.ndarray:
     """The points moved onto a tube of cloth that hangs along a line, over some other points.
 
     Cloth bridges hollows, so each cross-section is convex, and it narrows downwards by no more
     than `taper`. `least` gives its least mean radius, by the share of the way from top to bottom.
+    With `bridge` it also widens only gently, as over the small of the back.
     """
     down, length = quat.unit(bottom - top), float(np.linalg.norm(bottom - top))
     across = quat.unit(np.cross(quat.Z, down))
@@ -38,8 +40,10 @@ def hang(
     reaches = (over - top) @ plane.T @ _AROUND
     near = np.abs((over - top) @ down - levels[:, None]) < 1.2 * _STEP
     outlines = np.array([reaches[these].max(axis=0, initial=-1) for these in near])
-    slope = taper * levels[:, None]
+    slope, flare = taper * levels[:, None], 0.22 * levels[:, None]
     outlines = np.maximum.accumulate(outlines + slope) - slope + ease
+    if bridge:
+        outlines = np.maximum.accumulate((outlines - flare)[::-1])[::-1] + flare
     outlines += np.maximum(least(levels / length) - outlines.mean(axis=1), 0)[:, None]
     outlines = gaussian_filter1d(outlines, 1.5, axis=0, mode="nearest")
     outlines = gaussian_filter1d(outlines, 1.5, axis=1, mode="wrap")
@@ -57,20 +61,19 @@ def ripples(points: np.ndarray, wavelengths: ArrayLike, seed: int) -> np.ndarray
     random = np.random.default_rng(seed)
     waves = quat.unit(random.normal(size=(12, 3))) * random.uniform(0.7, 1.3, (12, 1))
     phases = (points / wavelengths) @ waves.T + random.random(12)
-    return np.sin(2 * np.pi * phases).sum(axis=1) / 4
+    return np.sin(2 * np.pi * phases).sum(axis=-1) / 4
 
 
 def folded(sheet: Sheet, heights: np.ndarray) -> Sheet:
     """With its troughs darkened, since the renderer casts no shadows on a body."""
-    return sheet.raised(heights).shaded(1 + np.clip(14 * heights, -0.12, 0.06))
+    return sheet.raised(heights).shaded(1 + np.clip(10 * heights, -0.08, 0.04))
 
 
 def seam(sheet: Sheet, field: Field, within: Field, shade: float, width: float = 0.003) -> Sheet:
     """A thin line on a sheet, where one field is zero and the other is positive."""
-    line = sheet.raised(0.0007)
+    line = sheet.raised(0.001).cut(within(sheet.points))
     line = line.cut(field(line.points) + width / 2)
-    line = line.cut(width / 2 - field(line.points))
-    return line.cut(within(line.points)).shaded(shade)
+    return line.cut(width / 2 - field(line.points)).shaded(shade)
 
 
 def edging(

@@ -33,10 +33,18 @@ def complexion(body: Body, look: Look) -> Sheet:
     # The renderer casts no shadows on a body, so creases are darkened here.
     hollow = np.sum((skin.blur(skin.points, 8) - skin.points) * skin.normals, axis=1)
     shadow = skin.colours * (0.68, 0.56, 0.53)
-    skin = skin.painted(shadow, ramp(skin.blur(hollow, 1), 0, 0.004))
+    features = ramp(left[:, 1], -0.115, -0.09) * ramp(left[:, 1], 0.03, 0.01)
+    features *= ramp(left[:, 2] + 0.7 * left[:, 1], -0.135, -0.1)
+    skin = skin.painted(shadow, ramp(skin.blur(hollow, 1), 0, 0.004) * features)
+    skin = skin.shaded(1 - 0.13 * spot((-eye[0], -0.13, -0.04), (0.06, 0.025, 0.035)))
     skin = skin.painted((0.25, 0.1, 0.1), body.mouth)
     hidden = (body.mouth > 0.9) | ((from_eye < 0.018) & (left[:, 2] < 0.003))
-    return skin.only(~hidden[skin.triangles].all(axis=1))
+    # A dark card closes the gap between the lips.
+    lips = skin.points[body.lips > 0.5]
+    behind = np.array([0, lips[:, 1].mean(), lips[:, 2].min() - 0.004])
+    corners = behind + np.array([[(x, y, 0) for x in (-0.027, 0.027)] for y in (-0.008, 0.008)])
+    card = Sheet.grid(corners, body.following("head"), closed=False).painted((0.2, 0.08, 0.08))
+    return Sheet.join([skin.only(~hidden[skin.triangles].all(axis=1)), card])
 
 
 def eyes(body: Body, look: Look) -> Sheet:
@@ -48,24 +56,29 @@ def eyes(body: Body, look: Look) -> Sheet:
     turn = np.linspace(0, 2 * np.pi, 18, endpoint=False)
     ways = np.sin(tilts) * np.cos(turn), np.sin(tilts) * np.sin(turn), np.cos(tilts) + 0 * turn
     centre = body.eye.mean(axis=0)
-    ball = Sheet.grid(centre + _EYEBALL * np.stack(ways, axis=-1), body.following("head"))
+    # Eyes that look straight ahead point slightly outwards.
+    ways = quat.rotate(quat.about(quat.Y, 0.05), np.stack(ways, axis=-1))
+    ball = Sheet.grid(centre + _EYEBALL * ways, body.following("head"))
     ball = ball.painted(np.repeat([np.ones(3) * colour for _, colour in rings], len(turn), axis=0))
     ball = ball.shaded(1 - 0.45 * ramp(ball.points[:, 1] - centre[1], -0.001, 0.006))
-    return body.both(Sheet.join([ball, _lashes(body, look)]))
+    square = np.array([[(x, y, 1) for x in (0.1, 0.18)] for y in (0.04, 0.12)])
+    glint = Sheet.grid(centre + 1.01 * _EYEBALL * quat.unit(square), body.following("head"), False)
+    other = glint.moved(glint.points - (2 * centre[0] + 0.0014) * quat.X)  # lit from the same side
+    return Sheet.join([body.both(Sheet.join([ball, _lashes(body, look)])), glint, other])
 
 
 def brows(body: Body, look: Look) -> Sheet:
     """Single hairs, dense enough to read as a brow from afar."""
-    eye, random, count = body.eye.mean(axis=0), np.random.default_rng(1), 260
+    eye, random, count = body.eye.mean(axis=0), np.random.default_rng(1), 220
     along, across = random.random(count), random.uniform(-0.5, 0.5, count)
-    x = -0.019 + 0.041 * along
-    y = 0.0155 + 0.0045 * np.sin(np.pi * along**1.3 * 1.05)
+    x = -0.018 + 0.041 * along
+    y = 0.0145 + 0.0045 * np.sin(np.pi * along**1.3 * 1.05)
     y += across * look.brow * np.interp(along, (0, 0.15, 0.6, 1), (0.8, 1, 0.85, 0.25))
     angles = np.interp(along, (0, 0.2, 0.65, 1), (1.1, 0.45, 0.05, -0.5)) - 0.5 * across
     way = np.c_[np.cos(angles), np.sin(angles), 0 * x]
-    side, roots = 0.0004 * np.cross(quat.Z, way), eye + np.c_[x, y, 0.02 + 0 * x] - 0.002 * way
+    side, roots = 0.00033 * np.cross(quat.Z, way), eye + np.c_[x, y, 0.02 + 0 * x] - 0.002 * way
     corners = np.stack([roots + side, roots - side, roots + 0.0065 * way], axis=1).reshape(-1, 3)
-    skin, behind = body.skin, eye + (-0.02, 0.02, -0.06)
+    skin, behind = body.skin, eye + np.array([-0.02, 0.02, -0.06])
     near = np.linalg.norm(skin.points - eye - (0, 0.025, 0.015), axis=1) < 0.045
     near &= np.sum(skin.normals * (skin.points - behind), axis=1) > 0
     points = skin.only(near[skin.triangles].all(axis=1)).hit(behind, corners)
@@ -87,11 +100,6 @@ def _lashes(body: Body, look: Look) -> Sheet:
     edge = np.c_[x, np.interp(x, *top[:, :2].T), np.interp(x, *top[:, ::2].T)]
     lengths = look.lashes * np.interp(np.linspace(0, 1, 12), (0, 0.4, 0.85, 1), (0.1, 0.9, 1, 0.5))
     outwards = lengths[:, None] * quat.unit(edge)
-    rows = [
-        0.93 * edge,
-        edge + outwards + np.outer(0.2 * lengths, quat.Y),
-        edge + (0, 0.0009, 0.0003),
-    ]
-    return Sheet.grid(centre + np.array(rows), body.following("head"), False).painted(
-        (0.13, 0.09, 0.08)
-    )
+    tips = edge + outwards + np.outer(0.15 * lengths, quat.Y)
+    rows = centre + np.array([0.93 * edge, tips, edge + np.array([0, 0.0012, 0.001])])
+    return Sheet.grid(rows, body.following("head"), closed=False).painted((0.13, 0.09, 0.08))

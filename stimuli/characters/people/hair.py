@@ -1,8 +1,12 @@
-"""Hair, as a shell over the scalp whose columns of vertices run like strands."""
+"""Hair: a shell over the scalp whose columns of vertices run like strands, and loose wisps."""
+
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.interpolate import PchipInterpolator
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter1d
+from scipy.spatial import KDTree
 
 from ...motion import quaternions as quat
 from .body import Body
@@ -10,80 +14,122 @@ from .cloth import ripples
 from .looks import Look
 from .sheet import Sheet, ramp
 
-# The left half of a hairline, from the forehead to the nape, in metres from between the eyes, for
-# a skull that ends 0.17 behind them.
-_SHORT = [(0, 0.066, 0.015), (0.028, 0.067, 0.008), (0.052, 0.063, -0.01), (0.063, 0.04, -0.024),
-          (0.069, 0.018, -0.04), (0.071, -0.014, -0.05), (0.072, -0.012, -0.061),
-          (0.073, 0.009, -0.07), (0.072, 0.008, -0.089), (0.066, -0.014, -0.103),
-          (0.055, -0.046, -0.116), (0.034, -0.062, -0.136), (0, -0.066, -0.146)]  # fmt: skip
-_LONG = [(0, 0.066, 0.018), (0.024, 0.063, 0.014), (0.047, 0.049, -0.002), (0.062, 0.028, -0.022),
-         (0.068, 0.008, -0.042), (0.07, 0.001, -0.058), (0.07, 0.007, -0.074),
-         (0.068, 0.001, -0.093), (0.06, -0.022, -0.104), (0.046, -0.046, -0.114),
-         (0.026, -0.058, -0.128), (0, -0.06, -0.134)]  # fmt: skip
-_STRANDS, _ROWS = 140, 13
+# Where the strands of the left half start, from front to back, and a point that each bends
+# towards. In millimetres from between the eyes, for a skull that ends 170 behind them.
+_SHORT = [(0, 66, 15, 0, 130, -30), (28, 67, 8, 35, 125, -35), (50, 64, -10, 62, 110, -45),
+          (61, 42, -22, 80, 90, -50), (68, 20, -38, 90, 75, -60), (71, -10, -51, 95, 60, -68),
+          (72, -9, -61, 95, 58, -76), (73, 10, -70, 92, 60, -85), (72, 9, -89, 88, 60, -105),
+          (66, -14, -105, 80, 50, -130), (54, -44, -118, 62, 40, -160),
+          (32, -58, -138, 34, 35, -185), (0, -62, -146, 0, 35, -195)]  # fmt: skip
+# Hers start along a centre parting.
+_LONG = [(0, 98, -115, 0, 80, -170), (0, 108, -70, 45, 100, -135), (0, 100, -20, 85, 90, -90),
+         (0, 67, 18, 112, 68, -40), (25, 62, 13, 112, 54, -48), (49, 45, -3, 108, 40, -62),
+         (63, 20, -26, 100, 26, -82), (69, 2, -50, 92, 20, -100), (70, 8, -76, 78, 12, -122),
+         (68, 1, -95, 68, 4, -135), (60, -22, -106, 56, -10, -145), (45, -46, -116, 40, -22, -152),
+         (25, -58, -129, 22, -28, -160), (0, -60, -135, 0, -30, -164)]  # fmt: skip
+_STRANDS, _ROWS = 128, 13
 
 
-def hair(body: Body, look: Look) -> Sheet:
-    eyes, skin = body.eye.mean(axis=0) * (0, 1, 1), body.skin
-    skull = skin.only((skin.points[:, 1] > eyes[1] - 0.1)[skin.triangles].all(axis=1))
-    depth = (eyes[2] - skull.points[:, 2].min()) / 0.17
-    centre = eyes + np.array([0, 0.025, -0.07 * depth])
-    # Ears and the face are finely meshed, and hair lies on neither.
-    a, b, c = skull.points[skull.triangles.T]
-    outward = np.sum(np.cross(b - a, c - a) * quat.unit(a - centre), axis=1)
-    scalp = skull.only(outward > 2e-6)
+@dataclass(frozen=True, eq=False)
+class Hair:
+    body: Body
+    look: Look
 
-    half = np.multiply(_LONG if look.bun else _SHORT, (1, 1, depth))
-    line = np.concatenate([half, half[-2::-1] * (-1, 1, 1)])
-    lengths = np.cumsum([0, *np.linalg.norm(np.diff(line, axis=0), axis=1)])
-    line = PchipInterpolator(lengths / lengths[-1], line)(np.arange(_STRANDS) / _STRANDS)
-    edge = quat.unit(eyes + line - centre)
-    pole = quat.unit((0, 0.45, -1) if look.bun else (0, 1, -0.5))
-    random = np.random.default_rng(2)
-    arcs = np.arccos(edge @ pole)
-    along = np.linspace(0, 1, _ROWS)[:, None] ** 1.6 * arcs  # radians from the hairline
-    along[0] -= random.uniform(0, 0.02, _STRANDS)
-    ways = np.sin(arcs - along)[..., None] * edge + np.sin(along)[..., None] * pole
-    ways = quat.unit(ways)
-    radii = np.linalg.norm(scalp.hit(centre, centre + ways) - centre, axis=-1)
-    smooth = gaussian_filter(radii, (0, 2), mode="wrap")
-    radii += ramp(along, 0, 0.2) * (smooth - radii)
+    def sheet(self) -> Sheet:
+        random, head = np.random.default_rng(2), self.body.following("head")
+        strands, along = np.arange(_STRANDS) / _STRANDS, np.linspace(0, 1, _ROWS)[:, None] ** 1.6
+        noise = gaussian_filter1d(random.normal(size=(_ROWS, _STRANDS)), 2.5, axis=0)
+        fine = noise / noise.std() * ramp(along, 1, 0.75)
+        locks = 2 * gaussian_filter1d(fine, 1.2, axis=1, mode="wrap")
+        rows = self._at(strands, along, 0.0008 * locks * ramp(along, 0, 0.15))
+        shell = Sheet.grid(rows, head).painted(self.look.hair)
+        shell = shell.shaded(1 + 0.08 * fine + 0.05 * locks)
+        # Wisps across the hairline keep it from looking like the rim of a helmet.
+        count = 700
+        starts = random.uniform(0.0, 0.035, count)
+        reach = random.uniform(0.012, 0.03 if self.look.bun else 0.04, count)
+        wisps = self._wisps(random.random(count), starts, starts - reach, 0.0005, 0.0003)
+        if self.look.bun:
+            return Sheet.join([shell, wisps, self._bun(rows[-1, 0])])
+        count = 700
+        strands, starts = random.random(count), random.uniform(0.14, 0.95, count)
+        tufts = self._wisps(strands, starts, starts - 0.13, 0.0015, random.uniform(0, 0.003, count))
+        return Sheet.join([shell, wisps, tufts])
 
-    def streaks(across: float, down: float) -> np.ndarray:
-        noise = gaussian_filter(
-            random.normal(size=along.shape), (down, across), mode=("nearest", "wrap")
-        )
-        return noise / noise.std() * ramp(arcs - along, 0, 0.35)
+    def _at(self, strands: np.ndarray, along: np.ndarray, lift: np.ndarray | float) -> np.ndarray:
+        """Points on the hair, by the share of the way round the hairline and along a strand."""
+        ways = self._ways(strands, along)
+        scalp = self._scalp.hit(self._centre, self._centre + ways)
+        hairline = KDTree(self._ways(np.linspace(0, 1, 500), np.zeros(500)))
+        inside = np.where(along > 0, hairline.query(ways)[0], 0)  # about radians
+        top = ramp(ways[..., 1], 0.2, 0.9)
+        if self.look.bun:
+            depth = (0.009 + 0.003 * top) * (1 - np.exp(-inside / 0.13))
+            depth += 0.006 * ramp(ways[..., 2], 0, -0.7) * ramp(inside, 0, 0.6)
+        else:
+            depth = 0.002 + 0.004 * ramp(ways[..., 1], -0.5, 0.3)
+            depth += top * (0.008 + 0.004 * ways[..., 2] + 0.002 * ripples(ways, 0.6, 7))
+            depth *= 1 - np.exp(-inside / 0.1)
+        return scalp + ways * (depth + lift + 0.0005)[..., None]
 
-    fine, locks = streaks(0.3, 2), streaks(1.2, 2.5)
-    top = ramp(ways[..., 1], 0.1, 0.85)
-    if look.bun:
-        thickness = (0.007 + 0.006 * top + 0.0007 * locks) * ramp(along, -0.05, 0.3)
-    else:
-        tufts = ripples(ways.reshape(-1, 3), (0.35, 0.6, 0.7), 7).reshape(along.shape)
-        thickness = 0.003 + 0.004 * ramp(ways[..., 1], -0.6, 0.2)
-        thickness += top * (0.009 + 0.005 * ways[..., 2] + 0.001 * locks + 0.0015 * tufts)
-        thickness *= ramp(along, -0.03, 0.16)
-    thickness[0] = 0
-    rows = centre + ways * (radii + thickness + 0.0004)[..., None]
-    shell = Sheet.grid(rows, body.following("head")).painted(look.hair)
-    shell = shell.shaded(1 + 0.09 * fine + 0.06 * locks)
-    shell = shell.painted(look.skin, 0.45 * ramp(along, 0.05, -0.02))
-    if not look.bun:
-        return shell
-    return Sheet.join([shell, _bun(body, look, rows[-1, 0], pole)])
+    def _ways(self, strands: np.ndarray, along: np.ndarray) -> np.ndarray:
+        """The same points as directions from the middle of the skull."""
+        start, bend = np.split(self._table(strands % 1), 2, axis=-1)
+        end = self._place(np.array((0, 8, -170) if self.look.bun else (0, 98, -115)))
+        t = along[..., None]
+        return quat.unit((1 - t) ** 2 * start + 2 * t * (1 - t) * bend + t**2 * end - self._centre)
 
+    def _wisps(
+        self,
+        strands: np.ndarray,
+        roots: np.ndarray,
+        tips: np.ndarray,
+        width: float,
+        lift: np.ndarray | float,
+    ) -> Sheet:
+        """A thin triangle for each, from its root to its tip along a strand."""
+        random = np.random.default_rng(4)
+        root = self._at(strands, roots, 0.0005)
+        tip = self._at(strands + random.normal(0, width * 2, len(strands)), tips, lift)
+        side = width * quat.unit(np.cross(root - self._centre, tip - root))
+        corners = np.stack([root + side, root - side, tip], axis=1).reshape(-1, 3)
+        triangles = np.arange(len(corners)).reshape(-1, 3)
+        wisps = Sheet.of(corners, triangles, self.body.following("head"), self.look.hair)
+        return wisps.shaded(np.outer(random.uniform(0.9, 1.1, len(root)), (0.97, 0.97, 1.15)))
 
-def _bun(body: Body, look: Look, root: np.ndarray, axis: np.ndarray) -> Sheet:
-    """A coil, with strands that wind round it."""
-    tilts = np.linspace(-1.1, 2.6, 10)[:, None]
-    turn = np.linspace(0, 2 * np.pi, 48, endpoint=False) + 0.4 * tilts
-    strands = np.random.default_rng(3).normal(size=48) * np.ones_like(tilts)
-    thickness = 0.02 + 0.0005 * strands + 0.0012 * np.sin(5 * turn - 2 * tilts)
-    radii = np.maximum(0.016 + thickness * np.cos(tilts), 0)
-    radii[-1] = 0
-    rows = np.stack(
-        [radii * np.sin(turn), 0.013 + thickness * np.sin(tilts), radii * np.cos(turn)], -1
-    )
-    coil = Sheet.grid(root + quat.rotate(quat.between(quat.Y, axis), rows), body.following("head"))
-    return coil.painted(look.hair).shaded((1 + 0.1 * strands) * (0.65 + 0.35 * ramp(tilts, -1, 0)))
+    def _bun(self, root: np.ndarray) -> Sheet:
+        """A coil, with strands that wind round it."""
+        tilts = np.linspace(-1.1, 2.4, 9)[:, None]
+        turn = np.linspace(0, 2 * np.pi, 44, endpoint=False) + 0.4 * tilts
+        strands = np.random.default_rng(3).normal(size=44) * np.ones_like(tilts)
+        thickness = 0.023 + 0.0005 * strands + 0.0012 * np.sin(5 * turn - 2 * tilts)
+        radii, heights = 0.016 + thickness * np.cos(tilts), 0.009 + thickness * np.sin(tilts)
+        radii[-1], heights[-1] = 0, 0.025
+        rows = np.stack([radii * np.sin(turn), heights, radii * np.cos(turn)], axis=-1)
+        rows = root + quat.rotate(quat.between(quat.Y, root - self._centre), rows)
+        coil = Sheet.grid(rows, self.body.following("head")).painted(self.look.hair)
+        return coil.shaded((1 + 0.1 * strands) * (0.65 + 0.35 * ramp(tilts, -1, 0)))
+
+    def _place(self, millimetres: np.ndarray) -> np.ndarray:
+        eyes, skin = self.body.eye.mean(axis=0) * (0, 1, 1), self.body.skin.points
+        depth = eyes[2] - skin[skin[:, 1] > eyes[1], 2].min()
+        return eyes + millimetres * (0.001, 0.001, depth / 170)
+
+    @cached_property
+    def _centre(self) -> np.ndarray:
+        return self._place(np.array([0, 25, -70]))
+
+    @cached_property
+    def _table(self) -> PchipInterpolator:
+        half = np.reshape(_LONG if self.look.bun else _SHORT, (-1, 2, 3))
+        table = self._place(np.concatenate([half, half[-2::-1] * (-1, 1, 1)])).reshape(-1, 6)
+        lengths = np.cumsum([0, *np.linalg.norm(np.diff(table, axis=0), axis=1)])
+        return PchipInterpolator(lengths / lengths[-1], table)
+
+    @cached_property
+    def _scalp(self) -> Sheet:
+        """The triangles that hair may lie on; the ears and the face have smaller ones."""
+        a, b, c = self.body.skin.points[self.body.skin.triangles.T] - self._centre
+        areas = np.sum(np.cross(b - a, c - a) * quat.unit(a), axis=1) / 2
+        face = a[:, 2] + 2 * np.minimum(-a[:, 1], 0.1) > 0.15
+        return self.body.skin.only((areas > 1e-6) & (a[:, 1] > -0.13) & ~face)

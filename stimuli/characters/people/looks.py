@@ -21,7 +21,7 @@ class Look:
     stubble: float  # 0 to 1
     brow: float  # its thickness
     lashes: float  # their length
-    neckline: float  # how far below the neck's joint the collar passes
+    neckline: tuple[float, float]  # the collar's drop below the neck's joint, and its slope
     sleeve: float  # the share of the upper arm that it covers
     hem: float  # the shirt's, above the hip joints
     taper: float  # how steeply the shirt may follow the body inwards
@@ -35,49 +35,73 @@ def _macro(sex: str) -> dict[str, float]:
         f"macrodetails/asian-{sex}-young": 0.15,
         f"macrodetails/universal-{sex}-young-averagemuscle-averageweight": 1.0,
         f"macrodetails/proportions/{sex}-young-averagemuscle-averageweight-idealproportions": 0.5,
-        "mouth/mouth-angles-up": 0.35,
+        "mouth/mouth-angles-up": 0.5,
     }
 
 
 LOOKS = {
     "man": Look(
-        targets=_macro("male"),
+        targets=_macro("male")
+        | {
+            "torso/measure-shoulder-dist-decr": 0.35,
+            "torso/torso-muscle-dorsi-decr": 0.4,
+            "torso/torso-muscle-pectoral-decr": 0.4,
+            "neck/measure-neck-height-incr": 0.15,
+            "chin/chin-prominent-incr": 0.2,
+            "eyes/*-eye-height2-incr": 0.1,
+            "ears/*-ear-flap-decr": 0.3,
+            "eyes/*-eye-bag-decr": 0.4,
+            "mouth/mouth-scale-horiz-incr": 0.15,
+        },
         height=1.745,
         skin=(0.83, 0.64, 0.53),
-        lips=(0.74, 0.49, 0.44),
+        lips=(0.74, 0.51, 0.45),
         iris=(0.33, 0.24, 0.15),
         hair=(0.25, 0.18, 0.13),
         shirt=(0.33, 0.50, 0.56),
-        trousers=(0.22, 0.27, 0.37),
+        trousers=(0.29, 0.31, 0.36),
         shoes=(0.36, 0.27, 0.21),
         bun=False,
         stubble=1.0,
-        brow=0.0075,
+        brow=0.0065,
         lashes=0.002,
-        neckline=0.022,
+        neckline=(0.022, 0.52),
         sleeve=0.68,
-        hem=0.0,
-        taper=0.05,
-        leg=(0.068, 0.058),
+        hem=0.012,
+        taper=0.07,
+        leg=(0.07, 0.061),
     ),
     "woman": Look(
-        targets=_macro("female"),
-        height=1.63,
+        targets=_macro("female")
+        | {
+            "neck/measure-neck-height-decr": 0.3,
+            "head/head-oval": 0.4,
+            "chin/chin-width-decr": 0.3,
+            "chin/chin-bones-decr": 0.3,
+            "cheek/*-cheek-bones-incr": 0.2,
+            "nose/nose-scale-horiz-decr": 0.15,
+            "ears/*-ear-flap-decr": 0.4,
+            "eyes/*-eye-height2-decr": 0.2,
+            "torso/measure-shoulder-dist-decr": 0.2,
+            "mouth/mouth-scale-horiz-incr": 0.25,
+            "eyes/*-eye-bag-decr": 0.4,
+        },
+        height=1.635,
         skin=(0.87, 0.69, 0.58),
-        lips=(0.78, 0.47, 0.45),
+        lips=(0.78, 0.49, 0.46),
         iris=(0.30, 0.35, 0.27),
         hair=(0.33, 0.21, 0.14),
         shirt=(0.72, 0.36, 0.31),
-        trousers=(0.27, 0.34, 0.45),
+        trousers=(0.30, 0.38, 0.50),
         shoes=(0.60, 0.61, 0.63),
         bun=True,
         stubble=0.0,
-        brow=0.0052,
+        brow=0.0042,
         lashes=0.0036,
-        neckline=0.026,
+        neckline=(0.016, 0.5),
         sleeve=0.58,
         hem=0.035,
-        taper=0.14,
-        leg=(0.059, 0.049),
+        taper=0.19,
+        leg=(0.06, 0.052),
     ),
 }

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ...motion import quaternions as quat
 
@@ -31,7 +30,12 @@ class Sheet:
     ) -> "Sheet":
         """Shares and colours may be given once for all vertices."""
         ones = np.ones((len(points), 1))
-        return cls(points, ones * shares, ones * np.ones(3) * colours, triangles)
+        return cls(
+            points,
+            ones * np.array(shares),
+            np.ones((len(points), 3)) * np.array(colours),
+            triangles,
+        )
 
     @classmethod
     def grid(cls, rows: np.ndarray, shares: ArrayLike, closed: bool = True) -> "Sheet":
@@ -64,6 +68,12 @@ class Sheet:
         return self.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
 
     @cached_property
+    def borders(self) -> np.ndarray:
+        """The edges that have a triangle on one side only."""
+        count = len(self.points)
+        return self.edges[~np.isin(self.edges @ (count, 1), self.edges @ (1, count))]
+
+    @cached_property
     def averaging(self) -> sparse.csr_array:
         """The matrix that gives each vertex the mean of its neighbours."""
         size = (len(self.points),) * 2
@@ -93,12 +103,6 @@ class Sheet:
         """These of its triangles, without the vertices that are left over."""
         used, index = np.unique(self.triangles[triangles], return_inverse=True)
         return Sheet(self.points[used], self.shares[used], self.colours[used], index.reshape(-1, 3))
-
-    def piece(self, near: ArrayLike) -> "Sheet":
-        """The connected piece that comes nearest to a point."""
-        _, labels = connected_components(self.averaging)
-        nearest = np.linalg.norm(self.points - near, axis=1).argmin()
-        return self.only(labels[self.triangles[:, 0]] == labels[nearest])
 
     def cut(self, field: np.ndarray) -> "Sheet":
         """The part where a field is positive. The edge runs through triangles, not around them."""
@@ -144,9 +148,7 @@ class Sheet:
 
     def loops(self) -> list[np.ndarray]:
         """The vertices round each opening, with the surface on their left."""
-        count = len(self.points)
-        free = ~np.isin(self.edges @ (count, 1), self.edges @ (1, count))
-        onward, loops = dict(self.edges[free].tolist()), []
+        onward, loops = dict(self.borders.tolist()), []
         while onward:
             loop = [next(iter(onward))]
             while (vertex := onward.pop(loop[-1], loop[0])) != loop[0]:
