@@ -107,7 +107,7 @@ class _Reader:
         split = words_of if any(sign in text for sign in ",()") else str.split  # for speed
         pair = f"Check that {self.asf.name} is this motion's skeleton, and that the file is whole."
         given: set[int] = set()
-        for self.line, line in enumerate(lines(text), 1):  # noqa: B020
+        for self.line, line in enumerate(lines(text), 1):
             if not (words := split(line.partition("#")[0])):
                 continue
             key = words.pop(0).lower()

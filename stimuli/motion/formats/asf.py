@@ -38,6 +38,7 @@ class Bones:
     orientation: np.ndarray
     radians_per_unit: float
     metres_per_unit: float | None
+    notes: tuple[str, ...]  # on what programs read in different ways
 
     def recording(
         self, path: Path, rotations: np.ndarray, travel: np.ndarray, frame_time: float
@@ -52,10 +53,7 @@ class Bones:
         translations = np.tile(offsets, (len(rotations), 1, 1))
         translations[:, 0] += quat.rotate(self.orientation, travel)
         rotations[:, 0] = quat.multiply(self.orientation, rotations[:, 0])
-        clip = Clip(path.name, skeleton, rotations, translations, frame_time)
-        if self.position.any() or self.orientation[:3].any():
-            note = "the root's position and orientation in the ASF move and turn the whole motion"
-            clip = replace(clip, notes=(note,))
+        clip = Clip(path.name, skeleton, rotations, translations, frame_time, notes=self.notes)
 
         def far_ends(frame: int) -> np.ndarray:
             pose = skeleton.forward(rotations[frame], translations[frame])
@@ -107,7 +105,7 @@ _Fields = dict[str, _Line]
 
 class _Reader:
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.notes = path, set[str]()
         self.sections: dict[str, list[_Line]] = {}  # each begins with its title
         section: list[_Line] = []
         for place, text in enumerate(lines(read_text(path, MAX_ASF_BYTES)), 1):
@@ -162,7 +160,8 @@ class _Reader:
         axes = order.words[-1].lower()
         if sorted(axes) != list("xyz"):
             raise self.fault(order, f"expected an order such as XYZ, but found {quoted(axes)}")
-        # The angles are always listed as X, Y, Z, whichever comes first.
+        if axes != "xyz":
+            self.notes.add("the ASF's angles are taken as X, Y, Z, whichever is applied first")
         radians = self.numbers(angles, 3)[["xyz".index(axis) for axis in axes]]
         return fixed_turns(axes, radians * self.radians_per_unit)
 
@@ -185,6 +184,8 @@ class _Reader:
         orientation = quat.IDENTITY
         if "orientation" in root:
             orientation = self.turn(root["orientation"], root.get("axis", _Line(0, ["xyz"])))
+        if position.any() or orientation[:3].any():
+            self.notes.add("the ASF's root position and orientation move and turn the whole motion")
         metres = None
         if "length" in self.units:
             (per_inch,) = self.numbers(self.units["length"], 1)
@@ -193,7 +194,8 @@ class _Reader:
             metres = float(_INCH / per_inch)
         channels = self.channels(root["order"], _MOVES + _TURNS)
         bones = self.joined(Bone("root", -1, np.zeros(3), quat.IDENTITY, channels))
-        return Bones(bones, position, orientation, self.radians_per_unit, metres)
+        notes = tuple(sorted(self.notes))
+        return Bones(bones, position, orientation, self.radians_per_unit, metres, notes)
 
     def loose_bones(self) -> dict[str, tuple[_Line, Bone]]:
         bones: dict[str, tuple[_Line, Bone]] = {}
@@ -220,10 +222,8 @@ class _Reader:
     def bone(self, fields: _Fields) -> Bone:
         if len(fields["name"].words) != 2:
             raise self.fault(fields["name"], "a bone's name is one word")
-        direction, (length,) = (
-            self.numbers(fields["direction"], 3),
-            self.numbers(fields["length"], 1),
-        )
+        direction = self.numbers(fields["direction"], 3)
+        (length,) = self.numbers(fields["length"], 1)
         if length < 0:
             raise self.fault(fields["length"], "a length cannot be negative")
         if length and abs(np.linalg.norm(direction) - 1) > 0.02:

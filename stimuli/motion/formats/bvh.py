@@ -97,6 +97,11 @@ def _clip(name: str, joints: list[_Joint], blocks: list[np.ndarray], frame_time:
         notes.append("position channels are added to the offsets, or the bones would collapse")
     elif len(bones) > 1 and collapsed(offsets[bones], translations[:1, bones]):
         warnings.append("the bones have no length in the first frame: start the clip after it")
+    elif lost := [n for n in bones if offsets[n].any() and not translations[:, n].any()]:
+        warnings.append(
+            f"{len(lost)} joint(s), such as {quoted(names[lost[0]])}, have an OFFSET "
+            "but stay on their parent, because their position channels are zero"
+        )
     tips = {n: np.array(j.tip) for n, j in enumerate(joints) if j.tip and n not in parents}
     clip = Clip(name, Skeleton(names, parents, offsets, tips), rotations, translations, frame_time)
     return replace(clip, notes=tuple(notes), warnings=tuple(warnings))

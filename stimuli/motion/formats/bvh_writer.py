@@ -15,7 +15,7 @@ from .capture import distinct
 _CENTIMETRES = 100
 _STILL = 1e-7  # metres
 _ORDERS = ("ZXY", "ZYX", "XZY")  # the usual one first; each locks about another axis
-_NEAR_LOCK = 75  # degrees
+_NEAR_LOCK, _LOCK = 75, 1e-5  # degrees: from zero, and from a right angle
 _ROWS_AT_ONCE = 4096
 
 
@@ -85,11 +85,22 @@ def _euler(turns: np.ndarray) -> tuple[str, np.ndarray]:
     """An order that keeps clear of gimbal lock, where angles swing wildly, and degrees in it."""
     rotations, tried = Rotation.from_quat(turns), []
     for order in _ORDERS:
-        angles = rotations.as_euler(order, degrees=True, suppress_warnings=True)
-        tried.append((order, _continuous(angles)))
+        tried.append((order, _continuous(_angles(rotations, order))))
         if np.abs(tried[-1][1][:, 1]).max() < _NEAR_LOCK:
             return tried[-1]
     return min(tried, key=lambda option: np.abs(np.diff(option[1], axis=0)).max(initial=0))
+
+
+def _angles(rotations: Rotation, order: str) -> np.ndarray:
+    """In gimbal lock the first and last axes are one, so the last angle keeps its former value."""
+    angles = rotations.as_euler(order, degrees=True, suppress_warnings=True)
+    locked = np.abs(angles[:, 1]) > 90 - _LOCK
+    if locked.any():
+        former = np.maximum.accumulate(np.where(locked, locked.argmin(), np.arange(len(locked))))
+        sense = rotations.as_matrix()[:, "XYZ".index(order[0]), "XYZ".index(order[2])]
+        angles[:, 0] -= np.sign(sense) * (angles[former, 2] - angles[:, 2])
+        angles[:, 2] = angles[former, 2]
+    return angles
 
 
 def _continuous(angles: np.ndarray) -> np.ndarray:

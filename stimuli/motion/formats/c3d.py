@@ -38,7 +38,7 @@ def read_c3d(path: Path) -> Recording:
     warnings = [*file.warnings, *renamings(written, names)]
     # Many tools write a lost marker as exactly zero, and do not flag it.
     seen = ~np.isnan(points[..., 0]) & points.any(axis=2)
-    kept, notes = _markers(file, labels, seen.any(axis=0))
+    kept, notes = _markers(file, labels, np.count_nonzero(seen, axis=0))
     translations = np.zeros((file.frames, len(kept) + 1, 3))
     translations[:, 1:] = points[:, kept]
     seen = np.column_stack([np.zeros(file.frames, dtype=bool), seen[:, kept]])
@@ -77,12 +77,12 @@ def read_c3d(path: Path) -> Recording:
     )
 
 
-def _markers(file: C3DFile, labels: list[str], seen: np.ndarray) -> tuple[list[int], list[str]]:
+def _markers(file: C3DFile, labels: list[str], counts: np.ndarray) -> tuple[list[int], list[str]]:
     """The points that were on the body, and a note on the others."""
     lists = {*_OUTPUT_LISTS, *(name.upper() for name in file.texts("POINT:TYPE_GROUPS")[::2])}
     outputs = {label for name in lists for label in file.texts(f"POINT:{name}") if label}
 
-    def reason(label: str, ever_seen: bool) -> str:
+    def reason(label: str, sightings: int) -> str:
         bare = label.rpartition(":")[2]  # without the performer's name
         if label in outputs or _OUTPUT.fullmatch(bare):
             return "model outputs"
@@ -90,11 +90,11 @@ def _markers(file: C3DFile, labels: list[str], seen: np.ndarray) -> tuple[list[i
             _SEGMENT.fullmatch(bare) and all(label[:-1] + end in labels for end in "OALP")
         ):
             return "virtual points"
-        if not ever_seen:
+        if not sightings:
             return "never seen"
         return "unlabelled" if _UNLABELLED.fullmatch(bare) else ""
 
-    reasons = [reason(*point) for point in zip(labels, seen, strict=True)]
+    reasons = [reason(*point) for point in zip(labels, counts, strict=True)]
     if all(reasons):  # a capture that nobody has labelled yet
         reasons = ["" if why == "unlabelled" else why for why in reasons]
     kept = [n for n, why in enumerate(reasons) if not why]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from limen.stimuli.errors import StimulusError
+from limen.stimuli.motion.formats import capture
 from limen.stimuli.motion.formats.bvh import read_bvh
-from limen.stimuli.motion.load import load_clip
 
 ORDERS = ["".join(order) for order in permutations("XYZ")]
 
@@ -78,18 +78,12 @@ def test_positions_agree_with_bvhio(person_bvh, saved):
         np.testing.assert_allclose(clip.frames.positions[frame], expected, atol=1e-3)
 
 
-def test_real_files_agree_with_the_reference(recordings):
-    for path, facts in recordings.items():
-        clip = read_bvh(path).clip
-        assert clip.rotations.shape == (facts["frame_count"], facts["joint_count"], 4), path
-        assert clip.frame_time == pytest.approx(facts["frame_time"]), path
-        frames = facts["frames"]
-        positions = clip.skeleton.forward(
-            clip.rotations[frames], clip.translations[frames]
-        ).positions
-        for name, expected in facts["positions"].items():
-            error = positions[:, clip.skeleton.names.index(name)] - expected
-            assert np.abs(error).max() <= facts["tolerance"], (path, name)
+def test_real_files_agree_with_the_reference(references, agrees):
+    for path, facts in references("bvh"):
+        recording = read_bvh(path)
+        agrees(recording, facts)
+        assert len(recording.clip.skeleton.tips) == facts["end_site_count"]
+        assert bool(recording.clip.notes) == (facts["position_channels"] == "add")
 
 
 @pytest.mark.parametrize(
@@ -105,17 +99,81 @@ def test_real_files_agree_with_the_reference(recordings):
         pytest.param(ARM.replace(".", ","), id="decimal commas"),
         pytest.param(ARM.replace("1.5", "15e-1").rstrip(), id="exponent and no last line end"),
         pytest.param("Take 3\n" + ARM, id="title"),
+        pytest.param(ARM + "\x1a", id="DOS end mark"),
+        pytest.param(ARM.replace("rotation", "ROTATION").replace("End Site", "end"), id="case"),
     ],
 )
 def test_joints_with_three_and_six_channels_however_saved(content, saved):
     clip = read_bvh(saved(content)).clip
     assert (clip.skeleton.names, clip.frame_time) == (("Base", "Élan", "Slider"), 0.04)
     np.testing.assert_allclose(clip.frames.positions, ARM_POSITIONS, atol=1e-12)
+    assert {joint: list(tip) for joint, tip in clip.skeleton.tips.items()} == {2: [0, 1, 0]}
 
 
 def test_position_channels_that_would_collapse_the_bones_are_added_to_them(saved):
-    clip = read_bvh(saved(ARM.replace("0 0 3 0", "0 0 0 0").replace("9 9 9", "0 0 0")))
+    clip = read_bvh(saved(ARM.replace("0 0 3 0", "0 0 0 0").replace("9 9 9", "0 0 0"))).clip
     np.testing.assert_allclose(clip.frames.positions[:, 2], [(0, 5, 0), (-0.5, 0, 7)], atol=1e-12)
+    assert "added to the offsets" in clip.notes[0]
+
+
+def sliders(*frames):
+    """A chain of bones with offsets of 1 along Y, whose Y channels hold these values."""
+    joint = "JOINT J{} {{ OFFSET 0 1 0 CHANNELS 1 Yposition "
+    body = "".join(joint.format(n) for n in range(len(frames[0]))) + "} " * len(frames[0])
+    rows = "\n".join(" ".join(map(str, frame)) for frame in frames)
+    timing = f"Frames: {len(frames)}\nFrame Time: 0.1"
+    return f"HIERARCHY\nROOT R {{ OFFSET 0 0 0 {body} }}\nMOTION\n{timing}\n{rows}"
+
+
+@pytest.mark.parametrize(
+    ("frames", "heights", "remark"),
+    [
+        ([(90, 0, 0), (90, 0, 0)], [93, 93], "added to the offsets"),
+        ([(0, 0, 0), (1, 1, 1), (1, 1, 1)], [0, 3, 3], "no length in the first frame"),
+        ([(1, 0, 1), (1, 0, 1)], [2, 2], "'J1', have an OFFSET but stay on their parent"),
+    ],
+)
+def test_one_bone_or_one_frame_does_not_decide_between_adding_and_replacing(
+    frames, heights, remark, saved
+):
+    clip = read_bvh(saved(sliders(*frames))).clip
+    np.testing.assert_allclose(clip.frames.positions[:, -1, 1], heights)
+    assert remark in "".join(clip.notes + clip.warnings)
+
+
+@pytest.mark.parametrize(
+    ("written", "read"),
+    [
+        (("mixamorig:Hips", "Bip01 L Thigh", "Offset"), None),
+        (("Toe", "Toe", "Toe_2"), ("Toe", "Toe_3", "Toe_2")),
+        (("", "a\x1b[1m", "b"), ("unnamed", "a_[1m", "b")),
+    ],
+)
+def test_names_are_kept_unless_repeated_or_unusable(written, read, saved):
+    text = ARM
+    for old, new in zip(("Base", "Élan", "Slider"), written, strict=True):
+        text = text.replace(old, new)
+    recording = read_bvh(saved(text))
+    assert recording.joints == (read or written)
+    assert bool(recording.clip.warnings) == bool(read)
+    np.testing.assert_allclose(recording.clip.frames.positions, ARM_POSITIONS, atol=1e-12)
+
+
+def test_long_file_keeps_its_order_and_its_line_numbers(saved):
+    frames = [(1 + n / 7,) for n in range(70_000)]  # more than one block, and over 1 MB
+    text = sliders(*frames)
+    np.testing.assert_array_equal(read_bvh(saved(text)).clip.translations[:, 1, 1:2], frames)
+    with pytest.raises(StimulusError, match="line 70006: this frame has 2 values"):
+        read_bvh(saved(text + "\n1 2"))
+
+
+def test_small_file_cannot_ask_for_a_huge_clip(saved):
+    idle = "JOINT Idle { OFFSET 0 1 0 } " * (capture.MAX_JOINTS - 2)
+    text = sliders(*[(1,)] * (capture.MAX_SAMPLES // capture.MAX_JOINTS + 1))
+    with pytest.raises(StimulusError, match="frames of 1000 joints or markers are over the limit"):
+        read_bvh(saved(text.replace("JOINT", idle + "JOINT")))
+    with pytest.raises(StimulusError, match="more than 1000 joints"):
+        read_bvh(saved(text.replace("JOINT", 2 * idle + "JOINT")))
 
 
 def test_frames_beyond_the_declared_count_are_kept_and_noted(saved):
@@ -143,6 +201,13 @@ def test_frames_beyond_the_declared_count_are_kept_and_noted(saved):
         ("MOTION", "ROOT Other", "line 21: a second skeleton"),
         ("Frames: 2\n", "", "line 22: expected 'Frames:'"),
         ("Frames: 2", "Frames: 3", "declares 3 frames, but the file holds 2"),
+        ("Frames: 2", "Frames: 999999999", "declares 999999999 frames, but the file holds 2"),
+        ("Frames: 2", "Frames: -2", "line 22: a file cannot hold -2 frames"),
+        ("1.5", "1_5", "line 25: expected a number"),
+        ("OFFSET 0 2 0", "OFFSET 0 2 0 OFFSET 0 1 0", "line 8: .* has a second OFFSET"),
+        ("  }\n}", "  }\nCHANNELS 0 }", "line 20: CHANNELS must come once"),
+        ("6 Xposition", "6 Yposition", "line 5: the channel 'yposition' is listed twice"),
+        ("        OFFSET 0 1 0\n", "", "line 16: expected OFFSET, but found '}'"),
         ("0.04", "0", "line 23: a frame cannot last 0 seconds"),
         ("0.04", "120", "line 23: a frame cannot last 120 seconds"),
         (ARM[ARM.index("    JOINT Slider") :], "", "line 9: the file ends before its motion"),
@@ -155,37 +220,11 @@ def test_bad_file_is_refused_with_its_line_and_the_cause(old, new, message, save
         read_bvh(saved(ARM.replace(old, new)))
 
 
-SCRAPS = [
-    "",
-    "{",
-    "}",
-    "\n",
-    " ",
-    "0",
-    "-1",
-    "1e8",
-    "1e-300",
-    "inf",
-    "JOINT",
-    "End Site",
-    "\0",
-    ",",
-]
-
-
-@settings(max_examples=80)
-@given(damage=st.lists(st.tuples(st.integers(0, 10**6), st.sampled_from(SCRAPS)), max_size=3))
-def test_damaged_text_gives_a_clear_error_or_a_sound_clip(damage, person_bvh, tmp_path_factory):
-    words = person_bvh().replace("\n", " \n ").split(" ")
-    for place, scrap in damage:
-        words[place % len(words)] = scrap
+@settings(max_examples=150)
+@given(seed=st.integers(0, 2**32))
+def test_damaged_text_gives_a_clear_error_or_a_sound_clip(
+    seed, person_bvh, damaged, sound_or_refused, tmp_path_factory
+):
     path = tmp_path_factory.getbasetemp() / "damaged.bvh"
-    path.write_text(" ".join(words), encoding="utf-8")
-    try:
-        clip = load_clip(path)
-    except StimulusError as error:
-        assert str(error).startswith(str(path))
-    else:
-        assert np.isfinite(clip.frames.positions).all()
-        np.testing.assert_allclose(np.linalg.norm(clip.rotations, axis=-1), 1)
-        assert all(parent < joint for joint, parent in enumerate(clip.skeleton.parents))
+    path.write_text(damaged(ARM if seed % 2 else person_bvh(), seed), encoding="utf-8")
+    sound_or_refused(read_bvh, path)
