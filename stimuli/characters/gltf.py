@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..motion import quaternions as quat
 from ..motion.formats.gltf.accessors import Accessors
 from ..motion.formats.gltf.document import Document
 from ..motion.formats.gltf.nodes import Tree
 from ..motion.formats.gltf.rig import Rig
+from ..motion.formats.gltf.schema import MAX_VALUE
 from .gltf_materials import Materials, to_srgb
+from .gltf_normals import directions, flat_shaded, smooth_normals
 from .gltf_primitives import Primitive
 from .mesh import MOST_WEIGHTS, Character, Mesh
 
@@ -28,7 +29,10 @@ def read_character(path: Path) -> Character:
     document = Document(path)
     accessors, materials = Accessors(document), Materials(document)
     rig = Rig(accessors, Tree(document))
-    parts = [_part(rig, materials, *each) for each in _primitives(rig, accessors)]
+    found = _primitives(rig, accessors)
+    # Flat shading may take three more vertices for each triangle.
+    most = sum(p.count + 3 * p.faces * ("NORMAL" not in p.source.attributes) for _, p, _ in found)
+    parts = [_part(rig, materials, *each, flat=most <= MAX_VERTICES) for each in found]
     if not any(len(part.triangles) for part in parts):
         raise document.fault(
             "",
@@ -61,7 +65,7 @@ def _primitives(rig: Rig, accessors: Accessors) -> list[tuple[int, Primitive, li
         "triangles": MAX_TRIANGLES,
         "morphed vertices": MAX_MORPHED,
     }
-    for index in sorted(rig.carriers, key=lambda node: root.nodes[node].skin is None):
+    for index in rig.carriers:
         node = root.nodes[index]
         mesh = root.meshes[node.mesh or 0]
         morphs = node.weights or mesh.weights
@@ -73,29 +77,33 @@ def _primitives(rig: Rig, accessors: Accessors) -> list[tuple[int, Primitive, li
                 document.warn(f"{place} is left out, for it has no triangles")
             else:
                 found.append((index, primitive := Primitive(accessors, source, place), morphs))
-                count = primitive.count
-                faces = count if source.indices is None else root.accessors[source.indices].count
-                faces //= 3 if source.mode == _TRIANGLES else 1
-            totals += (1, count, faces, count * np.count_nonzero(morphs))
+                count, faces = primitive.count, primitive.faces
+            totals += np.array([1, count, faces, count * np.count_nonzero(morphs)], dtype=float)
             for (what, limit), total in zip(limits.items(), totals, strict=True):
                 if total > limit:
                     cause = f"with it, the scene has more than {limit:,} {what}"
                     raise document.fault(place, cause, "Export one character, or simplify it.")
-    return found
+    return sorted(found, key=lambda each: _skin(rig, *each[:2]) is None)
+
+
+def _skin(rig: Rig, node: int, primitive: Primitive) -> int | None:
+    return rig.document.root.nodes[node].skin if primitive.source.weighted else None
 
 
 def _part(
-    rig: Rig, materials: Materials, node: int, primitive: Primitive, morphs: list[float]
+    rig: Rig, materials: Materials, node: int, primitive: Primitive, morphs: list[float], flat: bool
 ) -> Mesh:
     stored = primitive.attribute("POSITION", morphs, "VEC3")
     assert stored is not None
-    if (skin := rig.document.root.nodes[node].skin) is None:
+    if (skin := _skin(rig, node, primitive)) is None:
         bones = np.full((len(stored), 4), rig.joint_of[node])
         weights = np.tile([1.0, 0, 0, 0], (len(stored), 1))
         matrices = np.broadcast_to(rig.rest[node][:3], (len(stored), 3, 4))
     else:
         bones, weights, matrices = _skinned(rig, skin, primitive, stored)
     vertices, triangles = _moved(matrices, stored), primitive.triangles()
+    if not np.abs(vertices).max() < MAX_VALUE:
+        raise rig.document.fault(primitive.place, f"its vertices lie beyond {MAX_VALUE:g} units")
     # The cofactors turn normals under any scale; the determinant tells of a mirror.
     x, y, z = matrices[..., 0], matrices[..., 1], matrices[..., 2]
     across = np.cross(y, z)
@@ -104,9 +112,9 @@ def _part(
     normals = np.zeros_like(vertices)
     if (given := primitive.attribute("NORMAL", morphs, "VEC3")) is not None:
         normals = given[:, :1] * across + given[:, 1:2] * np.cross(z, x)
-        normals = _directions((normals + given[:, 2:] * np.cross(x, y)) * sides[:, None])
+        normals = directions((normals + given[:, 2:] * np.cross(x, y)) * sides[:, None])
     if (lacking := ~normals.any(axis=1)).any():
-        normals[lacking] = _normals(vertices, triangles)[lacking]
+        normals[lacking] = smooth_normals(vertices, triangles)[lacking]
 
     paint = materials.paint(primitive.source.material)
     colours = np.tile(paint.colour, (len(stored), 1))
@@ -124,7 +132,10 @@ def _part(
             uvs = np.zeros((len(stored), 2))
         uvs = uvs @ paint.uv_matrix[:, :2].T + paint.uv_matrix[:, 2]
     mesh = Mesh(vertices, normals, to_srgb(colours[:, :3]), bones, weights, triangles, uvs=uvs)
-    return replace(mesh, surface_of=np.full(len(triangles), paint.surface))
+    mesh = replace(mesh, surface_of=np.full(len(triangles), paint.surface))
+    if given is None and not flat:
+        rig.document.warn(f"{primitive.place} has no normals, and is too large to shade flat")
+    return flat_shaded(mesh) if given is None and flat else mesh
 
 
 def _skinned(
@@ -172,21 +183,6 @@ def _skinned(
 
 def _moved(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.einsum("...ij,...j->...i", matrices[..., :3], points) + matrices[..., 3]
-
-
-def _normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """Smooth where triangles share a vertex; upwards for a vertex with no area around it."""
-    a, b, c = (vertices[triangles[:, corner]] for corner in range(3))
-    faces, corners = np.cross(b - a, c - a), triangles.ravel()
-    sums = [np.bincount(corners, np.repeat(axis, 3), len(vertices)) for axis in faces.T]
-    normals = _directions(np.stack(sums, axis=1))
-    return np.where(normals.any(axis=1, keepdims=True), normals, quat.Y)
-
-
-def _directions(vectors: np.ndarray) -> np.ndarray:
-    """Of unit length however short they were, as they are under a quantised mesh's scale."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 1e-100)
 
 
 def _widened(mesh: Mesh, width: int) -> Mesh:

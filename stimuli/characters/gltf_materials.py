@@ -46,8 +46,11 @@ class Materials:
     def paint(self, index: int | None) -> Paint:
         root = self.document.root
         material = schema.Material() if index is None else root.materials[index]
-        # Beside the older extension, a base colour is only a stand-in for readers that lack it.
-        base = material.extensions.diffuse or material.base
+        base, diffuse = material.base, material.extensions.diffuse
+        if diffuse and not base.texture and (diffuse.texture or not base.model_fields_set):
+            base = diffuse
+        if any(material.emissive_factor):
+            self.document.warn(f"materials[{index}] emits light, but only its base colour is shown")
         cutoff = {"OPAQUE": 0.0, "MASK": material.alpha_cutoff, "BLEND": 0.5}[material.alpha_mode]
         if material.alpha_mode == "BLEND":
             self.document.warn(

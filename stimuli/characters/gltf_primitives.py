@@ -15,6 +15,13 @@ class Primitive:
         self.source, self.place = source, place
         self.count = self.document.root.accessors[source.attributes["POSITION"]].count
 
+    @property
+    def faces(self) -> int:
+        """How many triangles it declares."""
+        indices = self.source.indices
+        corners = self.count if indices is None else self.document.root.accessors[indices].count
+        return corners // 3 if self.source.mode < _STRIP else max(corners - 2, 0)
+
     def attribute(
         self, name: str, morphs: list[float], *types: str, fractions: bool = False
     ) -> np.ndarray | None:
@@ -65,8 +72,6 @@ class Primitive:
         if len(sets) > MAX_WEIGHT_SETS:
             cause = f"it has more than {4 * MAX_WEIGHT_SETS} weights a vertex"
             raise self.document.fault(self.place, cause, "Export it with at most 8.")
-        if not sets:
-            return np.zeros((self.count, 4), dtype=int), np.zeros((self.count, 4))
         # Weights are divided by their sum later, so any one scale will do, but not a mixture.
         bones = np.hstack(
             [

@@ -67,6 +67,8 @@ class Accessors:
             place, at, new = f"{place}.sparse", sparse.indices, sparse.values
             if sparse.count > accessor.count:
                 raise document.fault(place, f"it replaces {sparse.count} of {shape[0]} elements")
+            if any(document.root.buffer_views[part.buffer_view].byte_stride for part in (at, new)):
+                raise document.fault(place, "its bufferViews may not have a byteStride")
             rows = self._within(
                 place, at.buffer_view, at.byte_offset, at.component_type, (sparse.count, 1)
             )[:, 0].astype(int)

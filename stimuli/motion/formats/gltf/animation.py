@@ -9,6 +9,7 @@ import numpy as np
 from ... import quaternions as quat
 from .accessors import Accessors
 from .document import Document, quoted
+from .schema import KeySampler
 
 MAX_SECONDS = 4 * 3600
 RATE = 120  # frames a second, where the keys' own rate will not do
@@ -23,6 +24,10 @@ class Curve:
     times: np.ndarray
     values: np.ndarray  # (keys, 3 or 4); a spline has three rows a key: tangent, value, tangent
     interpolation: str
+
+    @cached_property
+    def moves(self) -> bool:
+        return bool(np.ptp(self.values, axis=0).max() > 1e-4 * np.abs(self.values).max())
 
     def at(self, times: np.ndarray) -> np.ndarray:
         """The ends are held."""
@@ -97,8 +102,9 @@ class Animation:
             return np.interp(places, np.arange(len(keys)), keys), spacing / parts
         gaps = [np.median(np.diff(times)) for times in self.timelines if times[-1] > times[0]]
         usual = min(gaps, default=length)
-        rate = RATE if usual * RATE > 0.99 else 1 / max(usual, 1 / _FASTEST_RATE)
-        steps = max(ceil(length * rate - 0.01), 1)
+        # Keys that are closer than that raise the rate, but a brief burst of them only so far.
+        dense = min(length / max(usual, 1 / _FASTEST_RATE), 10 * len(keys))
+        steps = max(ceil(max(length * RATE, dense) - 0.01), 1)
         frame_time = float(max(length / steps, 1 / _FASTEST_RATE))
         return start + frame_time * np.arange(steps + 1), frame_time
 
@@ -159,7 +165,7 @@ def read_animation(accessors: Accessors, index: int) -> Animation:
         raise document.fault(place, cause, "Export a shorter part, with its times in seconds.")
 
     curves: dict[tuple[int, str], Curve] = {}
-    outputs: dict[tuple[int, str], np.ndarray] = {}
+    known: dict[tuple[KeySampler, str], Curve] = {}
     for number, channel in enumerate(animation.channels):
         use, node, path = f"{place}.channels[{number}]", channel.target.node, channel.target.path
         if channel.sampler >= len(animation.samplers):
@@ -171,21 +177,27 @@ def read_animation(accessors: Accessors, index: int) -> Animation:
         if (node, path) in curves:
             raise document.fault(use, f"the {path} of nodes[{node}] is animated twice")
         sampler = animation.samplers[channel.sampler]
-        times, rows = timelines[sampler.input], 3 if sampler.interpolation == "CUBICSPLINE" else 1
-        if (sampler.output, path) not in outputs:
-            outputs[sampler.output, path] = (
-                accessors.numbers(sampler.output, use, "VEC4", fractions=True)
-                if path == "rotation"
-                else accessors.floats(sampler.output, use, "VEC3")
-            )
-        values = outputs[sampler.output, path]
-        if len(values) != rows * len(times):
-            cause = f"{len(times)} keys need {rows * len(times)} values, but it has {len(values)}"
-            raise document.fault(f"{place}.samplers[{channel.sampler}]", cause)
-        if path == "rotation":
-            lengths = np.linalg.norm(values[rows // 2 :: rows], axis=1)
-            if abs(lengths[key := np.abs(lengths - 1).argmax()] - 1) > 0.1:
-                cause = f"the rotation at key {key} has length {lengths[key]:.3g}, not 1"
-                raise document.fault(use, cause)
-        curves[node, path] = Curve(times, values, sampler.interpolation)
+        if (sampler, path) not in known:
+            use = f"{place}.samplers[{channel.sampler}]"
+            known[sampler, path] = _curve(accessors, sampler, timelines[sampler.input], path, use)
+        curves[node, path] = known[sampler, path]
     return Animation(place, curves, list(timelines.values()))
+
+
+def _curve(
+    accessors: Accessors, sampler: KeySampler, times: np.ndarray, path: str, place: str
+) -> Curve:
+    rows = 3 if sampler.interpolation == "CUBICSPLINE" else 1
+    if path == "rotation":
+        values = accessors.numbers(sampler.output, place, "VEC4", fractions=True)
+    else:
+        values = accessors.floats(sampler.output, place, "VEC3")
+    if len(values) != rows * len(times):
+        cause = f"{len(times)} keys need {rows * len(times)} values, but it has {len(values)}"
+        raise accessors.document.fault(place, cause)
+    if path == "rotation":
+        lengths = np.linalg.norm(values[rows // 2 :: rows], axis=1)
+        if abs(lengths[key := np.abs(lengths - 1).argmax()] - 1) > 0.1:
+            cause = f"the rotation at key {key} has length {lengths[key]:.3g}, not 1"
+            raise accessors.document.fault(place, cause)
+    return Curve(times, values, sampler.interpolation)

@@ -32,9 +32,9 @@ def inverse_binds(accessors: Accessors, index: int) -> np.ndarray:
     return matrices
 
 
-def invertible(matrix: np.ndarray) -> bool:
-    sizes = np.linalg.svd(matrix[:3, :3], compute_uv=False)
-    return bool(sizes[2] > max(1e-6 * sizes[0], 1e-9))
+def invertible(matrices: np.ndarray) -> np.ndarray:
+    sizes = np.linalg.svd(matrices[:, :3, :3], compute_uv=False)
+    return sizes[:, 2] > np.maximum(1e-6 * sizes[:, 0], 1e-9)
 
 
 def stand(placed: np.ndarray, binds: np.ndarray, spaces: list[np.ndarray]) -> np.ndarray:

@@ -106,15 +106,11 @@ def _warn(rig: Rig, animation: Animation, stretched: list[int], frame_time: floa
 
     if stretched:
         rig.document.warn(
-            f"the animation changes the scale of {listed(stretched)}, which limen cannot show: "
+            f"the scale of {listed(stretched)} changes in the animation, which limen cannot show: "
             "joints move as in the file, but a mesh keeps its size"
         )
     used = set(rig.lineage)
-    moving = {
-        (node, curve.interpolation)
-        for (node, _), curve in animation.curves.items()
-        if np.ptp(curve.values, axis=0).max() > 1e-5 * np.abs(curve.values).max()
-    }
+    moving = {(node, c.interpolation) for (node, _), c in animation.curves.items() if c.moves}
     if jumping := sorted(node for node, how in moving if how == "STEP" and node in used):
         rig.document.warn(
             f"the steps in the motion of {listed(jumping)} are smoothed over one frame "

@@ -1,6 +1,7 @@
 """Makes one of limen's skeletons from a file's nodes and skins."""
 
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 
@@ -68,7 +69,14 @@ class Rig:
                 if root.nodes[node].camera is None
                 and "KHR_lights_punctual" not in root.nodes[node].extensions
             }
-        wanted.update(node for node in self.carriers if root.nodes[node].skin is None)
+        loose = {
+            n for n, mesh in enumerate(root.meshes) if not all(p.weighted for p in mesh.primitives)
+        }
+        wanted.update(
+            node
+            for node in self.carriers
+            if root.nodes[node].skin is None or root.nodes[node].mesh in loose
+        )
         if not wanted:
             raise self.document.fault(
                 "", "its scene has no nodes to show", "Export it with the character selected."
@@ -82,37 +90,34 @@ class Rig:
     def _bound(self) -> dict[int, np.ndarray]:
         """World matrices in the bind pose, for the joints that a skin gives one."""
         bound: dict[int, np.ndarray] = {}
-        parents, placed = self.tree.parents, self._placed
+        parents, placed = self.tree.parents, {n: p.matrix for n, p in self._placed.items()}
         for index, matrices in self.binds.items():
             skin = self.document.root.skins[index]
-            if skin.inverse_bind_matrices is None and index not in self._worn:
+            unused = skin.inverse_bind_matrices is None and index not in self._worn
+            if unused or all(node in bound for node in skin.joints):
                 continue
             given = dict(zip(skin.joints, matrices, strict=True))
             # Some exporters write zeros or the identity for a joint that moves no vertex.
-            blank = {node for node, matrix in given.items() if (matrix == np.eye(4)).all()}
-            blank = {n for n in blank if parents[n] in given and parents[n] not in blank}
-            joints = [
-                node
-                for node in self.nodes
-                if node in given and node not in blank
-                if invertible(given[node]) and invertible(placed[node].matrix @ given[node])
-                if invertible(placed[node].matrix)
-            ]
+            blank = set(compress(skin.joints, (matrices == np.eye(4)).all(axis=(1, 2))))
+            ignored: set[int] = set()
+            for node in self.nodes:
+                above = parents[node]
+                if node in blank and above in given and (above not in blank or above in ignored):
+                    ignored.add(node)
+            joints = np.array([n for n in self.nodes if n in given and n not in ignored])
+            worlds, binds = (np.array([each[n] for n in joints]) for each in (placed, given))
+            usable = invertible(worlds) & invertible(binds) & invertible(worlds @ binds)
+            joints, worlds, binds = joints[usable].tolist(), worlds[usable], binds[usable]
             if not joints:
                 continue
             if shared := [node for node in joints if node in bound]:
                 space = bound[shared[0]] @ given[shared[0]]
             else:
-                above = self.tree.above(joints[:1])[:-1][-8:]
-                above += [self._worn[index]] if index in self._worn else []
-                space = stand(
-                    np.array([placed[node].matrix for node in joints]),
-                    np.array([given[node] for node in joints]),
-                    [np.eye(4), *(placed[node].matrix for node in above)],
-                )
-            for node in joints:
-                if node not in bound and invertible(matrix := space @ np.linalg.inv(given[node])):
-                    bound[node] = matrix
+                near = self.tree.above(joints[:1])[:-1][-8:]
+                near += [self._worn[index]] if index in self._worn else []
+                space = stand(worlds, binds, [np.eye(4), *(placed[node] for node in near)])
+            posed = space @ np.linalg.inv(binds)
+            bound = dict(compress(zip(joints, posed, strict=True), invertible(posed))) | bound
         return bound
 
     def _settle(self, bound: dict[int, np.ndarray]) -> None:

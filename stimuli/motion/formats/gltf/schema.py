@@ -123,6 +123,11 @@ class Primitive(Part):
     mode: Literal[0, 1, 2, 3, 4, 5, 6] = 4
     targets: list[dict[str, AccessorId]] = []
 
+    @property
+    def weighted(self) -> bool:
+        """If not, it follows its node, even one with a skin."""
+        return any(name.startswith(("JOINTS_", "WEIGHTS_")) for name in self.attributes)
+
 
 class Mesh(Part):
     primitives: list[Primitive]
@@ -165,6 +170,7 @@ class Material(Part):
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
     alpha_cutoff: Annotated[Number, Field(ge=0)] = 0.5
     double_sided: bool = False
+    emissive_factor: tuple[Number, Number, Number] = (0, 0, 0)
     extensions: MaterialExtensions = Field(default_factory=MaterialExtensions)
 
 
