@@ -34,15 +34,29 @@ name = "{name}"
 catch_rate = 0.15
 [[condition]]
 name = "faster"
-scene = {{ kind = "throw", clip = {clip}{trim} }}
+scene = {{ kind = "throw", clip = {{ file = {clip}{trim} }}, character = {character} }}
 edit = "throw-speed"
 range = [1.0, 1.5]
 """
 
 
-def write_study(folder: Path, pitch: Path, task: str, procedure: str = "", trim: str = "") -> Path:
+def write_study(
+    folder: Path,
+    pitch: Path,
+    task: str,
+    procedure: str = "",
+    trim: str = "",
+    character: str = "mannequin",
+) -> Path:
     clip = json.dumps(str(pitch.absolute()))
-    text = STUDY.format(name=task, task=TASKS[task], procedure=procedure, clip=clip, trim=trim)
+    text = STUDY.format(
+        name=task,
+        task=TASKS[task],
+        procedure=procedure,
+        clip=clip,
+        trim=trim,
+        character=json.dumps(character),
+    )
     (path := folder / f"{task}.toml").write_text(text)
     return path
 
@@ -78,11 +92,14 @@ def main() -> None:
     parser.add_argument("--pitch", type=Path, required=True, help="a BVH file of a throw")
     parser.add_argument("--out", type=Path, required=True, help="a new folder")
     parser.add_argument("--task", choices=TASKS, action="append")
+    parser.add_argument("--character", default="mannequin", help="a name, or a file's full path")
     given = parser.parse_args()
     given.out.mkdir(parents=True)
     for task in given.task or TASKS:
         with virtual_desk() as desk:
-            folder, meant = take_part(desk, write_study(given.out, given.pitch, task))
+            folder, meant = take_part(
+                desk, write_study(given.out, given.pitch, task, character=given.character)
+            )
         recorded = [(trial["level"], trial["outcome"]) for trial in events(folder, "trial")]
         if recorded != meant or not events(folder, "end"):
             sys.exit(f"{task}: the journal differs from the keys that were pressed")

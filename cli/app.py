@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from . import results, sessions, studies
+from . import assets, results, sessions, studies
 from .output import Notices
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app.command("list")(studies.list_)
 app.command()(studies.new)
 app.command()(studies.check)
 app.command()(studies.preview)
+app.command()(assets.inspect)
+app.command()(assets.fetch)
 app.command()(sessions.run)
 app.command()(results.fit)
 app.command()(results.report)

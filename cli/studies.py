@@ -12,7 +12,7 @@ from .output import AsJson, StudyName, print_json, warn
 
 def list_(
     kind: Annotated[
-        str | None, typer.Argument(help="presets, scenes, edits, tasks or procedures.")
+        str | None, typer.Argument(help="presets, characters, scenes, edits, tasks or procedures.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -37,8 +37,8 @@ def list_(
 
 
 def _print_term(term: str, meaning: str, indent: int) -> None:
-    lead = f"{' ' * indent}{term}".ljust(20) + " "
-    print(textwrap.fill(meaning, 100, initial_indent=lead, subsequent_indent=" " * 21) or lead)
+    lead = f"{' ' * indent}{term}".ljust(25) + " "
+    print(textwrap.fill(meaning, 100, initial_indent=lead, subsequent_indent=" " * 26) or lead)
 
 
 def new(
@@ -68,14 +68,17 @@ def check(study: StudyName) -> None:
 
 
 def preview(
-    study: StudyName,
-    condition: Annotated[str, typer.Option(help="The condition's name.")],
-    level: Annotated[float, typer.Option(help="In the edit's unit.")],
+    study: Annotated[str, typer.Argument(help="A study file, a preset's name or a motion file.")],
+    condition: Annotated[str | None, typer.Option(help="Its name; by default the first.")] = None,
+    level: Annotated[float | None, typer.Option(help="By default the neutral one.")] = None,
+    character: Annotated[
+        str | None, typer.Option(help="For a motion file: a character's name, or a glTF file.")
+    ] = None,
     time: Annotated[float | None, typer.Option(help="Seconds into the trial: one frame.")] = None,
     fps: Annotated[float | None, typer.Option(help="Frames a second of a film or table.")] = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="Pixels.")] = None,
     out: Annotated[
-        Path | None, typer.Option(help="A .png (contact sheet or frame), .mp4, .gif or .csv.")
+        Path | None, typer.Option(help="A .png (contact sheet or frame), .mp4, .gif, .csv or .bvh.")
     ] = None,
 ) -> None:
     """Play one stimulus, or write it to a file."""
@@ -88,6 +91,8 @@ def preview(
                 "give a width and a height, as in 1280x720", param_hint="--size"
             )
         pixels = int(sides[1]), int(sides[2])
-    runner.preview(study, condition, level, time=time, fps=fps, size=pixels, out=out)
+    runner.preview(
+        study, condition, level, character=character, time=time, fps=fps, size=pixels, out=out
+    )
     if out:
         print(out)

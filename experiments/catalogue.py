@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from ..stimuli.characters.casting import CHARACTERS
 from ..stimuli.edits import EDITS, Edit
 from ..stimuli.errors import suggest
-from ..stimuli.registry import Kind
+from ..stimuli.registry import Kind, source_in
 from ..stimuli.scenes import SCENES
 from .errors import StudyError
 from .presets import presets
@@ -15,14 +16,15 @@ _REGISTRIES = {"scenes": SCENES, "edits": EDITS, "tasks": TASKS, "procedures": P
 
 
 def catalogue(kind: str | None = None) -> dict[str, list[dict[str, Any]]]:
-    """Presets, scenes, edits, tasks and procedures, or one of those.
+    """Presets, characters, scenes, edits, tasks and procedures, or one of those.
 
     Each entry has a `name`, a `summary`, and its `keys` with what they mean.
     """
     found = {
-        "presets": [{"name": n, "summary": text, "keys": {}} for n, text in presets().items()],
-        **{name: [*map(_entry, kinds.values())] for name, kinds in _REGISTRIES.items()},
+        title: [{"name": name, "summary": text, "keys": {}} for name, text in named.items()]
+        for title, named in (("presets", presets()), ("characters", CHARACTERS))
     }
+    found |= {name: [*map(_entry, kinds.values())] for name, kinds in _REGISTRIES.items()}
     if kind is None:
         return found
     plural = f"{kind.lower().removesuffix('s')}s"
@@ -32,7 +34,13 @@ def catalogue(kind: str | None = None) -> dict[str, list[dict[str, Any]]]:
 
 
 def _entry(kind: type[Kind]) -> dict[str, Any]:
-    keys = {name: field.description for name, field in kind.model_fields.items()}
+    keys = {}
+    for name, field in kind.model_fields.items():
+        keys[name] = field.description
+        if source := source_in(field.annotation):
+            keys |= {
+                f"{name}.{key}": inner.description for key, inner in source.model_fields.items()
+            }
     entry = {"name": kind.kind, "summary": kind.summary(), "keys": keys}
     if issubclass(kind, Edit):
         entry |= {name: getattr(kind, name) for name in ("scenes", "unit", "neutral", "limits")}

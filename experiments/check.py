@@ -51,7 +51,7 @@ def check_study(study: Study) -> Check:
                 f"about {trials:.0f} trials may give a PSE, but a JND needs "
                 f"{FEWEST_TRIALS_FOR_A_JND} or more. Lengthen the tracks"
             )
-        warnings += [f"{place}: {doubt}." for doubt in doubts]
+        warnings += [f"{place}: {doubt.rstrip('.')}." for doubt in doubts]
         shown = study.session.fixation + sum(stage.duration for stage in stages) / len(stages)
         seconds += trials * (shown * study.task.places / study.task.panels + _SECONDS_TO_ANSWER)
     if faults:

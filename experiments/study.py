@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from ..stimuli.errors import suggest
+from ..stimuli.files import relative_name
 from ..stimuli.registry import Settings
-from ..stimuli.scenes.base import relative_name
 from .condition import Condition
 from .errors import StudyError
 from .tasks import Task

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from ..stimuli.errors import StimulusError, suggest
-from ..stimuli.registry import Kind, Registry, Settings
+from ..stimuli.registry import Kind, Registry, Settings, source_in
 from ..stimuli.text import read_text
 from .errors import StudyError
 
@@ -39,13 +39,13 @@ _SYNTAX_HINTS = (
 )
 _WANTED = {
     "bool_parsing": "true or false",
+    "dict_type": "a table, in { }",
     "float_type": "a number",
     "float_parsing": "a number, with a decimal point",
     "finite_number": "a finite number",
     "int_type": "a whole number",
     "int_parsing": "a whole number",
     "int_from_float": "a whole number",
-    "path_type": "a file's path, in quotes",
     "string_type": "text, in quotes",
     "tuple_type": "a list, in [ ]",
 }
@@ -118,8 +118,19 @@ class TomlFile:
         if kind is None:
             return None
         fields = kind.model_fields
-        self.unknown({key: table[key] for key in table if key not in fields}, ["kind", *fields])
+        self.unknown(
+            {key: table[key] for key in table if key not in fields},
+            [*["kind"] * issubclass(kind, Kind), *fields],
+        )
         given = {k: _tidy(v, fields[k].annotation) for k, (v, _) in table.items() if k in fields}
+        for key in list(given):
+            if source := source_in(fields[key].annotation):
+                value, written = table[key]
+                inner = self.table(value, written) if isinstance(value, Mapping) else None
+                bare = {next(iter(source.model_fields)): (value, written)}
+                given[key] = self.settings(source, bare if inner is None else inner, written)
+        if None in given.values():
+            return None
         try:
             return kind.model_validate(given, context={"folder": self.folder})
         except ValidationError as error:

@@ -5,62 +5,92 @@ from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
-from ..experiments import Study, StudyError, load_study
-from ..experiments.trial import Stimulus
+from ..experiments import Condition, Study, StudyError, load_study
+from ..experiments.single import condition_of_motion, is_motion
+from ..experiments.study import DisplaySettings
+from ..stimuli.edits import Edit
+from ..stimuli.edits.speed import Speed
 from ..stimuli.render.export import write_scene
 from .errors import Stopped
+from .viewer import describe, view
 from .window import open_window
 
 _log = logging.getLogger("limen")
 _USUAL_SIZE = (1280, 720)
+_STEPS_A_SECOND = 30
+MOST_FPS = 2000
 
 
 def preview(
     study: Study | str | PathLike[str],
-    condition: str,
-    level: float,
+    condition: str | None = None,
+    level: float | None = None,
     *,
+    character: str | None = None,
     time: float | None = None,
     fps: float | None = None,
     size: tuple[int, int] | None = None,
     out: str | PathLike[str] | None = None,
 ) -> None:
-    """Plays a condition's first exemplar at a level, or writes it to `out`.
+    """Plays a condition's first exemplar at a level until Escape, or writes it to `out`.
 
     Args:
+        study: A study, its file or a preset's name; or a motion file, whose level is its speed.
+        condition: Its name; by default the first.
+        level: By default the neutral one.
+        character: For a motion file: a character's name, or a glTF file.
         time: Seconds into the trial, for that one frame.
-        fps: Frames a second of a film or a table.
+        fps: Frames a second of a film, a table, or the window's steps.
         size: Width and height in pixels, which also shape the camera's view. By default it has
             the shape that the study gives it: half the window, if stimuli are side by side.
-        out: A .png (a contact sheet, or with `time` one frame), .mp4, .gif, or .csv of positions.
-            It may replace an earlier preview, but no other file.
+        out: A .png (a contact sheet, or with `time` one frame), .mp4, .gif, .csv of positions, or
+            .bvh. It may replace an earlier picture, film or table of a preview, but no other file.
     """
-    study = study if isinstance(study, Study) else load_study(study)
-    chosen = study.condition(condition)
-    edit = chosen.edit
-    if not edit.limits[0] <= level <= edit.limits[1]:
-        raise StudyError(
-            f"--level is {level:g}, but {edit.kind} takes levels from {edit.limits[0]:g} to "
-            f"{edit.limits[1]:g} ({edit.unit})."
-        )
-    if not min(levels := chosen.levels(2)) <= level <= max(levels):
-        _log.warning(
-            f"Level {level:g} lies outside the range of {chosen.name!r}, to which the camera and "
-            "the length are fitted, so some of the action may not show."
-        )
     if size and not 16 <= min(size) <= max(size) <= 8192:
         raise StudyError("--size takes 16 to 8192 pixels a side, such as 1280x720.")
-    width, height = study.display.size or _USUAL_SIZE
-    size = size or (width // study.task.panels, height)
-    scene = chosen.scene(level, aspect=size[0] / size[1])
-    title = f"{chosen.name}: {edit.kind} at {level:g} ({edit.unit})"
-    title += ", synthetic motion" * scene.synthetic
+    if fps is not None and not 1 <= fps <= MOST_FPS:
+        raise StudyError(f"--fps is {fps:g}; give 1 to {MOST_FPS} frames a second.")
+    screen = 0
+    if not isinstance(study, Study) and is_motion(study):
+        level, size = _checked(level, Speed()), size or _USUAL_SIZE
+        chosen = condition_of_motion(study, character, level)
+    elif character is not None:
+        raise StudyError("--character goes with a motion file. In a study, set it in the scene.")
+    else:
+        study = study if isinstance(study, Study) else load_study(study)
+        chosen = study.conditions[0] if condition is None else study.condition(condition)
+        level, screen = _checked(level, chosen.edit), study.display.screen
+        width, height = study.display.size or _USUAL_SIZE
+        size = size or (width // study.task.panels, height)
+
+    aspect, title = size[0] / size[1], describe(chosen, level)
+    scene = chosen.scene(level, aspect=aspect)
     _log.info(f"{title}. It lasts {scene.duration:g} s, its key event at {scene.key_time:g} s.")
+    _warn(chosen, level, aspect)
     if out is not None:
         write_scene(scene, Path(out), title=title, size=size, time=time, fps=fps)
         return
     if time is not None:
         raise StudyError("--time picks one frame to write, so it needs --out, such as frame.png.")
-    display = study.display.model_copy(update={"size": size})
-    with open_window(display, study.session.fixation) as window, suppress(Stopped):
-        window.present([Stimulus(chosen, 1, level)], title)
+    display = DisplaySettings.model_construct(size=size, screen=screen)
+    with open_window(display, fixation=0) as window, suppress(Stopped):
+        view(window, chosen, level, fps or _STEPS_A_SECOND)
+
+
+def _checked(level: float | None, edit: Edit) -> float:
+    if level is not None and not edit.limits[0] <= level <= edit.limits[1]:
+        raise StudyError(
+            f"--level is {level:g}, but {edit.kind} takes levels from {edit.limits[0]:g} to "
+            f"{edit.limits[1]:g} ({edit.unit})."
+        )
+    return edit.neutral if level is None else level
+
+
+def _warn(condition: Condition, level: float, aspect: float) -> None:
+    for warning in condition.exemplars[0].stage(aspect).warnings:
+        _log.warning(f"{warning.rstrip('.')}.")
+    if not min(levels := condition.levels(2)) <= level <= max(levels):
+        _log.warning(
+            f"Level {level:g} lies outside the range of {condition.name!r}, to which the camera "
+            "and the length are fitted, so some of the action may not show."
+        )

@@ -69,6 +69,11 @@ class Window:
         self._text(footer, (0, -0.42), 0.028, _FAINT_INK).draw()
         self._flip()
 
+    def caption(self, text: str) -> None:
+        """Shows what was drawn, with this text at its foot."""
+        self._text(text, (0, -0.45), 0.026).draw()
+        self._flip()
+
     def present(self, stimuli: Sequence[Stimulus], cue: str) -> int:
         self._cross.draw()
         self._text(cue, (0, -0.07), 0.024, _FAINT_INK).draw()

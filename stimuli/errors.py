@@ -14,8 +14,8 @@ class GraphicsError(StimulusError):
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of the known words, or else all of them."""
-    known = list(known)
-    nearest = difflib.get_close_matches(word.strip().lower(), known, n=1)
+    written = {name.lower(): name for name in known}
+    nearest = difflib.get_close_matches(word.strip().lower(), written, n=1)
     if nearest:
-        return f"Did you mean '{nearest[0]}'?"
-    return f"Use one of: {', '.join(known)}."
+        return f"Did you mean '{written[nearest[0]]}'?"
+    return f"Use one of: {', '.join(written.values())}."

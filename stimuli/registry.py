@@ -3,9 +3,11 @@
 import inspect
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from .errors import StimulusError, suggest
 
 
 class Settings(BaseModel):
@@ -14,6 +16,33 @@ class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
     )
+
+
+class Source(Settings):
+    """Settings that a bare name or path can stand for, as their first key."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, given: object) -> object:
+        return {next(iter(cls.model_fields)): given} if isinstance(given, str | Path) else given
+
+    @classmethod
+    def checked(cls, **given: Any) -> Self:
+        """From a function's arguments, with a user's error for a bad one."""
+        for key in given.keys() - cls.model_fields.keys():
+            raise StimulusError(f"There is no setting {key!r}. {suggest(key, cls.model_fields)}")
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            cause = str(fault.get("ctx", {}).get("error", fault["msg"])).rstrip(".")
+            raise StimulusError(f"{fault['loc'][0]}: {cause}{'.' * (cause[-1] != '?')}") from None
+
+
+def source_in(annotation: Any) -> type[Source] | None:
+    """The kind of source that a field takes, if it takes one."""
+    kinds = (kind for kind in (annotation, *get_args(annotation)) if type(kind) is type(Source))
+    return next((kind for kind in kinds if issubclass(kind, Source)), None)
 
 
 class Kind(Settings):

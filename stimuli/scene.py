@@ -7,6 +7,7 @@ start of the trial.
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from itertools import count
 from typing import Protocol
 
 import numpy as np
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 from .characters.mesh import Character, Colour, Mesh
 from .motion import quaternions as quat
 from .motion.clip import Pose
-from .motion.humanoid import find_humanoid
+from .motion.humanoid import humanoid_or_none
 from .motion.playback import Playback
 
 Vector = tuple[float, float, float]
@@ -60,6 +61,11 @@ class Actor:
 
     def pose(self, times: np.ndarray) -> Pose:
         return self.playback.pose(times) if times.ndim else _pose_at(self.playback, float(times))
+
+    def palette(self, time: np.ndarray) -> np.ndarray:
+        """A bone that does not show shrinks to a point."""
+        shown = self.playback.seen(time)[self.character.joints, None, None]
+        return self.character.palette(self.pose(time)) * shown
 
 
 @lru_cache(8)  # a frame asks for one pose twice: for the body, and for what it holds
@@ -107,13 +113,20 @@ class Scene:
         return replace(self, props=tuple(new if p.name == new.name else p for p in self.props))
 
     def tracks(self, times: ArrayLike) -> dict[tuple[str, str], np.ndarray]:
-        """World positions by actor and joint. A prop has one joint, named like itself."""
+        """World positions by actor and joint. A prop has one joint, named like itself.
+
+        A person's main joints go by their roles, any others by their names. A gap is NaN.
+        """
         times = np.asarray(times, dtype=float) - self.key_time
         tracks = {}
         for actor in self.actors:
-            positions = actor.playback.pose(times).positions
-            for role, joint in find_humanoid(actor.playback.clip.skeleton).joints.items():
-                tracks[actor.name, role] = positions[..., joint, :]
+            playback, clip = actor.playback, actor.playback.clip
+            positions = playback.pose(times).positions
+            positions[~playback.seen(times)] = np.nan
+            body, names = humanoid_or_none(clip.skeleton), clip.skeleton.names
+            for name, joint in body.joints.items() if body else zip(names, count()):
+                if clip.seen is None or clip.seen[:, joint].any():
+                    tracks[actor.name, name] = positions[..., joint, :]
         for prop in self.props:
             tracks[prop.name, prop.name] = prop.path.positions(self, times)
         return tracks
@@ -121,10 +134,7 @@ class Scene:
     def meshes(self, time: float) -> list[tuple[Mesh, np.ndarray]]:
         """All that there is to draw: each mesh, with a 3x4 matrix for each of its bones."""
         moment = np.array(time - self.key_time)
-        meshes = [
-            (actor.character.mesh, actor.character.palette(actor.pose(moment)))
-            for actor in self.actors
-        ]
+        meshes = [(actor.character.mesh, actor.palette(moment)) for actor in self.actors]
         for prop in self.props:
             place = np.column_stack([np.eye(3), prop.path.positions(self, moment)])
             meshes.append((prop.mesh, place[None]))

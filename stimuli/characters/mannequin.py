@@ -19,8 +19,8 @@ WOOD = (0.87, 0.70, 0.49)
 JOINT_WOOD = (0.60, 0.42, 0.26)
 EYE = (0.22, 0.14, 0.09)
 
-# Where a small ball's centre lies in the cupped left hand, from the wrist, in the T-pose.
-GRIP = np.array([0.088, -0.046, 0.002])
+# The skin of the left palm, from the wrist, in the T-pose.
+PALM = np.array([0.088, -0.0125, 0.002])
 
 # Share of the way along the part, half width, half depth, centre forward.
 _UPPER_ARM = [(0.05, 0, 0, 0), (0.16, 0.044, 0.046, 0), (0.45, 0.043, 0.047, 0.002),

@@ -21,9 +21,7 @@ MOST_WEIGHTS = 8  # of one vertex
 class Surface:
     """How some of a mesh's triangles are drawn."""
 
-    image: np.ndarray | None = (
-        None  # (height, width, 4) sRGB bytes from the top; tints the colour
-    )
+    image: np.ndarray | None = None  # (height, width, 4) sRGB bytes from the top; tints the colour
     wrap: tuple[Wrap, Wrap] = ("repeat", "repeat")
     cutoff: float = 0.0  # where the image's alpha is below this, nothing is drawn
     double_sided: bool = False
@@ -64,15 +62,22 @@ class Mesh:
     def join(cls, parts: Sequence["Mesh"]) -> "Mesh":
         """Of meshes with plain surfaces."""
         firsts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
-        columns = ("vertices", "normals", "colours", "bones", "weights")
-        return cls(
-            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in columns},
-            triangles=np.concatenate([p.triangles + n for p, n in zip(parts, firsts, strict=True)]),
+        vertices, normals, colours, bones, weights = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("vertices", "normals", "colours", "bones", "weights")
         )
+        triangles = [part.triangles + first for part, first in zip(parts, firsts, strict=True)]
+        return cls(vertices, normals, colours, bones, weights, np.concatenate(triangles))
 
     def placed(self, position: ArrayLike, turn: np.ndarray = quat.IDENTITY) -> "Mesh":
         vertices = quat.rotate(turn, self.vertices) + position
         return replace(self, vertices=vertices, normals=quat.rotate(turn, self.normals))
+
+    def of_vertices(self, kept: np.ndarray) -> "Mesh":
+        """These vertices alone, with no triangles, to skin them."""
+        columns = (self.vertices, self.normals, self.colours, self.bones, self.weights)
+        vertices, normals, colours, bones, weights = (column[kept] for column in columns)
+        return Mesh(vertices, normals, colours, bones, weights, self.triangles[:0])
 
     def skinned(self, palette: np.ndarray) -> np.ndarray:
         """Where the vertices are, given a 3x4 matrix for each bone, as the renderer draws them."""

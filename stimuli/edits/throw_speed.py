@@ -21,7 +21,7 @@ class ThrowSpeed(Edit):
 
     def change_scene(self, scene: Scene, level: float) -> Scene:
         thrower = scene.actor(THROWER)
-        playback = replace(thrower.playback, rate=thrower.playback.rate * level)
+        playback = thrower.playback.faster(level)
         return scale_release(scene.with_actor(replace(thrower, playback=playback)), level, level)
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:

@@ -34,6 +34,10 @@ class Skeleton:
         groups = [np.flatnonzero(depths == depth) for depth in range(2, depths.max() + 1)]
         return [(joints, np.array(self.parents)[joints]) for joints in groups]
 
+    def scaled(self, factor: float) -> "Skeleton":
+        tips = {joint: tip * factor for joint, tip in self.tips.items()}
+        return replace(self, offsets=self.offsets * factor, tips=tips)
+
     def lineage(self, joint: int) -> list[int]:
         """The joints from the root down to this one."""
         chain = [joint]
@@ -125,6 +129,15 @@ class Clip:
             seen=None if self.seen is None else self.seen[kept],
             start=self.start + kept.start * self.frame_time,
         )
+
+    def moved(self, turn: np.ndarray = quat.IDENTITY, shift: ArrayLike = 0.0) -> "Clip":
+        """Turned about the origin, then shifted."""
+        if np.array_equal(turn, quat.IDENTITY) and not np.any(shift):
+            return self  # a long clip is too large to copy for nothing
+        rotations, translations = self.rotations.copy(), self.translations.copy()
+        rotations[:, 0] = quat.multiply(turn, rotations[:, 0])
+        translations[:, 0] = quat.rotate(turn, translations[:, 0]) + shift
+        return replace(self, rotations=rotations, translations=translations)
 
     def sample(self, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Local rotations and translations at any times; the ends are held.

@@ -1,30 +1,20 @@
 """Finds the parts of a human body in a skeleton, whatever the file called them."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from ..errors import StimulusError
+from ..errors import StimulusError, suggest
 from .clip import Skeleton
+from .joint_names import LIMB_NAMES, SIDES, roles_by_name
+from .topology import roles_by_shape
 
 ADULT_LEG = 0.85  # metres from hip to ankle
-SIDES = {"left": 1.0, "right": -1.0}  # the sign of X for a body that faces +Z
-
-# Names without side, prefix or number, the surest first: in some rigs "shoulder" is the collar
-# bone and "leg" the thigh, but those rigs also have one of the earlier names.
-_LIMB_NAMES = {
-    "shoulder": ("upperarm", "uparm", "humerus", "shldr", "arm", "shoulder"),
-    "elbow": ("forearm", "lowerarm", "lowarm", "radius", "elbow"),
-    "hand": ("wrist", "hand"),
-    "hip": ("upleg", "upperleg", "thigh", "femur", "hip"),
-    "knee": ("lowerleg", "lowleg", "shin", "calf", "tibia", "knee", "leg"),
-    "foot": ("foot", "ankle"),
-    "toe": ("toebase", "toe", "toes", "ball"),
-}
 LIMBS = (("shoulder", "elbow", "hand"), ("hip", "knee", "foot"))
+# The hips and the chest are where these meet.
+NAMED_ROLES = ("head", *(f"{side}_{part}" for side in SIDES for part in LIMB_NAMES))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +48,10 @@ class Humanoid:
         chain = self.skeleton.lineage(self.joints["chest"])
         return chain[chain.index(self.joints["hips"]) :]
 
+    def meeting(self, *roles: str) -> int:
+        """The last joint from which all of these hang."""
+        return max(set.intersection(*(set(self.skeleton.lineage(self.joints[r])) for r in roles)))
+
     def middle(self, part: str, positions: np.ndarray) -> np.ndarray:
         """The point between the left and the right joint of a kind."""
         return positions[..., [self.joints[f"{side}_{part}"] for side in SIDES], :].mean(axis=-2)
@@ -65,57 +59,63 @@ class Humanoid:
 
 @lru_cache(maxsize=64)
 def find_humanoid(skeleton: Skeleton, source: str = "the clip") -> Humanoid:
-    """Finds the limbs and head by name, and the hips and chest as the joints where they meet."""
-    parsed = [_side_and_part(name) for name in skeleton.names]
-    joints = {}
-    for side in SIDES:
-        for role, names in _LIMB_NAMES.items():
-            known = [parsed.index((side, name)) for name in names if (side, name) in parsed]
-            if known:
-                joints[f"{side}_{role}"] = known[0]
-    if ("", "head") in parsed:
-        joints["head"] = parsed.index(("", "head"))
-
-    limbs = [[f"{side}_{part}" for part in limb] for side in SIDES for limb in LIMBS]
-    missing = [role for chain in (["head"], *limbs) for role in chain if role not in joints]
-    if missing:
-        raise _not_human(source, f"no joint's name tells which is the {', '.join(missing)}")
-
-    def meeting(*roles: str) -> int:
-        shared = set.intersection(*(set(skeleton.lineage(joints[role])) for role in roles))
-        return max(shared)
-
-    joints["hips"] = meeting("left_hip", "right_hip", "head")
-    joints["chest"] = meeting("left_shoulder", "right_shoulder", "head")
-    body = Humanoid(skeleton, joints)
-    for upper, middle, end in limbs:
-        for parent, child in ((upper, middle), (middle, end)):
-            if meeting(parent, child) != joints[parent] or body.length(parent, child) == 0:
-                raise _not_human(source, f"there is no bone from the {parent} to the {child}")
-    if joints["hips"] not in skeleton.lineage(joints["chest"]):
-        raise _not_human(source, "the arms do not hang from the spine")
-    if body.length("left_hip", "right_hip") == 0:
-        raise _not_human(source, "both legs start at the same point")
-    return body
-
-
-def _not_human(source: str, cause: str) -> StimulusError:
-    return StimulusError(
-        f"{source}: the skeleton is not recognised as a human one: {cause}. Export it with the "
-        "usual joint names, such as Head, LeftArm, LeftForeArm, LeftHand, LeftUpLeg, LeftLeg and "
-        "LeftFoot."
+    """Finds the limbs and head by name, or else by shape. The skeleton's own `roles` come first."""
+    named = _assemble(skeleton, roles_by_name(skeleton.names))
+    if isinstance(named, Humanoid):
+        return named
+    if isinstance(shaped := _assemble(skeleton, roles_by_shape(skeleton)), Humanoid):
+        return shaped
+    raise StimulusError(
+        f"{source}: the skeleton is not recognised as a human one: {named}. Name its joints in "
+        'the study, as in joints = { left_hand = "Bone7" }; `limen inspect` lists them.'
     )
 
 
-def _side_and_part(name: str) -> tuple[str, str]:
-    """Reads `mixamorig:LeftArm`, `upperarm_l`, `lShldr` or `Bip01 L Thigh`."""
-    words = re.findall(r"[a-z]+", name.rpartition(":")[2].lower())
-    words = [word for word in words if word not in ("bip", "mixamorig", "def", "character")]
-    joined = "".join(words)
-    parts = {part for names in _LIMB_NAMES.values() for part in names}
+@lru_cache(maxsize=64)
+def humanoid_or_none(skeleton: Skeleton) -> Humanoid | None:
+    try:
+        return find_humanoid(skeleton)
+    except StimulusError:
+        return None
+
+
+def with_roles(skeleton: Skeleton, names: Mapping[str, str], source: str) -> Skeleton:
+    """The skeleton with a user's map from roles to the names of its joints."""
+    index = {name.casefold(): joint for joint, name in enumerate(skeleton.names)}
+    for role, name in names.items():
+        if role not in NAMED_ROLES:
+            raise StimulusError(
+                f"{source}: `joints` takes no {role!r}. {suggest(role, NAMED_ROLES)}"
+            )
+        if name.casefold() not in index:
+            raise StimulusError(f"{source} has no joint {name!r}. {suggest(name, skeleton.names)}")
+    mapped = replace(skeleton, roles={role: index[name.casefold()] for role, name in names.items()})
+    if names:
+        find_humanoid(mapped, source)
+    return mapped
+
+
+def _assemble(skeleton: Skeleton, found: dict[str, int]) -> Humanoid | str:
+    """The body, or why these joints make none."""
+    joints = found | dict(skeleton.roles)
+    if missing := [r for r in NAMED_ROLES if r not in joints and not r.endswith("toe")]:
+        return f"no joint's name tells which is the {', '.join(missing)}"
+    joints = {role: joints[role] for role in NAMED_ROLES if role in joints}
+    if len(set(joints.values())) < len(joints):
+        return "one joint has two roles"
+    body = Humanoid(skeleton, joints)
+    joints["hips"] = body.meeting("left_hip", "right_hip", "head")
+    joints["chest"] = body.meeting("left_shoulder", "right_shoulder", "head")
     for side in SIDES:
-        for mark in (side, side[0]):
-            for part in (joined.removeprefix(mark), joined.removesuffix(mark)):
-                if part != joined and part in parts:
-                    return side, part
-    return "", joined
+        for upper, middle, end in ([f"{side}_{part}" for part in limb] for limb in LIMBS):
+            for parent, child in ((upper, middle), (middle, end)):
+                if body.meeting(parent, child) != joints[parent] or not body.length(parent, child):
+                    return f"there is no bone from the {parent} to the {child}"
+        toe, foot = f"{side}_toe", f"{side}_foot"
+        if toe in joints and body.meeting(toe, foot) != joints[foot]:
+            del joints[toe]  # a control of the rig, not a bone of the foot
+    if joints["hips"] not in skeleton.lineage(joints["chest"]):
+        return "the arms do not hang from the spine"
+    if not body.length("left_hip", "right_hip"):
+        return "both legs start at the same point"
+    return body

@@ -1,98 +1,131 @@
-"""Opens a motion file and brings it to metres, Y up, on the floor."""
+"""`load_clip`: from a motion file, and what a study says of it, to a clip."""
 
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
 
 from ..errors import StimulusError
-from . import quaternions as quat
-from .clip import Clip, Skeleton
-from .formats.bvh import read_bvh
-from .humanoid import ADULT_LEG, Humanoid, find_humanoid
-from .t_pose import ANKLE_HEIGHTS
+from ..files import find_file, name_file
+from ..registry import Source
+from . import cmu
+from .arrange import looped, mirrored, turned
+from .clip import Clip
+from .formats.read import read_motion
+from .formats.recording import Recording
+from .humanoid import humanoid_or_none, with_roles
+from .placement import Axis, Placement, place
 
-_READERS = {".bvh": read_bvh}
-
-# Metres per unit, and the leg lengths for which each is believed. The odd units lie close
-# together, so they are believed only for adults.
-_UNITS = {
-    "metres": (1.0, 0.45, 1.3),
-    "decimetres": (0.1, 0.6, 1.1),
-    "centimetres": (0.01, 0.45, 1.3),
-    "millimetres": (0.001, 0.45, 1.3),
-    "inches": (0.0254, 0.68, 1.05),
-    "CMU units": (0.056444, 0.68, 1.05),
-}
+MOST_LOOPED_POSES = 20_000_000  # frames times joints
 
 
-def load_clip(path: str | PathLike[str], *, metres_per_unit: float | None = None) -> Clip:
-    """Reads a person's motion from a BVH file.
+def _file_or_take(given: object, info: ValidationInfo) -> Path | str:
+    if isinstance(given, str) and cmu.is_take(given):
+        cmu.cached_take(given)  # or else it says how to fetch it
+        return given
+    return find_file(given, info)
 
-    The unit is found from the length of the legs unless it is given. `Clip.notes` says what was
-    assumed. Times are seconds into the file, also where a leading calibration pose is left out.
-    """
-    path = Path(path)
-    if path.suffix.lower() not in _READERS:
-        raise StimulusError(
-            f"{path}: limen reads motion from {', '.join(_READERS)} files. Export the motion as "
-            "BVH (in Blender: File > Export > Motion Capture)."
+
+class ClipSettings(Source):
+    """A motion file, and how to read and arrange it."""
+
+    file: Annotated[Path | str, PlainValidator(_file_or_take), PlainSerializer(name_file)]
+    """BVH, AMC, C3D, glTF or GLB; or a fetched take, such as cmu:124_01."""
+    animation: str | int | None = None
+    """Of a glTF file: its name, or its number from 0; by default the first."""
+    fps: float | None = Field(None, ge=1, le=10_000)
+    """The true frame rate, where the file's is wrong."""
+    metres_per_unit: float | None = Field(None, ge=1e-6, le=1e3)
+    """The file's unit of length; by default what the file says, or found from the legs."""
+    up: Axis | None = None
+    """The file's up axis; by default found."""
+    floor: float | None = Field(None, ge=-1e9, le=1e9)
+    """The floor's height, in the file's units; by default found from the feet."""
+    facing: float | None = Field(None, ge=-360, le=360)
+    """The front, in degrees from +Z towards +X once Y is up; by default found from the hips."""
+    joints: dict[str, str] = Field(default_factory=dict)
+    """Joints that were not recognised, such as { left_hand = "Bone7" }."""
+    start: float | None = Field(None, ge=0)
+    """Seconds into the file at which to start."""
+    end: float | None = Field(None, ge=0)
+    """Seconds into the file at which to end."""
+    mirror: bool = False
+    """Left for right."""
+    turn: float = Field(0, ge=-360, le=360)
+    """Degrees to turn it by, anticlockwise from above."""
+    loop: int = Field(1, ge=1, le=1000)
+    """How many times it plays."""
+    events: dict[str, float] = Field(default_factory=dict)
+    """Named moments in seconds into the file, such as { release = 3.7 }."""
+
+    @property
+    def path(self) -> Path:
+        return cmu.cached_take(self.file) if isinstance(self.file, str) else self.file
+
+    def read(self) -> tuple[Recording, Clip, Placement]:
+        """The file as stored; its whole motion in metres, Y up; and how that was placed."""
+        recording = read_motion(self.path, self.animation)
+        clip = recording.clip
+        pace = 1 / (self.fps * (recording.frame_time or clip.frame_time)) if self.fps else 1
+        clip = replace(
+            clip,
+            skeleton=with_roles(clip.skeleton, self.joints, str(self.path)),
+            frame_time=clip.frame_time * pace,
+            start=clip.start * pace,
+            events={name: time * pace for name, time in clip.events.items()} | self.events,
+            files=(self.path, *recording.companions),
         )
-    clip = _READERS[path.suffix.lower()](path).clip
-    body = find_humanoid(clip.skeleton, str(path))
-    clip = _in_metres(clip, body, metres_per_unit)
-    body = find_humanoid(clip.skeleton)
-    return _on_the_floor(_upright(_without_calibration_pose(clip), body), body)
+        given = self.model_dump(include={"metres_per_unit", "up", "floor", "facing"})
+        return recording, *place(_without_calibration_pose(clip), recording, **given)
+
+    def load(self) -> Clip:
+        clip = self._trimmed(self.read()[1])
+        if self.loop > 1 and self.loop * clip.rotations[..., 0].size > MOST_LOOPED_POSES:
+            raise StimulusError(
+                f"{self.path}: {self.loop} loops are too long. Trim it, or loop less."
+            )
+        clip = looped(turned(mirrored(clip) if self.mirror else clip, self.turn), self.loop)
+        for name, time in self.events.items():
+            if not clip.start <= time <= clip.end:
+                raise self._outside(clip, f"the event {name!r} at {time:g} s")
+        return clip
+
+    def _trimmed(self, clip: Clip) -> Clip:
+        start = max(self.start or 0, clip.start)
+        end = clip.end if self.end is None else self.end
+        if (self.start or self.end is not None) and not start < end <= clip.end + 0.5:
+            raise self._outside(clip, f"the part from {start:g} to {end:g} s")
+        return clip.between(start, end)
+
+    def _outside(self, clip: Clip, what: str) -> StimulusError:
+        return StimulusError(
+            f"{self.path}: {what} does not lie within the clip, which runs from {clip.start:.2f} "
+            f"to {clip.end:.2f} s. Give seconds into the file, not frames."
+        )
 
 
-def _in_metres(clip: Clip, body: Humanoid, factor: float | None) -> Clip:
-    origin = "as given"
-    if factor is None:
-        factor, origin = ADULT_LEG / body.leg_length, "no known unit fits, so sized as an adult"
-        for name, (metres, shortest, longest) in _UNITS.items():
-            if shortest <= body.leg_length * metres <= longest:
-                factor, origin = metres, name
-    old = clip.skeleton
-    return replace(
-        clip,
-        skeleton=Skeleton(old.names, old.parents, old.offsets * factor),
-        translations=clip.translations * factor,
-        notes=(*clip.notes, f"one unit is {factor:.5g} m ({origin})"),
-    )
+def load_clip(path: str | PathLike[str], **settings: Any) -> Clip:
+    """Reads motion, and brings it to metres, Y up, on the floor.
+
+    Times stay seconds into the file. `Clip.notes` says what was assumed, and `Clip.warnings` what
+    was wrong but harmless.
+
+    Args:
+        path: A BVH, AMC, C3D, glTF or GLB file, or a fetched take such as "cmu:124_01".
+        settings: Any keys of a study's clip, such as `fps=120` or `mirror=True`.
+    """
+    return ClipSettings.checked(file=path, **settings).load()
 
 
 def _without_calibration_pose(clip: Clip) -> Clip:
-    if len(clip.rotations) < 3:
+    if len(clip.rotations) < 3 or not (body := humanoid_or_none(clip.skeleton)):
         return clip
     opening = clip.skeleton.forward(clip.rotations[:3], clip.translations[:3]).positions
     first, second = np.linalg.norm(np.diff(opening, axis=0), axis=2).max(axis=1)
-    if first < 0.1 or first < 5 * second:
+    if first < 0.12 * body.leg_length or first < 5 * second:
         return clip
     note = "the first frame is a calibration pose, and is left out"
     return replace(clip.between(clip.times[1], clip.end), notes=(*clip.notes, note))
-
-
-def _upright(clip: Clip, body: Humanoid) -> Clip:
-    positions = clip.frames.positions
-    up = np.median(positions[:, body.joints["head"]] - body.middle("foot", positions), axis=0)
-    if up[2] <= abs(up[1]):
-        return clip
-    turn = quat.between(quat.Z, quat.Y)
-    rotations, translations = clip.rotations.copy(), clip.translations.copy()
-    rotations[:, 0] = quat.multiply(turn, rotations[:, 0])
-    translations[:, 0] = quat.rotate(turn, translations[:, 0])
-    notes = (*clip.notes, "Z is up in the file")
-    return replace(clip, rotations=rotations, translations=translations, notes=notes)
-
-
-def _on_the_floor(clip: Clip, body: Humanoid) -> Clip:
-    ankles = clip.frames.positions[:, [body.joints["left_foot"], body.joints["right_foot"]], 1]
-    standing = np.percentile(ankles.min(axis=1), 10)
-    lowest, usual, highest = np.multiply(ANKLE_HEIGHTS, body.scale)
-    if lowest <= standing <= highest:
-        return clip
-    translations = clip.translations.copy()
-    translations[:, 0, 1] += usual - standing
-    note = f"moved {usual - standing:+.2f} m in height, to stand on the floor"
-    return replace(clip, translations=translations, notes=(*clip.notes, note))

@@ -1,17 +1,18 @@
 """Plays a clip at any rate, for as long as a trial lasts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import quaternions as quat
 from .clip import Clip, Pose
-from .humanoid import find_humanoid
+from .humanoid import humanoid_or_none
 from .t_pose import t_pose
 
 _EASE = 0.15  # seconds of the clip over which it starts from rest, and comes to rest
 _FADE = 0.5  # seconds of the clip over which the idle gives way, and returns
+SETTLING = 2 * _FADE  # seconds of padding that keep both out of a clip
 
 # Degrees and seconds of pitch (the breath), yaw and roll. The periods share no rhythm.
 _TRUNK_IDLE = ((1.0, 3.7), (1.2, 7.1), (0.8, 5.3))
@@ -35,7 +36,22 @@ class Playback:
         """The scene time at which the clip starts to move."""
         return (self.clip.start - _EASE - self.anchor) / self.rate
 
+    def faster(self, ratio: float) -> "Playback":
+        return replace(self, rate=self.rate * ratio)
+
+    def seen(self, times: ArrayLike) -> np.ndarray:
+        """For each joint, whether it shows: a marker in a gap does not."""
+        clip, moments = self.clip, self.anchor + self.rate * np.asarray(times, dtype=float)
+        if clip.seen is None:
+            return np.ones((*moments.shape, len(clip.skeleton.names)), dtype=bool)
+        frames = np.rint((moments - clip.start) / clip.frame_time).astype(int)
+        return clip.seen[np.clip(frames, 0, len(clip.seen) - 1)]
+
     def pose(self, times: ArrayLike) -> Pose:
+        return self.clip.skeleton.forward(*self.sample(times))
+
+    def sample(self, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """Local rotations and translations."""
         times = np.asarray(times, dtype=float)
         clip, moments = self.clip, self.anchor + self.rate * times
         # Each end is eased within the room on its own side, so the anchor is never touched.
@@ -48,7 +64,8 @@ class Playback:
         idle += _smoothstep(1 - (clip.end - moments) / min(_FADE, after / 2))
 
         rotations, translations = clip.sample(eased)
-        body = find_humanoid(clip.skeleton)
+        if not (body := humanoid_or_none(clip.skeleton)):
+            return rotations, translations
         trunk = [(joint, _TRUNK_IDLE) for joint in body.spine[1:2]]
         for joint, waves in (*trunk, (body.joints["head"], _HEAD_IDLE)):
             degrees, periods = np.transpose(waves)
@@ -56,7 +73,7 @@ class Playback:
             axis = quat.rotate(quat.inverse(t_pose(clip).rotations[joint]), sway)
             turn = quat.about(axis, idle * np.linalg.norm(sway, axis=-1))
             rotations[..., joint, :] = quat.multiply(rotations[..., joint, :], turn)
-        return clip.skeleton.forward(rotations, translations)
+        return rotations, translations
 
 
 def _ramp(x: np.ndarray, radius: float) -> np.ndarray:

@@ -37,6 +37,11 @@ def inverse(q: np.ndarray) -> np.ndarray:
     return q * (-1.0, -1.0, -1.0, 1.0)
 
 
+def reflected(q: np.ndarray) -> np.ndarray:
+    """The rotations as a mirror shows them that swaps +X and -X."""
+    return q * (1.0, -1.0, -1.0, 1.0)
+
+
 def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     x, y, z, w = q[..., 0], q[..., 1], q[..., 2], q[..., 3]
     a, b, c = vectors[..., 0], vectors[..., 1], vectors[..., 2]
@@ -60,6 +65,12 @@ def between(start: ArrayLike, end: ArrayLike) -> np.ndarray:
     # Opposite directions have no shortest turn: any axis across them will do.
     across = np.cross(start, np.eye(3)[np.argmin(np.abs(start), axis=-1)])
     return unit(np.concatenate([np.where(scalar < 1e-9, across, np.cross(start, end)), scalar], -1))
+
+
+def mix(a: np.ndarray, b: np.ndarray, share: ArrayLike) -> np.ndarray:
+    """Part of the way from `a` to `b`, the short way round."""
+    share = np.asarray(share, dtype=float)[..., None]
+    return unit(a * (1 - share) + b * share * np.where((a * b).sum(-1, keepdims=True) < 0, -1, 1))
 
 
 def facing(up: ArrayLike, forward: ArrayLike) -> np.ndarray:

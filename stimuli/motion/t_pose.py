@@ -1,5 +1,6 @@
 """Puts any human skeleton in one standard pose, so that shapes and offsets are stated once."""
 
+import re
 from functools import lru_cache
 
 import numpy as np
@@ -9,6 +10,7 @@ from .clip import Clip, Pose
 from .humanoid import LIMBS, SIDES, Humanoid, find_humanoid
 
 ANKLE_HEIGHTS = (0.04, 0.075, 0.13)  # an adult's above the floor: lowest, usual, highest
+PALM = 0.055  # metres from an adult's wrist, within which a joint is no knuckle
 
 
 @lru_cache(maxsize=64)
@@ -35,6 +37,11 @@ def t_pose(clip: Clip) -> Pose:
             upper, middle, end = (f"{side}_{part}" for part in limb)
             swing(joints[upper], bone(upper, middle), direction)
             swing(joints[middle], bone(middle, end), direction)
+        if knuckles := _knuckles(body, side):
+            hand, places = joints[f"{side}_hand"], posed().positions
+            swing(hand, places[knuckles].mean(axis=0) - places[hand], sign * quat.X)
+            index, little = posed().positions[knuckles]
+            swing(joints[f"{side}_elbow"], (index - little) * (0, 1, 1), quat.Z)
         # Rest poses tilt the feet in all manner of ways; the motion shows how they lie when flat.
         foot, toe = f"{side}_foot", f"{side}_toe"
         heights = clip.frames.positions[:, joints[foot], 1]
@@ -50,6 +57,21 @@ def t_pose(clip: Clip) -> Pose:
     ankle = np.clip(np.mean(ankles), ANKLE_HEIGHTS[0] * body.scale, ANKLE_HEIGHTS[2] * body.scale)
     origin = body.middle("foot", pose.positions) - ankle * quat.Y
     return Pose(pose.rotations, pose.positions - origin)
+
+
+def _knuckles(body: Humanoid, side: str) -> list[int]:
+    """Those of the index and the little finger, which show how the hand lies; or none."""
+    skeleton, hand = body.skeleton, body.joints[f"{side}_hand"]
+    beyond_the_palm = [
+        joint
+        for joint in skeleton.branch(hand)
+        if np.linalg.norm(skeleton.rest[joint] - skeleton.rest[hand]) > PALM * body.scale
+    ]
+    fingers = [
+        [joint for joint in beyond_the_palm if re.search(name, skeleton.names[joint].lower())]
+        for name in ("index", "pinky|little")
+    ]
+    return [finger[0] for finger in fingers] if all(fingers) else []
 
 
 def _standing(clip: Clip, body: Humanoid) -> tuple[np.ndarray, np.ndarray]:

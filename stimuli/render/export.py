@@ -1,9 +1,9 @@
-"""Writes a scene to a file: a frame, a contact sheet, a film, or a table of positions."""
+"""Writes a scene to a file: a frame, a contact sheet, a film, positions, or motion."""
 
 import math
 import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,10 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from ..errors import StimulusError
+from ..motion.formats.bvh_writer import write_bvh
 from ..scene import Scene
 from .context import offscreen_renderer
 
-MOST_FPS = 2000
 MOST_GIF_PIXELS = 10**9  # over all its frames, which are held in memory together
 
 _SIGNATURE = "limen preview"
@@ -63,10 +63,8 @@ def write_scene(
         )
     if time is not None and writer in (_write_film, _write_gif):
         raise StimulusError(f"{out}: --time picks one frame. Drop it, or write a .png.")
-    if fps is not None and not 1 <= fps <= MOST_FPS:
-        raise StimulusError(f"--fps is {fps:g}; give 1 to {MOST_FPS} frames a second.")
     if out.exists() and not _is_preview(out):
-        raise StimulusError(f"{out} exists and is not a preview, so it is kept. Give a new name.")
+        raise StimulusError(f"{out} exists and is not known to be a preview. Give a new name.")
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent) as folder:
         draft = Path(folder) / f"draft{out.suffix.lower()}"
@@ -87,12 +85,29 @@ def _is_preview(path: Path) -> bool:
 def _write_positions(job: _Job, path: Path) -> None:
     times = job.times(job.fps or 120)
     tracks = job.scene.tracks(times)
+    tracks = {(actor, _cell(joint)): track for (actor, joint), track in tracks.items()}
     with path.open("w", encoding="utf-8", newline="\n") as file:
         file.write(f"{_HEADER}\n")
         for row, time in enumerate(times):
             for (actor, joint), positions in tracks.items():
                 x, y, z = positions[row]
-                file.write(f"{time:.9f},{actor},{joint},{x:z.9f},{y:z.9f},{z:z.9f}\n")
+                place = ",," if math.isnan(x) else f"{x:z.9f},{y:z.9f},{z:z.9f}"
+                file.write(f"{time:.9f},{actor},{joint},{place}\n")
+
+
+def _cell(name: str) -> str:
+    """A file's own name for a joint stays one cell of text, also in a spreadsheet."""
+    name = "'" * name.lstrip().startswith(tuple("=+-@")) + name
+    return '"{}"'.format(name.replace('"', '""')) if set(name) & set(',"\r\n') else name
+
+
+def _write_motion(job: _Job, path: Path) -> None:
+    fps, playback = job.fps or 120, job.scene.actors[0].playback
+    if playback.clip.seen is not None:
+        raise StimulusError("Markers have no skeleton to write as BVH. Write a .csv.")
+    rotations, translations = playback.sample(job.times(fps) - job.scene.key_time)
+    clip = replace(playback.clip, rotations=rotations, translations=translations)
+    write_bvh(replace(clip, frame_time=1 / fps), path)
 
 
 def _write_picture(job: _Job, path: Path) -> None:
@@ -104,6 +119,8 @@ def _write_picture(job: _Job, path: Path) -> None:
 def _contact_sheet(job: _Job) -> Image.Image:
     key, rest = job.scene.key_time, job.scene.duration - job.scene.key_time
     times = [*(key - key * s for s in _SHEET_BEFORE), key, *(key + rest * s for s in _SHEET_AFTER)]
+    if not 0 < key < job.scene.duration:  # the clip has no event within it
+        key, times = None, np.linspace(0, job.scene.duration, len(times))
     shrink = min(1, _SHEET_WIDTH / _SHEET_COLUMNS / max(job.size))
     width, height = (max(round(side * shrink), 1) for side in job.size)
     gap, top, rows = 6, 48, math.ceil(len(times) / _SHEET_COLUMNS)
@@ -162,4 +179,5 @@ _WRITERS = {
     ".mp4": _write_film,
     ".gif": _write_gif,
     ".csv": _write_positions,
+    ".bvh": _write_motion,
 }

@@ -1,40 +1,14 @@
 """What every kind of scene provides."""
 
-import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import AfterValidator, PlainSerializer, SerializationInfo, ValidationInfo
-
+from ..motion.clip import Clip
+from ..motion.load import ClipSettings
 from ..registry import Kind, Registry
 from ..scene import Camera, Light, Scene
-
-
-def _find_file(path: Path, info: ValidationInfo) -> Path:
-    if not str(path).isprintable():
-        raise ValueError("in double quotes, \\n and \\t are control characters. Write / for \\")
-    folder = Path((info.context or {}).get("folder", "."))
-    found = os.path.abspath(folder / os.path.expanduser(str(path).replace("\\", "/")))  # noqa: PTH100, PTH111
-    if not os.path.isfile(found):  # noqa: PTH113 - pathlib raises on overlong names and unknown ~users
-        raise ValueError(f"there is no file {found}. Paths are relative to the study file")
-    return Path(found)
-
-
-def relative_name(path: Path, folder: Path | None) -> str:
-    """A name that stays the same when a study moves with its files."""
-    if folder is None or folder.anchor != path.anchor:
-        return path.as_posix()
-    return Path(os.path.relpath(path, folder)).as_posix()
-
-
-def _name_file(path: Path, info: SerializationInfo) -> str:
-    return relative_name(path, (info.context or {}).get("folder"))
-
-
-InputFile = Annotated[Path, AfterValidator(_find_file), PlainSerializer(_name_file)]
 
 
 @dataclass(frozen=True)
@@ -79,7 +53,21 @@ class SceneSettings(Kind):
         return scene, ""
 
     def files(self) -> list[Path]:
-        return [value for _, value in self if isinstance(value, Path)]
+        """Every file that the scene is made from."""
+        actors = self.build().actors
+        return [path for a in actors for path in (*a.playback.clip.files, *a.character.files)]
 
 
 SCENES: Registry[SceneSettings] = Registry()
+
+
+def describe_clip(clip: Clip, settings: ClipSettings) -> str:
+    keys = ("animation", "fps", "mirror", "turn", "loop")
+    given = settings.model_dump(include=set(keys), exclude_defaults=True)
+    return f"{clip.name}: {'; '.join([*clip.notes, *(f'{k} {v}' for k, v in given.items())])}"
+
+
+def file_warnings(scene: Scene) -> tuple[str, ...]:
+    """The harmless slips in the files that a scene is made from."""
+    sources = (source for a in scene.actors for source in (a.playback.clip, a.character))
+    return tuple(dict.fromkeys(f"{s.files[0].name}: {w}" for s in sources for w in s.warnings))

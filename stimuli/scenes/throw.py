@@ -8,21 +8,20 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..characters.mannequin import GRIP, mannequin
+from ..characters.casting import CharacterSettings
 from ..characters.mesh import Mesh
 from ..errors import StimulusError
 from ..motion import quaternions as quat
 from ..motion.clip import Clip
 from ..motion.humanoid import SIDES, find_humanoid
-from ..motion.load import load_clip
+from ..motion.load import ClipSettings
 from ..motion.playback import Playback
 from ..motion.synthetic.throws import synthetic_throw
-from ..motion.t_pose import t_pose
 from ..motion.throwing import action_around, fastest_hand, wrist_speed
 from ..scene import Actor, Prop, Scene
 from . import ball
-from .base import SCENES, InputFile, SceneSettings, Stage
-from .framing import frame, light_for
+from .base import SCENES, SceneSettings, Stage, describe_clip, file_warnings
+from .framing import box_around, frame, light_for, outline
 
 THROWER, BALL = "thrower", "ball"
 
@@ -30,7 +29,6 @@ _PLAUSIBLE_ELEVATION = (10.0, 60.0)
 _USUAL_ELEVATION = 20.0
 _ROOM = 0.1  # seconds of motion that there must be on either side of the release
 _SLOWEST_THROW, _GENTLE_TOSS = 1.0, 3.0  # m/s
-_HUMAN_LEG = (0.4, 1.3)  # metres
 _IDLE_BEFORE, _AFTER_LANDING, _FOLLOW_THROUGH = 0.2, 0.5, 0.8  # seconds
 _STROBE = 0.05  # seconds between the images of the ball in a still
 
@@ -39,8 +37,10 @@ _STROBE = 0.05  # seconds between the images of the ball in a still
 class Throw(SceneSettings):
     """A person throws a tennis ball, which flies and bounces."""
 
-    clip: InputFile | None = None
-    """A BVH file of a throw. Without one, the motion is built in and synthetic."""
+    clip: ClipSettings | None = None
+    """A motion file, or a table of `file` and how to read it; by default a synthetic throw."""
+    character: CharacterSettings = CharacterSettings()
+    """A name, a glTF file, or a table of `model` and its settings."""
     style: Literal["overarm", "underarm"] | None = None
     """Which built-in throw; overarm if not given."""
     hand: Literal["left", "right"] | None = None
@@ -53,12 +53,6 @@ class Throw(SceneSettings):
     """Degrees from +Z towards +X; by default the way that the hand moves."""
     elevation: float | None = Field(None, gt=-90, lt=90)
     """Degrees above the horizontal; by default the hand's if that is 10 to 60, else 20 or 60."""
-    start: float | None = Field(None, ge=0)
-    """Seconds into the file at which the action starts; by default the last pause before it."""
-    end: float | None = Field(None, ge=0)
-    """Seconds into the file at which the action ends; by default the first pause after it."""
-    metres_per_unit: float | None = Field(None, gt=0)
-    """The file's unit of length; by default found from the length of the legs."""
 
     @model_validator(mode="before")
     @classmethod
@@ -72,8 +66,6 @@ class Throw(SceneSettings):
     def _one_source(self) -> Self:
         if self.clip and self.style:
             raise ValueError("`style` picks a built-in throw, so it cannot go with `clip`")
-        if self.metres_per_unit and not self.clip:
-            raise ValueError("`metres_per_unit` describes a file, so it needs `clip`")
         return self
 
     def build(self) -> Scene:
@@ -85,56 +77,55 @@ class Throw(SceneSettings):
     @cached_property
     def _built(self) -> "_Built":
         if self.clip:
-            clip = load_clip(self.clip, metres_per_unit=self.metres_per_unit)
-            source = f"{clip.name}: {'; '.join(clip.notes)}"
+            clip = self.clip.load()
+            source = describe_clip(clip, self.clip)
         else:
             clip = synthetic_throw(self.style or "overarm", self.hand or "right")
             source = f"synthetic {self.style} throw"
-        if clip.end - clip.start <= 2 * _ROOM:
-            raise StimulusError(f"{self.clip}: the clip is too short to hold a throw.")
+        if clip.seen is not None:
+            raise StimulusError(f"{clip.name} holds markers, and a throw needs a skeleton.")
+        find_humanoid(clip.skeleton, clip.name)
         hand, release, clip = self._action(clip)
-
-        body = find_humanoid(clip.skeleton)
-        wrist = body.joints[f"{hand}_hand"]
-        grip = GRIP * (SIDES[hand], 1, 1) * body.scale
-        offset = quat.rotate(quat.inverse(t_pose(clip).rotations[wrist]), grip)
+        cast = self.character.cast(clip)
+        clip, offset = cast.clip, cast.grip(hand, ball.RADIUS)
+        wrist = find_humanoid(clip.skeleton).joints[f"{hand}_hand"]
         before, after = clip.pose(release + np.array([-1, 1]) / 240).point(wrist, offset)
-        velocity, launch = self._launch((after - before) * 120)
+        velocity, launch = self._launch((after - before) * 120, clip.name)
         scene = Scene(
-            actors=(Actor(THROWER, mannequin(clip), Playback(clip, anchor=release)),),
+            actors=(Actor(THROWER, cast.character, Playback(clip, anchor=release)),),
             props=(Prop(BALL, ball.MESH, ball.Thrown(THROWER, wrist, offset, velocity)),),
         )
         timing = (
             f"{hand} hand ({self._origin('hand')}), release at {release:.3f} s "
             f"({self._origin('release')}), action from {clip.start:.2f} to {clip.end:.2f} s"
         )
-        return _Built(scene, hand, (source, timing, launch))
+        return _Built(scene, hand, (source, cast.description, timing, launch))
 
     def _action(self, clip: Clip) -> tuple[str, float, Clip]:
         """The hand, the release, and the part of the clip around it."""
-        first = self.start or clip.start
-        last = clip.end if self.end is None else min(self.end, clip.end)
+        first, last = clip.start, clip.end
         allowed = (clip.times >= first + _ROOM) & (clip.times <= last - _ROOM)
         release = clip.events.get("release") if self.release is None else self.release
         if not allowed.any() or not (release is None or first + _ROOM <= release <= last - _ROOM):
             raise StimulusError(
-                f"{self.clip or clip.name}: the release must lie at least {_ROOM} s inside the "
-                f"action, which runs from {first:.2f} to {last:.2f} s of a clip that ends at "
-                f"{clip.end:.2f} s. Give `release`, `start` and `end` in seconds, not frames."
+                f"{clip.name}: the release must lie at least {_ROOM} s inside the clip, which "
+                f"runs from {first:.2f} to {last:.2f} s. Give `release` in seconds, not frames."
             )
-        hand = self.hand or fastest_hand(clip.between(first, last), release)
+        hand = self.hand or fastest_hand(clip, release)
         if release is None:
             release = float(clip.times[np.argmax(wrist_speed(clip, hand) * allowed)])
-        start, end = (first, last) if clip.synthetic else action_around(clip, release)
-        start, end = start if self.start is None else first, end if self.end is None else last
-        return hand, release, clip.between(start, end)
+        if self.clip:
+            start, end = action_around(clip, release)
+            first = start if self.clip.start is None else first
+            last = end if self.clip.end is None else last
+        return hand, release, clip.between(first, last)
 
-    def _launch(self, in_hand: np.ndarray) -> tuple[np.ndarray, str]:
+    def _launch(self, in_hand: np.ndarray, name: str) -> tuple[np.ndarray, str]:
         x, y, z = in_hand
         speed = self.speed or float(np.linalg.norm(in_hand))
         if speed < _SLOWEST_THROW and not self.speed:
             raise StimulusError(
-                f"{self.clip or 'the built-in throw'}: at the release the hand moves at only "
+                f"{name}: at the release the hand moves at only "
                 f"{speed:.2f} m/s, which is no throw. Check `release` and `hand`, or give `speed`."
             )
         heading = np.degrees(np.arctan2(x, z)) if self.heading is None else self.heading
@@ -166,31 +157,26 @@ class Throw(SceneSettings):
         )
         times = np.linspace(0, after, 80)
         balls = np.concatenate([flight(scene).positions(scene, times) for scene in variants])
-        body = np.concatenate(
-            [_outline(playback.clip) for playback in {p.clip: p for p in playbacks}.values()]
-        )
-        # A box around the body's joints, with room for its hands, feet and head.
-        low, high = body.min(axis=(0, 1)) - 0.15, body.max(axis=(0, 1)) + 0.15
-        box = np.stack(np.meshgrid(*zip(low, high, strict=True)), axis=-1).reshape(-1, 3)
+        thrower = self.build().actor(THROWER)
+        body = outline(thrower.character, thrower.playback.clip)
+        box = box_around(body, 0.05)
         ahead = quat.unit(flight(self.build()).velocity * (1, 0, 1))
         side = np.cross(quat.Y, ahead) * SIDES[self._built.hand]
         camera, height = frame(
             np.concatenate([box, balls, balls * (1, 0, 1)]), body, ahead, side, aspect
         )
         small = f"to show the whole flight, the thrower is only {height:.0%} of the picture high"
-        warnings = tuple(self._doubts())
+        warnings = (*file_warnings(self.build()), *self._doubts())
         warnings += (f"{small}; narrow the range or lower `elevation`",) * (height < 0.25)
         # Whole tenths of a second, so that the release falls on a frame of a preview.
         before, after = np.ceil([10 * before, 10 * after]).tolist()
-        return Stage(camera, light_for(camera), before / 10, (before + after) / 10, warnings)
+        return Stage(
+            camera, light_for(camera, self.build()), before / 10, (before + after) / 10, warnings
+        )
 
     def _doubts(self) -> Iterator[str]:
-        scene = self.build()
-        leg = find_humanoid(scene.actor(THROWER).playback.clip.skeleton).leg_length
-        speed = np.linalg.norm(flight(scene).velocity)
-        if not _HUMAN_LEG[0] <= leg <= _HUMAN_LEG[1]:
-            yield f"the thrower's legs are {leg:.2f} m long; correct or remove `metres_per_unit`"
-        elif speed < _GENTLE_TOSS and not self.speed:
+        speed = np.linalg.norm(flight(self.build()).velocity)
+        if speed < _GENTLE_TOSS and not self.speed:
             yield f"the hand moves at only {speed:.1f} m/s; check that the clip holds a throw"
 
     def quantities(self, scene: Scene) -> dict[tuple[str, str], float]:
@@ -211,15 +197,6 @@ class _Built:
     scene: Scene
     hand: str
     choices: tuple[str, ...]
-
-
-def _outline(clip: Clip) -> np.ndarray:
-    """The main joints and the top of the head, twenty times a second."""
-    body, pose = find_humanoid(clip.skeleton), clip.pose(np.arange(clip.start, clip.end, 0.05))
-    head = body.joints["head"]
-    crown = quat.rotate(quat.inverse(t_pose(clip).rotations[head]), 0.17 * body.scale * quat.Y)
-    joints = pose.positions[:, list(body.joints.values())]
-    return np.concatenate([joints, pose.point(head, crown)[:, None]], axis=1)
 
 
 def flight(scene: Scene) -> ball.Thrown:

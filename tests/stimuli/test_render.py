@@ -88,7 +88,7 @@ def test_previews_have_their_size_and_length(tmp_path, study, scene):
 
 def test_preview_overwrites_nothing_else(tmp_path, study):
     (path := tmp_path / "trials.csv").write_text("level,outcome\n1,0\n")
-    with pytest.raises(StimulusError, match="is not a preview"):
+    with pytest.raises(StimulusError, match="not known to be a preview"):
         preview(study, "overarm-faster", 1, out=path)
     assert path.read_text() == "level,outcome\n1,0\n"
 

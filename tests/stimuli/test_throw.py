@@ -104,5 +104,5 @@ def test_thrower_never_freezes_or_jumps(level):
     [("124_01", 0.01, "legs are 0.15 m long"), ("06_01", None, "that the clip holds a throw")],
 )
 def test_a_wrong_unit_or_a_clip_with_no_throw_is_pointed_out(pitch, take, unit, doubt):
-    settings = Throw(clip=pitch.with_stem(take), metres_per_unit=unit)
+    settings = Throw(clip={"file": pitch.with_stem(take), "metres_per_unit": unit})
     assert doubt in settings.stage([settings.build()], 16 / 9).warnings[0]

@@ -1,10 +1,8 @@
 """The skeleton of all built-in motion: an adult of 1.75 m in a T-pose, facing +Z, palms down."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from ..clip import Clip, Skeleton
+from ..clip import Skeleton
 from ..humanoid import SIDES
 
 THIGH, SHIN = 0.43, 0.42
@@ -45,20 +43,3 @@ def _skeleton() -> Skeleton:
 
 RIG = _skeleton()
 JOINTS = {name: joint for joint, name in enumerate(RIG.names)}
-
-
-def reflected(rotations: np.ndarray) -> np.ndarray:
-    """The rotations as a mirror shows them, left for right."""
-    return rotations * (1, -1, -1, 1)
-
-
-def mirrored(clip: Clip) -> Clip:
-    """A clip of this rig, left for right."""
-    other = {"left": "right", "right": "left"}
-    parts = (name.partition("_") for name in RIG.names)
-    twins = [JOINTS[other.get(side, side) + gap + part] for side, gap, part in parts]
-    return replace(
-        clip,
-        rotations=reflected(clip.rotations[:, twins]),
-        translations=clip.translations[:, twins] * (-1, 1, 1),
-    )

@@ -3,9 +3,9 @@
 from functools import cache
 from typing import Literal
 
+from ..arrange import mirrored
 from ..clip import Clip
 from .overarm import OVERARM
-from .rig import mirrored
 from .underarm import UNDERARM
 
 _RIGHT_HANDED = {"overarm": OVERARM, "underarm": UNDERARM}

@@ -7,7 +7,6 @@ import numpy as np
 
 from .. import quaternions as quat
 from .curves import ZERO, Curve
-from .rig import reflected
 
 _SPINE_SHARES = {"hips": 0.0, "lower_spine": 0.3, "upper_spine": 0.65, "chest": 1.0}
 _HEAD_CARRIED = 0.18  # of the chest's rotation; the eyes make up for that much
@@ -57,7 +56,7 @@ class Arm:
         turns = {"collar": collar, "shoulder": upper, "elbow": lower, "hand": hand}
         turns["fingers"] = quat.multiply(hand, _chain((quat.Z, self.fingers(times))))
         return {
-            f"{side}_{part}": quat.multiply(chest, turn if side == "left" else reflected(turn))
+            f"{side}_{part}": quat.multiply(chest, turn if side == "left" else quat.reflected(turn))
             for part, turn in turns.items()
         }
 

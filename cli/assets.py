@@ -1,0 +1,56 @@
+"""The commands for motion and character files."""
+
+import textwrap
+from typing import Annotated
+
+import typer
+
+from .output import AsJson, print_json, tell, warn
+
+
+def inspect(
+    file: Annotated[str, typer.Argument(help="BVH, AMC, C3D, glTF or GLB; or cmu:124_01.")],
+    frame: Annotated[
+        int | None, typer.Option(help="From 0: its positions, in the file's units and axes.")
+    ] = None,
+    animation: Annotated[str | None, typer.Option(help="Of a glTF file, by its name.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a motion or character file holds, and what limen makes of it."""
+    from ..stimuli import inspect_file
+
+    found = inspect_file(file, frame=frame, animation=animation)
+    for warning in found["warnings"]:
+        warn(warning)
+    if as_json:
+        return print_json(found)
+    rate = f" at {1 / found['frame_time']:.5g} a second" if found["frame_time"] else ""
+    lines = {
+        "format": found["format"],
+        "frames": "{}{}, from {:.2f} to {:.2f} s".format(found["frames"], rate, *found["seconds"]),
+        "vertices": found.get("vertices"),
+        "animations": ", ".join(found["animations"]),
+        "events": ", ".join(f"{name} at {time:g} s" for name, time in found["events"].items()),
+        "notes": "; ".join(found["notes"]),
+        f"{len(found['joints'])} joints": ", ".join(found["joints"]),
+        "roles": ", ".join(f"{role}={name}" for role, name in found["roles"].items()),
+    }
+    for name, position in found.get("positions", {}).items():
+        lines[f"  {name}"] = " ".join(f"{x:z.6g}" for x in position) if position else "gap"
+    for title, text in lines.items():
+        # Names come from the file, and a terminal must not act on them.
+        line = "".join(c if c.isprintable() else " " for c in f"{title:<11} {text}")
+        if text:
+            print(textwrap.fill(line, 100, subsequent_indent=" " * 12))
+    return None
+
+
+def fetch(
+    names: Annotated[list[str], typer.Argument(help="people, or a take such as cmu:124_01.")],
+) -> None:
+    """Download the realistic man and woman, or takes of the CMU database, into the cache."""
+    from .. import stimuli
+
+    for name in names:
+        tell(f"Fetching {name}")
+        print(stimuli.fetch(name))

@@ -1,0 +1,59 @@
+"""Plays a condition over and over in the window, under the experimenter's keys."""
+
+import time
+from dataclasses import dataclass
+
+from ..experiments import Condition
+from .window import Window
+
+_KEYS = "Space: pause    ← →: step    ↑ ↓: level    Esc: close"
+_LEVELS = 21  # over the range
+
+
+@dataclass
+class Controls:
+    levels: list[float]
+    level: float
+    duration: float
+    step: float  # seconds
+    moment: float = 0.0
+    paused: bool = False
+
+    def advance(self, seconds: float) -> None:
+        if not self.paused:
+            self.moment = (self.moment + seconds) % self.duration
+
+    def press(self, key: str) -> None:
+        if key == "space":
+            self.paused = not self.paused
+        elif key in ("left", "right"):
+            frame = round(self.moment / self.step) + (1 if key == "right" else -1)
+            self.moment, self.paused = min(max(frame * self.step, 0), self.duration), True
+        elif key == "up":
+            self.level = min((x for x in self.levels if x > self.level), default=self.level)
+        elif key == "down":
+            self.level = max((x for x in self.levels if x < self.level), default=self.level)
+
+
+def view(window: Window, condition: Condition, level: float, fps: float) -> None:
+    """Until Escape, which raises `Stopped`."""
+    aspect = window.size[0] / window.size[1]
+    scenes = {level: condition.scene(level, aspect=aspect)}
+    controls = Controls(condition.levels(_LEVELS), level, scenes[level].duration, 1 / fps)
+    while True:
+        if (level := controls.level) not in scenes:
+            scenes[level] = condition.scene(level, aspect=aspect)
+        # Text is slow to lay out, so the time shows only when it stands still.
+        status = describe(condition, level) + f", at {controls.moment:.3f} s" * controls.paused
+        last = window.onset
+        window.draw([scenes[level]], controls.moment)
+        window.caption(f"{status}\n{_KEYS}")
+        time.sleep(max(0, 1 / 240 - (window.onset - last)))  # where flips do not wait
+        controls.advance(min(window.onset - last, 0.25))
+        for key in window.poll():
+            controls.press(key)
+
+
+def describe(condition: Condition, level: float) -> str:
+    title = f"{condition.name}: {condition.edit.kind} at {level:g} ({condition.edit.unit})"
+    return title + ", synthetic motion" * condition.exemplars[0].settings.build().synthetic

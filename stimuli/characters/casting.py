@@ -1,0 +1,144 @@
+"""Chooses a character, and puts a clip on it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
+
+from ..errors import StimulusError, suggest
+from ..files import find_file, name_file
+from ..motion import quaternions as quat
+from ..motion.clip import Clip
+from ..motion.formats.read import GLTF, unsupported
+from ..motion.humanoid import SIDES, find_humanoid, humanoid_or_none, with_roles
+from ..motion.placement import find_unit
+from ..motion.retarget import retarget
+from ..motion.t_pose import t_pose
+from ..registry import Source
+from . import rigged
+from .colours import ColourName, recoloured
+from .figures import point_lights, stick_figure
+from .gltf import read_character
+from .mannequin import PALM, mannequin
+from .mesh import Character
+from .people import person
+
+CHARACTERS = {
+    "mannequin": "A wooden artist's mannequin, made to the performer's measure.",
+    "stick": "A stick figure, for any skeleton.",
+    "point-light": "Lights on the joints or the markers, in the dark.",
+    "man": "A realistic, clothed man; needs `limen fetch people` once.",
+    "woman": "A realistic, clothed woman; likewise.",
+}
+_FITTED = {"mannequin": mannequin, "stick": stick_figure, "point-light": point_lights}
+
+
+def _name_or_file(given: object, info: ValidationInfo) -> Path | str | None:
+    if isinstance(given, str) and "." not in given:
+        name = "-".join(given.lower().replace("_", " ").split())
+        if name not in CHARACTERS:
+            raise ValueError(f"{given!r} is no character or .glb file. {suggest(name, CHARACTERS)}")
+        return name
+    return None if given is None else find_file(given, info)
+
+
+@dataclass(frozen=True)
+class Cast:
+    """A character, with the motion on the skeleton that it is bound to."""
+
+    character: Character
+    clip: Clip
+    description: str
+    fitted: bool  # made for the performer's skeleton
+
+    def grip(self, side: str, radius: float) -> np.ndarray:
+        """The centre of a ball that lies in the hand, in the wrist's frame."""
+        body = find_humanoid(self.clip.skeleton)
+        pose = t_pose(self.clip) if self.fitted else rigged.stance(self.character)
+        palm = None if self.fitted else rigged.palm(self.character, side)
+        palm = PALM * (SIDES[side], 1, 1) * body.scale if palm is None else palm
+        wrist = pose.rotations[body.joints[f"{side}_hand"]]
+        return quat.rotate(quat.inverse(wrist), palm - radius * quat.Y)
+
+
+class CharacterSettings(Source):
+    """Who is shown."""
+
+    model: Annotated[
+        Path | str | None,
+        PlainValidator(_name_or_file),
+        PlainSerializer(name_file, when_used="unless-none"),
+    ] = None
+    """A name, or a glTF or GLB file; by default the mannequin, or for markers point lights."""
+    colours: dict[str, ColourName] = Field(default_factory=dict)
+    """By part: all, head, torso, arms, hands, legs, feet; skin, hair, shirt, trousers, shoes."""
+    metres_per_unit: float | None = Field(default=None, ge=1e-6, le=1e3)
+    """A file's unit of length; by default metres, unless the legs say otherwise."""
+    joints: dict[str, str] = Field(default_factory=dict)
+    """A file's joints that were not recognised, such as { left_hand = "Bone7" }."""
+
+    def cast(self, clip: Clip) -> Cast:
+        human = humanoid_or_none(clip.skeleton)
+        model = self.model or (
+            "mannequin" if human else "stick" if clip.seen is None else "point-light"
+        )
+        if isinstance(model, str) and (self.joints or self.metres_per_unit):
+            raise StimulusError(f"the {model} takes no `joints` or `metres_per_unit`. Remove them.")
+        if clip.seen is not None and model != "point-light":
+            raise StimulusError(
+                f'{clip.name} holds markers, not a skeleton. Use character = "point-light".'
+            )
+        if model in _FITTED:
+            if model == "mannequin":
+                find_humanoid(clip.skeleton, clip.name)
+            cast = Cast(_FITTED[str(model)](clip), clip, f"character {model}", fitted=True)
+        elif model in ("man", "woman"):
+            cast = _retargeted(person(model), clip, model)
+        else:
+            cast = self._from_file(Path(model), clip)
+        return replace(cast, character=recoloured(cast.character, self.colours))
+
+    def _from_file(self, path: Path, clip: Clip) -> Cast:
+        if path.suffix.lower() not in GLTF:
+            raise unsupported(path, GLTF)
+        character = read_character(path)
+        if (size := _same_rig(character, clip)) and not self.metres_per_unit:
+            character = replace(rigged.scaled(character, size), skeleton=clip.skeleton)
+            return Cast(character, _on_its_soles(clip, character), "its own mesh", fitted=False)
+        character = replace(
+            character, skeleton=with_roles(character.skeleton, self.joints, str(path))
+        )
+        find_humanoid(character.skeleton, str(path))
+        unit = self.metres_per_unit or find_unit(rigged.at_rest(character), stated=1.0)[0]
+        return _retargeted(rigged.scaled(character, unit), clip, path.name)
+
+
+def _same_rig(character: Character, clip: Clip) -> float | None:
+    """If the clip was made on this very skeleton, how much larger it now is."""
+    ours, theirs = character.skeleton, clip.skeleton
+    if (ours.names, ours.parents) != (theirs.names, theirs.parents):
+        return None
+    size = float(np.linalg.norm(theirs.offsets) / (np.linalg.norm(ours.offsets) or 1)) or 1.0
+    tolerance = 1e-5 * np.abs(theirs.offsets).max()
+    return size if np.allclose(ours.offsets * size, theirs.offsets, atol=tolerance) else None
+
+
+def _on_its_soles(clip: Clip, character: Character) -> Clip:
+    """The clip's floor was found from its ankles; the mesh knows how high they really are."""
+    if not (body := humanoid_or_none(clip.skeleton)):
+        return clip
+    true, assumed = (
+        body.middle("foot", p.positions) for p in (rigged.stance(character), t_pose(clip))
+    )
+    return clip.moved(shift=(true - assumed) * quat.Y)
+
+
+def _retargeted(character: Character, clip: Clip, name: str) -> Cast:
+    performer, body = find_humanoid(clip.skeleton, clip.name), find_humanoid(character.skeleton)
+    moved = retarget(clip, character.skeleton, rigged.stance(character))
+    description = (
+        f"character {name}, whose legs are {body.scale / performer.scale:.2f} times the performer's"
+    )
+    return Cast(character, moved, description, fitted=False)

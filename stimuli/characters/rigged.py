@@ -1,0 +1,66 @@
+"""Characters that come with a skeleton of their own: from a file, or built in."""
+
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from ..motion import quaternions as quat
+from ..motion.clip import Clip, Pose
+from ..motion.humanoid import SIDES, find_humanoid
+from ..motion.t_pose import t_pose
+from .mesh import Character
+
+
+def scaled(character: Character, factor: float) -> Character:
+    return replace(
+        character,
+        mesh=replace(character.mesh, vertices=character.mesh.vertices * factor),
+        skeleton=character.skeleton.scaled(factor),
+        bind=Pose(character.bind.rotations, character.bind.positions * factor),
+    )
+
+
+def at_rest(character: Character) -> Clip:
+    """One frame of the pose in which it is modelled."""
+    skeleton = character.skeleton
+    unturned = np.tile(quat.IDENTITY, (1, len(skeleton.names), 1))
+    return Clip("rest", skeleton, unturned, skeleton.offsets[None], frame_time=1.0)
+
+
+@lru_cache(maxsize=16)
+def stance(character: Character) -> Pose:
+    """Its T-pose, with the soles of its mesh on the floor."""
+    rest, body = at_rest(character), find_humanoid(character.skeleton)
+    positions = character.skeleton.rest
+    upright = positions[body.joints["head"]] - body.middle("foot", positions)
+    axis = np.eye(3)[np.argmax(np.abs(upright))] * upright
+    pose = t_pose(rest.moved(quat.between(axis, quat.Y)))
+    feet = np.concatenate([_skin(character, pose, f"{side}_foot") for side in SIDES])
+    return Pose(pose.rotations, pose.positions - feet[:, 1].min() * quat.Y) if len(feet) else pose
+
+
+def palm(character: Character, side: str) -> np.ndarray | None:
+    """The middle of the palm's skin from the wrist, in the T-pose; None if it has no hand."""
+    pose, role = stance(character), f"{side}_hand"
+    hand = (
+        _skin(character, pose, role)
+        - pose.positions[find_humanoid(character.skeleton).joints[role]]
+    )
+    if not len(hand):
+        return None
+    length = (hand[:, 0] * SIDES[side]).max()
+    outer = hand[hand[:, 0] * SIDES[side] >= min(0.6 * length, length)]
+    middle = np.array([0.46 * length * SIDES[side], 0, (outer[:, 2].min() + outer[:, 2].max()) / 2])
+    # The lowest of the skin around there: the nearest vertices may all be on the back of the hand.
+    away = np.linalg.norm((hand - middle)[:, ::2], axis=1)
+    around = hand[away <= max(0.12 * length, np.sort(away)[:4].max())]
+    return middle + around[:, 1].min() * quat.Y
+
+
+def _skin(character: Character, pose: Pose, role: str) -> np.ndarray:
+    """The vertices that mostly follow a joint, or what hangs from it."""
+    mesh, skeleton = character.mesh, character.skeleton
+    branch = skeleton.branch(find_humanoid(skeleton).joints[role])
+    own = np.isin(character.joints[mesh.bones[:, 0]], branch)
+    return mesh.of_vertices(own).skinned(character.palette(pose))

@@ -1,0 +1,34 @@
+"""Picks the reader for a file."""
+
+from pathlib import Path
+
+from ...errors import StimulusError
+from .amc import read_amc
+from .asf import read_asf
+from .bvh import read_bvh
+from .c3d import read_c3d
+from .gltf import read_gltf
+from .recording import Recording
+
+GLTF = (".gltf", ".glb")
+_READERS = {".bvh": read_bvh, ".amc": read_amc, ".asf": read_asf, ".c3d": read_c3d}
+SUFFIXES = (*_READERS, *GLTF)
+
+
+def read_motion(path: Path, animation: str | int | None = None) -> Recording:
+    suffix = path.suffix.lower()
+    if suffix in GLTF:
+        return read_gltf(path, animation)
+    if suffix not in _READERS:
+        raise unsupported(path, SUFFIXES)
+    if animation is not None:
+        raise StimulusError(f"{path} holds one motion, so it takes no `animation`. Remove that.")
+    return _READERS[suffix](path)
+
+
+def unsupported(path: Path, suffixes: tuple[str, ...]) -> StimulusError:
+    opening = "File > Import > FBX" if path.suffix.lower() == ".fbx" else "File > Import"
+    return StimulusError(
+        f"{path}: limen reads {', '.join(suffixes)} files here. Convert it in Blender: {opening}, "
+        "then File > Export > glTF 2.0, which keeps the character and its motion."
+    )

@@ -1,0 +1,131 @@
+"""Brings a file's motion to metres, Y up, on the floor, and finds which way it faces."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from . import quaternions as quat
+from .clip import Clip
+from .formats.recording import Recording
+from .humanoid import ADULT_LEG, Humanoid, humanoid_or_none
+from .joint_names import twins
+from .t_pose import ANKLE_HEIGHTS
+
+Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
+
+HUMAN_LEG = (0.3, 1.5)  # metres, from a small child or a cartoon to a giant
+_MARKER_HEIGHT = 0.02  # metres, of the lowest marker on a planted foot
+# Metres per unit, and the leg lengths for which each is believed. The odd units lie close
+# together, so they are believed only for adults.
+_UNITS = {
+    "metres": (1.0, 0.45, 1.3),
+    "decimetres": (0.1, 0.6, 1.1),
+    "centimetres": (0.01, 0.45, 1.3),
+    "millimetres": (0.001, 0.45, 1.3),
+    "inches": (0.0254, 0.68, 1.05),
+    "CMU units": (0.056444, 0.68, 1.05),
+}
+
+
+@dataclass(frozen=True)
+class Placement:
+    """As the keys of a clip's settings have them."""
+
+    metres_per_unit: float
+    up: str
+    floor: float  # along the up axis, in the file's units
+    facing: float
+
+
+def place(
+    clip: Clip,
+    recording: Recording,
+    *,
+    metres_per_unit: float | None = None,
+    up: str | None = None,
+    floor: float | None = None,
+    facing: float | None = None,
+) -> tuple[Clip, Placement]:
+    """What is not given is found. The clip's notes say which was which."""
+    origins = {True: "found", False: "set"}
+    unit, origin = (
+        (metres_per_unit, "set") if metres_per_unit else find_unit(clip, recording.metres_per_unit)
+    )
+    clip = replace(clip, skeleton=clip.skeleton.scaled(unit), translations=clip.translations * unit)
+    body = humanoid_or_none(clip.skeleton)
+    axis = up or _find_up(clip, body, recording)
+    direction = np.eye(3)["xyz".index(axis[-1])] * (-1 if "-" in axis else 1)
+    clip = clip.moved(quat.between(direction, quat.Y))
+    height = _find_floor(clip, body) if floor is None else floor * unit
+    clip = clip.moved(shift=-height * quat.Y)
+    front = _find_facing(clip, body) if facing is None else facing
+    notes = (
+        f"one unit is {unit:.5g} m ({origin})",
+        f"{axis.upper()} is up ({origins[up is None]})",
+        f"the floor is at {height / unit:z.4g} ({origins[floor is None]})",
+        f"it faces {front:z.0f}° ({origins[facing is None]})",
+    )
+    warnings = clip.warnings
+    if body and not HUMAN_LEG[0] <= body.leg_length <= HUMAN_LEG[1]:
+        warnings += (f"the legs are {body.leg_length:.2f} m long; check `metres_per_unit`",)
+    clip = replace(clip, facing=front, notes=(*notes, *clip.notes), warnings=warnings)
+    return clip, Placement(unit, axis, height / unit, front)
+
+
+def find_unit(clip: Clip, stated: float | None) -> tuple[float, str]:
+    """Metres per unit, and why. What the file states holds, unless no person has such legs."""
+    body = humanoid_or_none(clip.skeleton)
+    if stated and (not body or HUMAN_LEG[0] <= body.leg_length * stated <= HUMAN_LEG[1]):
+        return stated, "as the file says"
+    if not body:
+        size = np.ptp(_positions(clip)[0, 1:], axis=0).max() if len(clip.skeleton.names) > 2 else 0
+        return 10.0 ** -round(np.log10(size or 1)), "a guess, to make it about a metre across"
+    for name, (metres, shortest, longest) in _UNITS.items():
+        if shortest <= body.leg_length * metres <= longest:
+            return metres, f"{name}, going by the legs"
+    return ADULT_LEG / body.leg_length, "no known unit fits, so sized as an adult"
+
+
+def _positions(clip: Clip) -> np.ndarray:
+    """At up to a few thousand frames, which tell as much as an hour's."""
+    some = slice(None, None, 1 + len(clip.rotations) // 3000)
+    return clip.skeleton.forward(clip.rotations[some], clip.translations[some]).positions
+
+
+def _find_up(clip: Clip, body: Humanoid | None, recording: Recording) -> str:
+    usual = recording.up or ("y" if clip.seen is None else "z")
+    if not body:
+        return usual
+    positions = _positions(clip)
+    upright = quat.unit(positions[:, body.joints["head"]] - body.middle("foot", positions))
+    # Someone who lies along Z in a Y-up file usually gets up at some time.
+    stands_along_z = np.percentile(upright[:, 2], 25) > 0.7 and upright[:, 1].max() < 0.9
+    return "z" if stands_along_z else usual
+
+
+def _find_floor(clip: Clip, body: Humanoid | None) -> float:
+    positions = _positions(clip)
+    if clip.seen is not None:
+        return float(np.percentile(positions[:, 1:, 1].min(axis=1), 2)) - _MARKER_HEIGHT
+    if not body:
+        return min(float(positions[..., 1].min()), 0)
+    ankles = positions[:, [body.joints["left_foot"], body.joints["right_foot"]], 1]
+    standing = float(np.percentile(ankles.min(axis=1), 10))
+    lowest, usual, highest = (height * body.scale for height in ANKLE_HEIGHTS)
+    return 0 if lowest <= standing <= highest else standing - usual
+
+
+def _find_facing(clip: Clip, body: Humanoid | None) -> float:
+    """The mean over the clip, from where the left and the right side are."""
+    if body:
+        left, right = [body.joints["left_hip"]], [body.joints["right_hip"]]
+    else:
+        names = [name.rpartition(":")[2].lower() for name in clip.skeleton.names]
+        others = twins(names)
+        left = [j for j, name in enumerate(names) if name.startswith("l") and others[j] != j]
+        right = [others[joint] for joint in left]
+    positions = _positions(clip)
+    across = quat.unit((positions[:, left] - positions[:, right]).sum(axis=1)).mean(axis=0)
+    x, _, z = np.cross(across, quat.Y)
+    return float(np.degrees(np.arctan2(x, z))) if x or z else 0.0

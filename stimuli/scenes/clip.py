@@ -1,0 +1,62 @@
+"""The `clip` scene: any motion, on any character."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ..characters.casting import Cast, CharacterSettings
+from ..motion import quaternions as quat
+from ..motion.arrange import padded
+from ..motion.load import ClipSettings
+from ..motion.playback import SETTLING, Playback
+from ..scene import Actor, Scene
+from .base import SCENES, SceneSettings, Stage, describe_clip, file_warnings
+from .framing import box_around, frame, light_for, outline
+
+ACTOR = "actor"
+
+_SHORTEST = 1.0  # seconds, for a file that holds a single pose
+
+
+@SCENES.register("clip")
+class AnyClip(SceneSettings):
+    """Any motion on any character, seen from the front and to one side."""
+
+    clip: ClipSettings
+    """A motion file, or a table of `file` and how to read it. Its first event is the key event."""
+    character: CharacterSettings = CharacterSettings()
+    """A name, a glTF file, or a table of `model` and its settings."""
+
+    @cached_property
+    def _cast(self) -> Cast:
+        return self.character.cast(self.clip.load())
+
+    @cached_property
+    def _scene(self) -> Scene:
+        clip = self._cast.clip
+        anchor = min((t for t in clip.events.values() if clip.start <= t <= clip.end), default=None)
+        # Playback settles within the padding, so every recorded frame is shown as it is.
+        playback = Playback(padded(clip, SETTLING), clip.start if anchor is None else anchor)
+        return Scene((Actor(ACTOR, self._cast.character, playback),))
+
+    def build(self) -> Scene:
+        return self._scene
+
+    def describe(self) -> list[str]:
+        clip = self._cast.clip
+        shown = f"from {clip.start:.2f} to {clip.end:.2f} s, {self._cast.description}"
+        return [describe_clip(clip, self.clip), shown]
+
+    def stage(self, variants: Sequence[Scene], aspect: float) -> Stage:
+        clip, anchor = self._cast.clip, self._scene.actor(ACTOR).playback.anchor
+        slowest = min(scene.actor(ACTOR).playback.rate for scene in variants)
+        body = outline(self._cast.character, clip)
+        size = max(np.ptp(body, axis=1).max() / 1.8, np.ptp(body, axis=(0, 1)).max() / 8, 0.2)
+        front = quat.rotate(quat.about(quat.Y, np.radians(clip.facing)), quat.Z)
+        right = np.cross(front, quat.Y)
+        camera, _ = frame(box_around(body, 0.1 * size), body, -front, right, aspect, size, 50)
+        duration = (clip.end - clip.start) / slowest or _SHORTEST
+        key_time = (anchor - clip.start) / slowest
+        light = light_for(camera, self._scene)
+        return Stage(camera, light, key_time, duration, file_warnings(self._scene))
