@@ -29,7 +29,7 @@ def hang(
     """The points moved onto a tube of cloth that hangs along a line, over some other points.
 
     Cloth bridges hollows, so each cross-section is convex, and it narrows downwards by no more
-    than `taper`. `least` gives its least mean radius, by the share of the way from top to bottom.
+    than `taper`. `least` gives its least radius, by the share of the way from top to bottom.
     With `bridge` it also widens only gently, as over the small of the back.
     """
     down, length = quat.unit(bottom - top), float(np.linalg.norm(bottom - top))
@@ -44,7 +44,7 @@ def hang(
     outlines = np.maximum.accumulate(outlines + slope) - slope + ease
     if bridge:
         outlines = np.maximum.accumulate((outlines - flare)[::-1])[::-1] + flare
-    outlines += np.maximum(least(levels / length) - outlines.mean(axis=1), 0)[:, None]
+    outlines = np.maximum(outlines, least(levels / length)[:, None])
     outlines = gaussian_filter1d(outlines, 1.5, axis=0, mode="nearest")
     outlines = gaussian_filter1d(outlines, 1.5, axis=1, mode="wrap")
 

@@ -83,7 +83,7 @@ class Clothes:
         heights += 0.004 * ripples(cloth.points, (0.08, 0.4, 0.08), 5) * ramp(y, self._hem, 0.6)
         cloth = folded(cloth, heights).shaded(1 + 0.06 * ripples(cloth.points, (0.2, 0.5, 0.2), 6))
         cloth = cloth.shaded(1 - 0.25 * ramp(y, self._hem - 0.04, self._hem))
-        cloth = cloth.raised(-0.012 * ramp(y, self._hem - 0.005, self._hem + _TUCK))
+        cloth = cloth.raised(-0.025 * ramp(y, self._hem - 0.003, self._hem + _TUCK))
         cloth = cloth.cut(self._hem + _TUCK - y)
         # Higher in front, where it rests on the shoe.
         cloth = cloth.cut(cloth.points @ (0, 1, -0.18) - ankle @ (0, 1, -0.18) + 0.01)
@@ -149,7 +149,7 @@ class Clothes:
             hip,
             ankle,
             0.005,
-            0.1,
+            0.125,
             lambda along: np.interp(along, (0.5, 1), self.look.leg),
         )
         # The two tubes meet in a fork that hangs a little below the body.

@@ -69,7 +69,7 @@ LOOKS = {
         sleeve=0.68,
         hem=0.012,
         taper=0.07,
-        leg=(0.07, 0.061),
+        leg=(0.064, 0.06),
     ),
     "woman": Look(
         targets=_macro("female")
@@ -102,6 +102,6 @@ LOOKS = {
         sleeve=0.58,
         hem=0.035,
         taper=0.19,
-        leg=(0.06, 0.052),
+        leg=(0.055, 0.052),
     ),
 }

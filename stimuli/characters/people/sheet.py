@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
+from scipy.spatial import KDTree
 
 from ...motion import quaternions as quat
 
@@ -139,12 +140,13 @@ class Sheet:
 
     def hit(self, origin: np.ndarray, towards: np.ndarray) -> np.ndarray:
         """Where rays from a point, through (..., 3) others, first meet the surface."""
-        rays = towards - origin
-        corners = np.linalg.inv(self.points[self.triangles] - origin).transpose(2, 1, 0)
-        # Each ray as a sum of each triangle's corners: it passes through if no term is negative.
-        a, b, c = rays.reshape(-1, 3).astype(np.float32) @ corners.astype(np.float32)
-        nearness = np.where((a > -1e-4) & (b > -1e-4) & (c > -1e-4), a + b + c, 0).max(axis=1)
-        return origin + rays / nearness.reshape(*rays.shape[:-1], 1)
+        rays, corners = (towards - origin).reshape(-1, 3), self.points[self.triangles] - origin
+        near = KDTree(quat.unit(corners.sum(axis=1))).query(quat.unit(rays), 24)[1]
+        # Each ray as a sum of a triangle's corners: it passes through if no term is negative.
+        terms = np.einsum("ri,rkij->rkj", rays, np.linalg.inv(corners)[near])
+        nearness = terms.sum(axis=2)
+        best = np.argmax(nearness + 1e3 * np.minimum(terms.min(axis=2), 0), axis=1, keepdims=True)
+        return origin + (rays / np.take_along_axis(nearness, best, 1)).reshape(towards.shape)
 
     def loops(self) -> list[np.ndarray]:
         """The vertices round each opening, with the surface on their left."""

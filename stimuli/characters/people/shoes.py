@@ -41,7 +41,7 @@ def shoes(body: Body, colour: Colour) -> tuple[Sheet, Sheet]:
         spring = 0.012 * np.clip((z / length - 0.7) / 0.3, 0, 1) ** 2
         points = np.c_[x + ankle[0] + 0.02 * z, y + spring + 0.006, z + heel]
         toes = ramp(points[:, 2], ball[2] - 0.03, ball[2] + 0.03)
-        shin = ramp(points[:, 1], ankle[1] - 0.01, ankle[1] + 0.04)
+        shin = ramp(points[:, 1], ankle[1], ankle[1] + 0.04) * ramp(z, 0.12, 0.08)
         amounts = np.c_[toes, shin * (1 - toes), (1 - shin) * (1 - toes)]
         shares = amounts @ [body.following(joint) for joint in ("ball_l", "calf_l", "foot_l")]
         return replace(sheet, points=points, shares=shares)
