@@ -68,10 +68,10 @@ FORMATS: dict[str, tuple[Callable[[Path, int], None], Callable[[Path], Recording
 
 
 def measure(path: Path) -> tuple[int, float, float]:
-    """Frames, seconds, and the process's peak memory in MB where the system tells it."""
-    start = time.perf_counter()
+    """Frames, processor seconds, and the peak memory in MB where the system tells it."""
+    start = time.process_time()
     frames = FORMATS[path.suffix[1:]][1](path).frames
-    taken = time.perf_counter() - start
+    taken = time.process_time() - start
     if sys.platform != "linux":
         return frames, taken, math.nan
     import resource
@@ -83,7 +83,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=60, help="the longer files' length")
     minutes, linear = parser.parse_args().minutes, True
-    print("format   frames  file MB  seconds  µs/frame  peak MB")
+    print("format   frames  file MB    CPU s  µs/frame  peak MB")
     for name, (make, _) in FORMATS.items():
         costs = []
         for seconds in (6 * minutes, 60 * minutes):

@@ -123,7 +123,7 @@ class _Reader:
                     f"{path}: there is no {title} section, so this is not a whole ASF skeleton. "
                     "Copy or export it again."
                 )
-        self.units = self.fields(self.sections.get(":units", []))
+        self.units = self.fields(self.sections.get(":units", []), known="mass length angle")
         angle = self.units.get("angle", _Line(0, ["angle", "deg"]))
         unit = " ".join(angle.words[1:]).lower()
         if unit not in ("deg", "degrees", "rad", "radians"):
@@ -134,14 +134,14 @@ class _Reader:
         fix = fix or "Mend the line, or export the skeleton again."
         return StimulusError(f"{self.path}, line {line.place}: {cause}. {fix}")
 
-    def fields(self, block: list[_Line], *needed: str, known: str = "") -> _Fields:
+    def fields(self, block: list[_Line], *needed: str, known: str) -> _Fields:
         found: _Fields = {}
         for line in block[1:]:
-            if not line.key[0].isalpha() or line.key == "inf":  # more limits
+            if re.match(r"[-+.\d]|inf$", line.key):  # more limits
                 continue
             if line.key in found:
                 raise self.fault(line, f"{quoted(line.key)} is given twice")
-            if known and line.key not in (*needed, *known.split()):
+            if line.key not in (*needed, *known.split()):
                 raise self.fault(line, f"{quoted(line.key)} is not a keyword of this section")
             found[line.key] = line
         for key in needed:

@@ -61,7 +61,7 @@ class C3DFile:
         if kind == -1:
             return np.empty(0)
         values = self._reals(raw) if kind == 4 else np.frombuffer(raw, f"{self._order}u{kind}")
-        return values.astype(float)
+        return np.array(values.tolist(), dtype=float)  # a cast would warn of signalling NaNs
 
     def value(self, name: str) -> float | None:
         return next((v for v in self.numbers(name)[:1].tolist() if math.isfinite(v)), None)

@@ -212,6 +212,7 @@ def test_absent_ambiguous_or_distant_skeleton_is_refused(saved, tmp_path):
         (":hierarchy", "", "asf: there is no :hierarchy section"),
         ("length 0.5", "length 0", "asf, line 4: the unit of length must be above zero"),
         ("angle deg", "angle grad", "asf, line 5: angles are in deg or rad"),
+        ("angle deg", "angel rad", "asf, line 5: 'angel' is not a keyword"),
         ("RY RZ", "RY RY", "asf, line 9: expected .* once each, but found 'ry'"),
         ("length 3", "", "asf, line 14: .* has no 'length'"),
         ("length 3", "length 3,5", "asf, line 17: 'length' takes 1 number"),
