@@ -74,6 +74,22 @@ def test_the_rest_pose_is_the_bind_pose_and_motion_is_exact(gltf, tmp_path, kind
     assert_allclose(posed(path, 1), file.arm_vertices(), atol=1e-5)
 
 
+@pytest.mark.parametrize("lean", [(0, 0, 0), (-90, 0, 0)])
+def test_a_figure_whose_nodes_lie_down_still_rests_upright(gltf, tmp_path, lean):
+    file = gltf.arm(np.linalg.inv(matrix(lean)))
+    file["nodes"][0] |= {"rotation": turn(-90, 0, 0), "translation": [0, 0, 0]}
+    file["nodes"][1]["rotation"] = turn(0, 0, 40)
+    file["nodes"][4]["rotation"] = quat.inverse(np.array(turn(*lean))).tolist()
+    rest = read_character(file.save(tmp_path)).skeleton.rest
+    assert_allclose(rest[:, 1], (1, 1.5, 2), atol=1e-6)
+
+
+def test_vertices_in_a_space_of_their_own_are_stood_up_by_the_top_joint(gltf, tmp_path):
+    file = gltf.arm(matrix((90, 0, 0), 1e-3, (1, 2, 3)))
+    file["nodes"][0]["rotation"], file["nodes"][1]["rotation"] = turn(20, 9, 0), turn(0, 0, 40)
+    assert_allclose(read_character(file.save(tmp_path)).mesh.vertices, file.ARM, atol=1e-5)
+
+
 def test_a_joint_may_mirror_its_branch(gltf, tmp_path):
     file = gltf.arm()
     file["nodes"][1]["scale"] = [-1, 1, 1]

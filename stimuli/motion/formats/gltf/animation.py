@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import quaternions as quat
 from .accessors import Accessors
-from .document import Document, quoted
+from .document import Document, printable, quoted
 from .schema import KeySampler
 
 MAX_SECONDS = 4 * 3600
@@ -122,7 +122,9 @@ STILL = Animation("nodes", {}, [])
 
 
 def animation_names(document: Document) -> tuple[str, ...]:
-    return tuple(each.name or f"animation:{n}" for n, each in enumerate(document.root.animations))
+    return tuple(
+        printable(each.name) or f"animation:{n}" for n, each in enumerate(document.root.animations)
+    )
 
 
 def choose(document: Document, wanted: str | int | None) -> int | None:

@@ -50,15 +50,16 @@ def stand(placed: np.ndarray, binds: np.ndarray, spaces: list[np.ndarray]) -> np
     if twist < 1e-3 and reach <= 1e-3 * np.ptp(placed[:, :3, 3], axis=0).max():
         return top  # the nodes stand in the bind pose
 
-    # They hold some other pose, which is likelier to face elsewhere than to lie down.
+    # They hold some other pose. Prefer a space in which the skeleton stands tall, as a person's
+    # does when it is bound, and then one that has the same way up as that pose.
     back, fitting = np.linalg.inv(top[:3, :3]), []
     for space in spaces:
-        turn = space[:3, :3] @ back
+        turn, size = space[:3, :3] @ back, np.ptp(places @ space[:3].T, axis=0)
         rigid = np.allclose(turn @ turn.T, np.eye(3), atol=0.01) and np.linalg.det(turn) > 0
-        if rigid and turn[1, 1] > _MOST_TILT:
-            fitting.append((round(turn[1, 1], 2), np.trace(turn), space))
+        if rigid and ((tall := size[1] > size.max() / 2) or turn[1, 1] > _MOST_TILT):
+            fitting.append((tall, round(turn[1, 1], 2), np.trace(turn), space))
     if fitting:
-        return max(fitting, key=lambda fit: fit[:2])[2]
+        return max(fitting, key=lambda fit: fit[:3])[3]
     # None fits: take the top joint's, less its lean from the nearest right angles.
     mirror = np.sign(np.linalg.det(top[:3, :3]))
     turn = nearest_turn(top[:3, :3] * mirror)

@@ -40,6 +40,10 @@ def quoted(text: object) -> str:
     return repr(str(text)[:80])
 
 
+def printable(name: str | None) -> str:
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "", name or "")
+
+
 class Document:
     """A file's checked JSON, and its buffers, which are read when first needed."""
 

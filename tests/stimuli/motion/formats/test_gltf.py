@@ -30,6 +30,7 @@ def played(gltf, tmp_path):
 def test_a_file_without_animation_gives_one_frame(gltf, tmp_path, name):
     file = gltf.arm(translation=[1, 0, 0])
     del file["nodes"][1]["name"]
+    file["nodes"][2]["name"] = "hand\0"
     recording = read_gltf(file.save(tmp_path, name))
     assert recording.joints == recording.clip.skeleton.names == ("upper", "node:1", "hand")
     assert (recording.frames, recording.frame_time, recording.vertices) == (0, None, 4)
