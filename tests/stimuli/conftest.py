@@ -1,6 +1,9 @@
 import base64
+import copy
+import functools
 import io
 import json
+import operator
 import struct
 
 import numpy as np
@@ -26,6 +29,14 @@ class Gltf(dict):
     def add(self, kind, **item):
         self.setdefault(kind, []).append(item)
         return len(self[kind]) - 1
+
+    def change(self, keys, value):
+        """Sets the value at a path of keys; `...` deletes it."""
+        holder = functools.reduce(operator.getitem, keys[:-1], self)
+        if value is ...:
+            del holder[keys[-1]]
+        else:
+            holder[keys[-1]] = value
 
     def view(self, data, **more):
         start, self.binary = len(self.binary), self.binary + data + bytes(-len(data) % 4)
@@ -119,3 +130,28 @@ class Gltf(dict):
 @pytest.fixture(scope="session")
 def gltf():
     return Gltf
+
+
+@pytest.fixture(scope="session")
+def gltf_sample(gltf):
+    """Makes a file with a little of everything."""
+    file = gltf.arm(rotation=[0.6, 0, 0, 0.8], scale=[2, 2, 2])
+    file.animate(1, "rotation", [0, 0.25, 0.5], [(0, 0, 0, 1), (0, 0, 0.6, 0.8), (0, 0, 0.8, 0.6)])
+    file.animate(0, "translation", [0, 0.5], np.eye(6, 3), "CUBICSPLINE")
+    file.animate(2, "scale", [0.1], [(1, 1, 1)], "STEP")
+    use = {"index": file.texture(np.zeros((2, 2, 4), np.uint8), sampler=file.add("samplers"))}
+    file.add("materials", pbrMetallicRoughness={"baseColorTexture": use}, alphaMode="MASK")
+    sparse = {
+        "count": 2,
+        "indices": {"bufferView": file.view(bytes([0, 2])), "componentType": 5121},
+        "values": {"bufferView": file.view(np.ones(6, "<f4").tobytes())},
+    }
+    change = file.add("accessors", componentType=5126, count=4, type="VEC3", sparse=sparse)
+    attributes = {
+        "TEXCOORD_0": file.accessor(np.eye(4, 2)),
+        "COLOR_0": file.accessor(np.ones((4, 4))),
+    }
+    file.mesh(np.eye(4, 3), attributes, mode=5, material=0, targets=[{"POSITION": change}])
+    prop = file.add("nodes", mesh=1, weights=[0.5], matrix=np.diag([2, 1, 1, 1]).ravel().tolist())
+    file["nodes"][2]["children"] = [prop]
+    return lambda: copy.deepcopy(file)

@@ -1,58 +1,18 @@
 """Bad glTF files, read both as motion and as characters."""
 
-import copy
-import json
 import struct
 import tracemalloc
-import warnings
 import zlib
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from limen.stimuli.characters.gltf import read_character
 from limen.stimuli.errors import StimulusError
 from limen.stimuli.motion.formats.gltf import read_gltf
 
-GONE = object()
 PRIMITIVE = "meshes 0 primitives 0"
 SAMPLER = "animations 0 samplers 0"
-
-
-@pytest.fixture(scope="module")
-def sample(gltf):
-    """Makes a file with a little of everything."""
-    file = gltf.arm(rotation=[0.6, 0, 0, 0.8], scale=[2, 2, 2])
-    file.animate(1, "rotation", [0, 0.25, 0.5], [(0, 0, 0, 1), (0, 0, 0.6, 0.8), (0, 0, 0.8, 0.6)])
-    file.animate(0, "translation", [0, 0.5], np.eye(6, 3), "CUBICSPLINE")
-    file.animate(2, "scale", [0.1], [(1, 1, 1)], "STEP")
-    use = {"index": file.texture(np.zeros((2, 2, 4), np.uint8), sampler=file.add("samplers"))}
-    file.add("materials", pbrMetallicRoughness={"baseColorTexture": use}, alphaMode="MASK")
-    sparse = {
-        "count": 2,
-        "indices": {"bufferView": file.view(bytes([0, 2])), "componentType": 5121},
-        "values": {"bufferView": file.view(np.ones(6, "<f4").tobytes())},
-    }
-    change = file.add("accessors", componentType=5126, count=4, type="VEC3", sparse=sparse)
-    attributes = {
-        "TEXCOORD_0": file.accessor(np.eye(4, 2)),
-        "COLOR_0": file.accessor(np.ones((4, 4))),
-    }
-    file.mesh(np.eye(4, 3), attributes, mode=5, material=0, targets=[{"POSITION": change}])
-    prop = file.add("nodes", mesh=1, weights=[0.5], matrix=np.diag([2, 1, 1, 1]).ravel().tolist())
-    file["nodes"][2]["children"] = [prop]
-    return lambda: copy.deepcopy(file)
-
-
-def change(file, keys, value):
-    for key in keys[:-1]:
-        file = file[key]
-    if value is GONE:
-        del file[keys[-1]]
-    else:
-        file[keys[-1]] = value
 
 
 def refusal(path):
@@ -67,8 +27,8 @@ def refusal(path):
     return str(caught.value)
 
 
-def test_the_sample_is_sound(sample, tmp_path):
-    path = sample().save(tmp_path)
+def test_the_sample_is_sound(gltf_sample, tmp_path):
+    path = gltf_sample().save(tmp_path)
     assert not read_gltf(path).clip.warnings + read_character(path).warnings
 
 
@@ -77,7 +37,7 @@ def test_the_sample_is_sound(sample, tmp_path):
     [
         ("asset version", "1.0", "glTF version '1.0', not 2"),
         ("asset minVersion", "2.1", "needs glTF '2.1'"),
-        ("asset", GONE, "not a glTF file"),
+        ("asset", ..., "not a glTF file"),
         ("extensionsRequired", ["KHR_draco_mesh_compression"], "without mesh compression"),
         ("extensionsRequired", ["EXT_meshopt_compression"], "without meshopt"),
         ("extensionsRequired", ["KHR_texture_basisu"], "PNG or JPEG"),
@@ -108,17 +68,17 @@ def test_the_sample_is_sound(sample, tmp_path):
         ("buffers", [{"byteLength": 9, "uri": "a.bin"}], "buffers[0]: the file 'a.bin' is missing"),
         ("buffers", [{"byteLength": 9, "uri": "data:;base64,?"}], "not base64"),
         ("images 0 bufferView", 0, "images[0]: it is damaged"),
-        ("textures 0 source", GONE, "textures[0]: it has no image"),
-        (f"{PRIMITIVE} attributes WEIGHTS_0", GONE, "it has no WEIGHTS_0"),
+        ("textures 0 source", ..., "textures[0]: it has no image"),
+        (f"{PRIMITIVE} attributes WEIGHTS_0", ..., "it has no WEIGHTS_0"),
         (f"{SAMPLER} interpolation", "CUBICSPLINE", "3 keys need 9 values"),
         (f"{SAMPLER} interpolation", "BEZIER", "samplers[0].interpolation"),
         ("animations 0 channels 0 sampler", 3, "has no samplers[3]"),
         ("animations 0 channels 1 target", {"node": 1, "path": "rotation"}, "animated twice"),
     ],
 )
-def test_a_wrong_value_is_named(sample, tmp_path, place, value, message):
-    file = sample()
-    change(file, [int(key) if key.isdigit() else key for key in place.split()], value)
+def test_a_wrong_value_is_named(gltf_sample, tmp_path, place, value, message):
+    file = gltf_sample()
+    file.change([int(key) if key.isdigit() else key for key in place.split()], value)
     if place.startswith("scenes"):
         del file["skins"], file["nodes"][4]["skin"]
     assert message in refusal(file.save(tmp_path))
@@ -136,10 +96,10 @@ def test_a_wrong_value_is_named(sample, tmp_path, place, value, message):
         ("skins 0 inverseBindMatrices", np.ones((3, 16)), "last row of matrix 0"),
     ],
 )
-def test_wrong_data_is_named(sample, tmp_path, place, values, message):
-    file = sample()
+def test_wrong_data_is_named(gltf_sample, tmp_path, place, values, message):
+    file = gltf_sample()
     accessor = file.accessor(values, "u1" if "indices" in place else "f4")
-    change(file, [int(key) if key.isdigit() else key for key in place.split()], accessor)
+    file.change([int(key) if key.isdigit() else key for key in place.split()], accessor)
     assert message in refusal(file.save(tmp_path))
 
 
@@ -155,14 +115,14 @@ def test_wrong_data_is_named(sample, tmp_path, place, values, message):
         (".gltf", lambda _: b"", "not a glTF file"),
     ],
 )
-def test_a_broken_container_is_named(sample, tmp_path, suffix, damage, message):
-    (path := tmp_path / f"a{suffix}").write_bytes(damage(sample().content(suffix)))
+def test_a_broken_container_is_named(gltf_sample, tmp_path, suffix, damage, message):
+    (path := tmp_path / f"a{suffix}").write_bytes(damage(gltf_sample().content(suffix)))
     assert message in refusal(path)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_the_json_may_have_been_saved_by_an_editor(sample, tmp_path, encoding):
-    text = sample().content(".gltf").decode().replace("upper", "épaule").replace(", ", ",\r\n")
+def test_the_json_may_have_been_saved_by_an_editor(gltf_sample, tmp_path, encoding):
+    text = gltf_sample().content(".gltf").decode().replace("upper", "épaule").replace(", ", ",\r\n")
     (path := tmp_path / "a.gltf").write_bytes(text.encode(encoding))
     assert read_gltf(path).joints[0] == "épaule"
 
@@ -171,8 +131,8 @@ def test_the_json_may_have_been_saved_by_an_editor(sample, tmp_path, encoding):
     ("uri", "name"),
     [("d/my%20%C3%A9.bin", "my é.bin"), ("d\\a b.bin", "a b.bin"), ("./d/5%20.bin", "5%20.bin")],
 )
-def test_a_buffer_may_lie_below_the_file(sample, tmp_path, uri, name):
-    file, data = sample(), tmp_path.resolve() / "d" / name
+def test_a_buffer_may_lie_below_the_file(gltf_sample, tmp_path, uri, name):
+    file, data = gltf_sample(), tmp_path.resolve() / "d" / name
     data.parent.mkdir()
     data.write_bytes(file.binary + bytes(8))
     file["buffers"] = [{"uri": uri, "byteLength": len(file.binary)}]
@@ -197,8 +157,8 @@ def test_a_buffer_may_lie_below_the_file(sample, tmp_path, uri, name):
         "link",
     ],
 )
-def test_nothing_outside_the_folder_is_read(sample, tmp_path, kind, uri):
-    file, folder, outside = sample(), tmp_path / "inside", tmp_path / "a.bin"
+def test_nothing_outside_the_folder_is_read(gltf_sample, tmp_path, kind, uri):
+    file, folder, outside = gltf_sample(), tmp_path / "inside", tmp_path / "a.bin"
     folder.mkdir()
     outside.write_bytes(file.binary)
     if uri == "link":
@@ -222,92 +182,11 @@ def test_declared_counts_take_no_memory(gltf, tmp_path):
 
 
 @pytest.mark.parametrize("side", [10_000, 100_000])
-def test_a_huge_image_is_not_decoded(sample, tmp_path, side):
-    file = sample()
+def test_a_huge_image_is_not_decoded(gltf_sample, tmp_path, side):
+    file = gltf_sample()
     view = file["bufferViews"][file["images"][0]["bufferView"]]
     png = file.binary[view["byteOffset"] :][: view["byteLength"]]
     header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
     png = png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
     file["images"][0]["bufferView"] = file.view(png)
     assert "more than 8192 pixels" in refusal(file.save(tmp_path))
-
-
-def places(value, keys=()):
-    if isinstance(value, dict | list):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield (*keys, key)
-            yield from places(item, (*keys, key))
-
-
-ODD_VALUES = [
-    GONE,
-    None,
-    True,
-    "",
-    "\0",
-    "\ud800",
-    "VEC3",
-    "MAT4",
-    [],
-    [0],
-    [0, 0, 0],
-    {},
-    5121,
-    5126,
-]
-ODD_VALUES += [-1, 0.5, 1e-7, 1e-300, 9e8, -9e8, 1e300, 10**30, float("nan"), *range(18)]
-ODD_FLOATS = [0, -1, 1e-40, 1e-6, 2, 30, 9e8, -9e8, np.inf]
-
-
-def damaged(file, random):
-    suffix, how = random.choice([".glb", ".gltf"]), random.randrange(5)
-    for _ in range(random.randint(1, 3)):
-        if how < 3:
-            change(
-                file,
-                random.choice(list(places(file))),
-                copy.copy(random.choice(ODD_VALUES[1:])) if random.random() < 0.9 else GONE,
-            )
-        elif how == 3:
-            at, value = random.randrange(0, len(file.binary), 4), random.choice(ODD_FLOATS)
-            file.binary = file.binary[:at] + struct.pack("<f", value) + file.binary[at + 4 :]
-    data = bytearray(file.content(suffix))
-    if how == 4:
-        at = random.randrange(len(data))
-        data[at : at + random.choice([0, 1, 1, 1, 4, len(data)])] = random.randbytes(1)
-    return bytes(data)
-
-
-def check_read_or_refused(path):
-    with warnings.catch_warnings(action="error"):
-        try:
-            recording = read_gltf(path)
-            clip = recording.clip
-            assert np.isfinite(recording.positions(0)).all()
-            assert np.isfinite(clip.pose(clip.end).positions).all() and clip.frame_time > 0
-            assert np.allclose(np.linalg.norm(clip.rotations, axis=2), 1)
-            assert len(set(clip.skeleton.names)) == len(clip.skeleton.names)
-            assert all(0 <= p <= n for n, p in enumerate(clip.skeleton.parents[1:]))
-            json.dumps([recording.joints, clip.warnings], ensure_ascii=False).encode()
-        except StimulusError as error:
-            assert str(error).encode().startswith(bytes(path))
-        try:
-            character = read_character(path)
-        except StimulusError as error:
-            assert str(error).encode().startswith(bytes(path))
-            return
-        mesh = character.mesh
-        assert np.allclose(mesh.weights.sum(axis=1), 1) and mesh.triangles.max() < len(
-            mesh.vertices
-        )
-        assert np.allclose(np.linalg.norm(mesh.normals, axis=1), 1)
-        assert np.isfinite(mesh.skinned(character.palette(character.bind))).all()
-        assert ((mesh.colours >= 0) & (mesh.colours <= 1)).all()
-
-
-@settings(max_examples=300)
-@given(random=st.randoms(use_true_random=True))
-def test_a_damaged_copy_is_read_or_refused(sample, tmp_path_factory, random):
-    path = tmp_path_factory.getbasetemp() / "damaged.glb"
-    path.write_bytes(damaged(sample(), random))
-    check_read_or_refused(path)

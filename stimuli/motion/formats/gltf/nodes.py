@@ -131,7 +131,7 @@ class Tree:
                 cause = "its matrix disagrees with its translation, rotation and scale"
                 raise self.document.fault(place, cause)
             matrix, scale = given, np.linalg.norm(given[:3, :3], axis=0)
-            scale[0] *= -1 if np.linalg.det(given[:3, :3]) < 0 else 1
+            scale[0] *= -1 if given[0, :3] @ np.cross(given[1, :3], given[2, :3]) < 0 else 1
             turn = nearest_turn(given[:3, :3] * np.sign(scale))
         flips = np.where(scale < 0, -1.0, 1.0)
         return Placement(matrix[None, :3, 3], matrix[None, :3, :3], turn[None], flips), scale
