@@ -21,22 +21,7 @@ def places(value, keys=()):
             yield from places(item, (*keys, key))
 
 
-ODD_VALUES = [
-    ...,
-    None,
-    True,
-    "",
-    "\0",
-    "\ud800",
-    "VEC3",
-    "MAT4",
-    [],
-    [0],
-    [0, 0, 0],
-    {},
-    5121,
-    5126,
-]
+ODD_VALUES = [None, True, "", "\0", "\ud800", "VEC3", "MAT4", [], [0], [0, 0, 0], {}, 5121, 5126]
 ODD_VALUES += [-1, 0.5, 1e-7, 1e-300, 9e8, -9e8, 1e300, 10**30, float("nan"), *range(18)]
 ODD_FLOATS = [0, -1, 1e-40, 1e-6, 2, 30, 9e8, -9e8, np.inf]
 
@@ -45,11 +30,8 @@ def damaged(file, random):
     suffix, how = random.choice([".glb", ".gltf"]), random.randrange(5)
     for _ in range(random.randint(1, 3)):
         if how < 3:
-            change(
-                file,
-                random.choice(list(places(file))),
-                copy.copy(random.choice(ODD_VALUES[1:])) if random.random() < 0.9 else ...,
-            )
+            value = copy.copy(random.choice(ODD_VALUES)) if random.random() < 0.9 else ...
+            file.change(random.choice(list(places(file))), value)
         elif how == 3:
             at, value = random.randrange(0, len(file.binary), 4), random.choice(ODD_FLOATS)
             file.binary = file.binary[:at] + struct.pack("<f", value) + file.binary[at + 4 :]
