@@ -1,65 +1,84 @@
 """Does every human clip in a folder play truly on every human character?
 
-Limbs have to point within 5° of the performer's on average, and a planted foot may slide at most
+Limbs have to point within 5° of the performer's on average, and a planted sole may slide at most
 1 cm further in a step than the performer's did.
 """
 
 import argparse
 import sys
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
-from scipy.ndimage import find_objects, label
+from scipy.ndimage import gaussian_filter1d
 
 from limen.stimuli import Clip, load_clip
 from limen.stimuli.characters.casting import Cast, CharacterSettings
+from limen.stimuli.characters.rigged import stance
+from limen.stimuli.motion.clip import Pose
+from limen.stimuli.motion.footing import soles
 from limen.stimuli.motion.humanoid import LIMBS, SIDES, find_humanoid, humanoid_or_none
 from limen.stimuli.motion.playback import Playback
+from limen.stimuli.motion.t_pose import t_pose
 from limen.stimuli.render.context import offscreen_renderer
 from limen.stimuli.scene import Actor, Camera, Scene
 
-PLANTED = 0.2  # m/s, for at least a tenth of a second
+PLANTED = 0.25  # m/s, for at least a tenth of a second
 
 
 @dataclass(frozen=True)
 class Match:
     degrees: float  # the mean over the eight bones of the limbs, and all frames
-    slides: list[float]  # metres added, for each time that an ankle or a toe is planted
-    hover: float  # metres from the floor to the lowest skin, at its 10th percentile
+    # Metres added, each time that a point is planted: of the sole, and of the joints above it.
+    slides: list[float]
+    joint_travels: list[float]
+    hover: float  # metres from the floor to the lowest skin, at the median
 
     @property
     def on_target(self) -> bool:
         return self.degrees <= 5 and max(self.slides, default=0) < 0.01
 
 
-def _tracks(clip: Clip) -> dict[str, np.ndarray]:
-    joints = find_humanoid(clip.skeleton).joints
-    return {role: clip.frames.positions[:, joint] for role, joint in joints.items()}
+def _tracks(clip: Clip, standing: Pose) -> dict[str, np.ndarray]:
+    body = find_humanoid(clip.skeleton)
+    tracks = {role: clip.frames.positions[:, joint] for role, joint in body.joints.items()}
+    for side in SIDES:
+        tracks[f"{side}_heel"], tracks[f"{side}_ball"] = soles(body, standing, clip.frames, side)
+    return tracks
 
 
 def compare(clip: Clip, cast: Cast) -> Match:
-    """From the joints' positions alone."""
-    old, new = _tracks(clip), _tracks(cast.clip)
-    angles, slides = [], []
-    for side in SIDES:
-        for start, end in (pair for limb in LIMBS for pair in pairwise(limb)):
-            a, b = (body[f"{side}_{end}"] - body[f"{side}_{start}"] for body in (old, new))
-            angles.append(np.arctan2(np.linalg.norm(np.cross(a, b), axis=1), np.sum(a * b, axis=1)))
-        for role in {f"{side}_foot", f"{side}_toe"} & old.keys() & new.keys():
-            steps = np.linalg.norm(np.diff(old[role], axis=0), axis=1)
-            low = old[role][1:, 1] < np.percentile(old[role][:, 1], 10) + 0.03
-            planted = label(low & (steps < PLANTED * clip.frame_time))[0]
-            for (span,) in find_objects(planted) if len(planted) else ():
-                if (span.stop - span.start) * clip.frame_time >= 0.1:
-                    frames = slice(span.start, span.stop + 1)
-                    slides.append(_slide(new[role][frames]) - _slide(old[role][frames]))
+    """From positions alone."""
+    old = _tracks(clip, t_pose(clip))
+    new = old if cast.clip is clip else _tracks(cast.clip, stance(cast.character))
+    angles = []
+    for side, (start, end) in product(SIDES, (pair for limb in LIMBS for pair in pairwise(limb))):
+        a, b = (body[f"{side}_{end}"] - body[f"{side}_{start}"] for body in (old, new))
+        angles.append(np.arctan2(np.linalg.norm(np.cross(a, b), axis=1), np.sum(a * b, axis=1)))
+
+    def added(*parts: str) -> list[float]:
+        roles = {f"{side}_{part}" for side in SIDES for part in parts} & old.keys() & new.keys()
+        return [
+            _slide(new[role][spell]) - _slide(old[role][spell])
+            for role in roles
+            for spell in _planted(old[role], clip.frame_time)
+        ]
+
     character = cast.character
     poses = map(cast.clip.pose, np.linspace(clip.start, clip.end, 20))
     lowest = [character.mesh.skinned(character.palette(pose))[:, 1].min() for pose in poses]
-    return Match(float(np.degrees(np.mean(angles))), slides, float(np.percentile(lowest, 10)))
+    degrees, hover = float(np.degrees(np.mean(angles))), float(np.median(lowest))
+    return Match(degrees, added("heel", "ball"), added("foot", "toe"), hover)
+
+
+def _planted(track: np.ndarray, frame_time: float) -> list[slice]:
+    calm = gaussian_filter1d(track, 0.02 / frame_time, axis=0, mode="nearest")
+    slow = np.linalg.norm(np.diff(calm, axis=0), axis=1) < PLANTED * frame_time
+    low = track[1:, 1] < np.percentile(track[:, 1], 10) + 0.03
+    spells = np.flatnonzero(np.diff(low & slow, prepend=False, append=False)).reshape(-1, 2)
+    return [slice(first, last + 1) for first, last in spells if (last - first) * frame_time >= 0.1]
 
 
 def _slide(track: np.ndarray) -> float:
@@ -107,17 +126,17 @@ def main() -> None:
             ImageDraw.Draw(sheet).text((5, 5), path.name, "white")
             given.sheets.mkdir(exist_ok=True)
             sheet.save(given.sheets / f"{path.name}.png")
-    print(
-        f"{len(clips)} clips\n| character | limbs, mean | worst clip | added slide, mean ", end=""
-    )
-    print("| worst step | soles above the floor |", "|---" * 6 + "|", sep="\n")
+    contacts = sum(len(match.slides) for match in matches["man"])
+    print(f"{len(clips)} clips, with {contacts} spells in which a heel or a ball is planted")
+    print("| character | limbs, mean | worst clip | added slide, mean | worst step ", end="")
+    print("| worst at the joints | lowest skin, median |", "|---" * 7 + "|", sep="\n")
     for name, found in matches.items():
         degrees, slides = [m.degrees for m in found], [1000 * s for m in found for s in m.slides]
+        travel = 1000 * max(travel for match in found for travel in match.joint_travels)
         hovers = [1000 * match.hover for match in found]
-        print(
-            f"| {name} | {np.mean(degrees):.1f}° | {max(degrees):.1f}° | {np.mean(slides):z.1f} mm | "
-            f"{max(slides):z.1f} mm | {min(hovers):z.0f} to {max(hovers):z.0f} mm |"
-        )
+        cells = [f"{value:.1f}°" for value in (np.mean(degrees), max(degrees))]
+        cells += [f"{value:z.1f} mm" for value in (np.mean(slides), max(slides), travel)]
+        print(f"| {name}", *cells, f"{min(hovers):z.0f} to {max(hovers):z.0f} mm |", sep=" | ")
     sys.exit(not all(match.on_target for found in matches.values() for match in found))
 
 

@@ -7,22 +7,30 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from . import quaternions as quat
 from .clip import Clip, Pose
 from .humanoid import LIMBS, SIDES, Humanoid, find_humanoid
-from .ik import two_bone
+from .ik import reach
 from .t_pose import t_pose
 
-_STILL = 0.15  # m/s: a point of the sole that is slower carries the body
+_STILL = 0.2  # m/s: a point of the sole that is slower carries the body
 # Seconds over which a correction fades, under a planted foot and under a swinging one.
 _HOLD, _RELEASE = 6.0, 0.08
 _NEAR_FLOOR = 0.1  # metres
+_MOST_TOE_BEND = np.radians(55)
+# Where a foot is pinned, from the sole (0) to its joints (1). A higher ankle rolls further over a
+# still sole than the performer's did, so the two cannot both keep to the capture.
+_PIN = 0.6
+_CREEP = 0.6  # the share that is kept of a planted foot's creep in the capture
 
 
-def soles(body: Humanoid, stance: Pose, frames: Pose, side: str) -> np.ndarray:
-    """The points under the ankle and under the ball of the foot, as (2, frames, 3)."""
+def soles(body: Humanoid, stance: Pose, frames: Pose, side: str, up: float = 0) -> np.ndarray:
+    """The points under the ankle and the ball of the foot, as (2, frames, 3).
+
+    `up` raises them by that share of the way to the joints.
+    """
     foot = body.joints[f"{side}_foot"]
     ankle = stance.positions[foot]
     toe = body.joints.get(f"{side}_toe")
-    ball = ankle + 0.13 * body.scale * quat.Z if toe is None else stance.positions[toe]
-    offsets = np.array([ankle, ball]) * (1, 0, 1) - ankle
+    ball = ankle * (1, 0, 1) + 0.13 * body.scale * quat.Z if toe is None else stance.positions[toe]
+    offsets = np.array([ankle, ball]) * (1, up, 1) - ankle
     offsets = quat.rotate(quat.inverse(stance.rotations[foot]), offsets)
     return np.stack([frames.point(foot, offset) for offset in offsets])
 
@@ -42,7 +50,9 @@ def plant_feet(
         found = soles(body, stance, frames, side)
         heights.append(wanted[..., 1].min(axis=0))
         gaps.append(_smooth(size * heights[-1] - found[..., 1].min(axis=0), 0.015 / step))
-        slips.append(_unslip(wanted, found, min(size, 1), step))
+        wanted = soles(performer, t_pose(clip), clip.frames, side, _PIN)
+        found = soles(body, stance, frames, side, _PIN)
+        slips.append(_unslip(wanted, found, _CREEP * min(size, 1), step))
     # The hips follow the lower foot; each leg makes up the rest while it is near the floor.
     loads = np.exp((np.min(heights, axis=0) - heights) / 0.03)
     lift = _smooth((loads * gaps).sum(axis=0) / loads.sum(axis=0), 0.03 / step)
@@ -62,12 +72,12 @@ def plant_feet(
     lift = lift - _smooth(maximum_filter1d(short.max(axis=0), round(0.12 / step) | 1), 0.03 / step)
 
     rotations = frames.rotations.copy()
-    for leg, place, ankle in zip(legs, places, ankles, strict=True):
+    for side, leg, ankle, nearness in zip(SIDES, legs, ankles, near, strict=True):
         thigh = quat.multiply(rotations[:, leg[0]], quat.inverse(stance.rotations[leg[0]]))
-        swings = _reach(place, ankle - lift[:, None] * quat.Y, quat.rotate(thigh, quat.Z))
-        for upper, lower, swing in zip(leg[:2], leg[1:], swings, strict=True):
-            bone = sorted({*body.skeleton.branch(upper)} - {*body.skeleton.branch(lower)})
-            rotations[:, bone] = quat.multiply(swing[:, None], rotations[:, bone])
+        goal, front = ankle - lift[:, None] * quat.Y, quat.rotate(thigh, quat.Z)
+        rotations = reach(body.skeleton, Pose(rotations, frames.positions), leg, goal, front, step)
+        if f"{side}_toe" in body.joints:
+            _bend_toes(rotations, body, stance, side, nearness)
     return rotations, lift
 
 
@@ -76,7 +86,7 @@ def _smooth(values: np.ndarray, frames: float, axis: int = 0) -> np.ndarray:
 
 
 def _unslip(wanted: np.ndarray, found: np.ndarray, scale: float, step: float) -> np.ndarray:
-    """The least horizontal shift of a foot with which its still point moves as the performer's."""
+    """The least horizontal shift of a foot with which its still point stays as the performer's."""
     if wanted.shape[1] < 2:
         return np.zeros((1, 3))
     wanted, found = (np.diff(points, axis=1) * (1, 0, 1) for points in (wanted, found))
@@ -96,13 +106,12 @@ def _out_of_reach(leg: np.ndarray, goal: np.ndarray) -> np.ndarray:
     return np.maximum(np.linalg.norm(goal - hip, axis=1) - length, 0)
 
 
-def _reach(leg: np.ndarray, goal: np.ndarray, front: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The swings of the thigh and the shin that take the ankle to the goal."""
-    hip, knee, ankle = leg
-    thigh, shin, line = knee - hip, ankle - knee, quat.unit(ankle - hip)
-    bend = thigh - line * np.sum(thigh * line, axis=1, keepdims=True)
-    # A straight knee points nowhere, so lean it to the front of the thigh.
-    lean = np.maximum(0.01 - np.sum(bend * front, axis=1, keepdims=True), 0)
-    lean *= np.exp(-((np.linalg.norm(bend, axis=1, keepdims=True) / 0.06) ** 2))
-    limb = two_bone(hip, goal, bend + lean * front, *np.linalg.norm([thigh, shin], axis=2))
-    return quat.between(thigh, limb.middle - hip), quat.between(shin, limb.end - limb.middle)
+def _bend_toes(
+    rotations: np.ndarray, body: Humanoid, stance: Pose, side: str, nearness: np.ndarray
+) -> None:
+    """They stay flat on the floor as the heel rises. Captured toes are too noisy to copy."""
+    foot, toes = body.joints[f"{side}_foot"], body.skeleton.branch(body.joints[f"{side}_toe"])
+    turn = quat.multiply(rotations[:, foot], quat.inverse(stance.rotations[foot]))
+    dip = np.arcsin(np.clip(-quat.rotate(turn, quat.Z)[:, 1], 0, np.sin(_MOST_TOE_BEND)))
+    bent = quat.multiply(turn, quat.about(quat.X, -dip * nearness))
+    rotations[:, toes] = quat.multiply(bent[:, None], stance.rotations[toes])

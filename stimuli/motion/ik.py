@@ -4,8 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter1d
 
 from . import quaternions as quat
+from .clip import Pose, Skeleton
+
+_CALM = 0.03  # seconds
 
 
 class Limb(NamedTuple):
@@ -40,3 +44,35 @@ def two_bone(
     ahead = np.clip((reach + (upper**2 - lower**2) / np.maximum(reach, 1e-12)) / 2, -upper, upper)
     middle = root + ahead * along + np.sqrt(upper**2 - ahead**2) * np.cross(along, hinge)
     return Limb(middle, root + reach * along, np.broadcast_to(hinge, middle.shape))
+
+
+def reach(
+    skeleton: Skeleton,
+    frames: Pose,
+    limb: list[int],
+    goal: np.ndarray,
+    front: np.ndarray,
+    frame_time: float,
+) -> np.ndarray:
+    """The frames' world rotations, with a limb's two bones swung so that it ends at `goal`.
+
+    `limb` is its three joints, and `front` the way that the middle one points when it bends. The
+    bones keep their twist, and the hand or the foot its rotation.
+    """
+    root, middle, end = frames.positions[:, limb].swapaxes(0, 1)
+    upper, lower, line = middle - root, end - middle, quat.unit(end - root)
+    lengths = np.linalg.norm([upper, lower], axis=2)
+    bend = upper - line * np.sum(upper * line, axis=1, keepdims=True)
+    # A straight limb's middle points nowhere, so lean it to the front.
+    lean = np.maximum(0.01 - np.sum(bend * front, axis=1, keepdims=True), 0)
+    lean *= np.exp(-((np.linalg.norm(bend, axis=1, keepdims=True) / 0.06) ** 2))
+    solved = two_bone(root, goal, bend + lean * front, lengths[0], lengths[1]).middle
+    # Near full stretch a millimetre of reach moves the middle by centimetres, which would pop.
+    change = gaussian_filter1d(solved - middle, _CALM / frame_time, axis=0, mode="nearest")
+    aim = quat.unit(upper + change) * lengths[0][:, None]
+    rotations = frames.rotations.copy()
+    swings = quat.between(upper, aim), quat.between(lower, goal - root - aim)
+    for start, stop, swing in zip(limb[:2], limb[1:], swings, strict=True):
+        bone = sorted({*skeleton.branch(start)} - {*skeleton.branch(stop)})
+        rotations[:, bone] = quat.multiply(swing[:, None], rotations[:, bone])
+    return rotations

@@ -1,5 +1,6 @@
 """Brings a file's motion to metres, Y up, on the floor, and finds which way it faces."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -8,13 +9,15 @@ import numpy as np
 from . import quaternions as quat
 from .clip import Clip
 from .formats.recording import Recording
-from .humanoid import ADULT_LEG, Humanoid, humanoid_or_none
+from .humanoid import ADULT_LEG, WRUNG, Humanoid, humanoid_or_none
 from .joint_names import twins
 from .t_pose import ANKLE_HEIGHTS
 
 Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
 HUMAN_LEG = (0.3, 1.5)  # metres, from a small child or a cartoon to a giant
+_PLANTED = 0.2  # m/s
+_STEEPEST = 1.5  # degrees: a steeper floor is a real ramp
 _MARKER_HEIGHT = 0.02  # metres, of the lowest marker on a planted foot
 # Metres per unit, and the leg lengths for which each is believed. The odd units lie close
 # together, so they are believed only for adults.
@@ -57,6 +60,8 @@ def place(
     axis = up or _find_up(clip, body, recording)
     direction = np.eye(3)["xyz".index(axis[-1])] * (-1 if "-" in axis else 1)
     clip = clip.moved(quat.between(direction, quat.Y))
+    slope = _find_slope(clip, body) if body and floor is None else np.zeros(3)
+    clip = clip.moved(quat.between(quat.Y - slope, quat.Y))
     height = _find_floor(clip, body) if floor is None else floor * unit
     clip = clip.moved(shift=-height * quat.Y)
     front = _find_facing(clip, body) if facing is None else facing
@@ -66,11 +71,25 @@ def place(
         f"the floor is at {height / unit:z.4g} ({origins[floor is None]})",
         f"it faces {front:z.0f}° ({origins[facing is None]})",
     )
-    warnings = clip.warnings
-    if body and not HUMAN_LEG[0] <= body.leg_length <= HUMAN_LEG[1]:
-        warnings += (f"the legs are {body.leg_length:.2f} m long; check `metres_per_unit`",)
+    if slope.any():
+        notes += (f"its slope of {np.degrees(np.linalg.norm(slope)):.1f}° is levelled",)
+    warnings = (*clip.warnings, *(_doubts(clip, body) if body else ()))
     clip = replace(clip, facing=front, notes=(*notes, *clip.notes), warnings=warnings)
     return clip, Placement(unit, axis, height / unit, front)
+
+
+def _doubts(clip: Clip, body: Humanoid) -> Iterator[str]:
+    if not HUMAN_LEG[0] <= body.leg_length <= HUMAN_LEG[1]:
+        yield f"the legs are {body.leg_length:.2f} m long; check `metres_per_unit`"
+    if (depth := -np.percentile(_ankles(clip, body)[..., 1].min(axis=1), 1)) > 0:
+        yield f"an ankle goes {depth:.2f} m below the floor; set `floor`, or trim the clip"
+    positions = _positions(clip)
+    hips, shoulders = (
+        quat.unit(positions[:, body.joints[f"left_{part}"]] - body.middle(part, positions))
+        for part in ("hip", "shoulder")
+    )
+    if np.median(np.sum(hips * shoulders, axis=1)) < np.cos(np.radians(WRUNG)):
+        yield "the hips stay turned against the shoulders; check the capture, and any `joints`"
 
 
 def find_unit(clip: Clip, stated: float | None) -> tuple[float, str]:
@@ -87,10 +106,35 @@ def find_unit(clip: Clip, stated: float | None) -> tuple[float, str]:
     return ADULT_LEG / body.leg_length, "no known unit fits, so sized as an adult"
 
 
-def _positions(clip: Clip) -> np.ndarray:
+def _positions(clip: Clip, first: int = 0) -> np.ndarray:
     """At up to a few thousand frames, which tell as much as an hour's."""
-    some = slice(None, None, 1 + len(clip.rotations) // 3000)
+    some = slice(first, None, 1 + len(clip.rotations) // 3000)
     return clip.skeleton.forward(clip.rotations[some], clip.translations[some]).positions
+
+
+def _ankles(clip: Clip, body: Humanoid, first: int = 0) -> np.ndarray:
+    return _positions(clip, first)[:, [body.joints["left_foot"], body.joints["right_foot"]]]
+
+
+def _find_slope(clip: Clip, body: Humanoid) -> np.ndarray:
+    """The floor's rise per metre, as a horizontal vector, if it is a slip of the calibration.
+
+    Left in, it has a walker end a few centimetres in the air.
+    """
+    after = _ankles(clip, body, first=1)
+    before = _ankles(clip, body)[: len(after)]
+    planted = np.linalg.norm(after - before, axis=2) < _PLANTED * clip.frame_time
+    feet = [before[planted[:, side], side] for side in range(2) if planted[:, side].any()]
+    if not feet:
+        return np.zeros(3)
+    # Each foot about its own mean, as a skeleton's legs are seldom of quite the same length.
+    steps = np.concatenate([foot - foot.mean(axis=0) for foot in feet])
+    way = np.linalg.svd(steps * (1, 0, 1), full_matrices=False)[2][0]
+    along, heights = steps @ way, steps[:, 1]
+    rise = along @ heights / max(along @ along, 1e-12)
+    explained = np.std(heights - rise * along) < 0.7 * np.std(heights)
+    worthwhile = np.ptp(along) > 1.0 and abs(rise) * np.ptp(along) > 0.015
+    return way * rise * (explained and worthwhile and abs(rise) < np.radians(_STEEPEST))
 
 
 def _find_up(clip: Clip, body: Humanoid | None, recording: Recording) -> str:
@@ -110,8 +154,7 @@ def _find_floor(clip: Clip, body: Humanoid | None) -> float:
         return float(np.percentile(positions[:, 1:, 1].min(axis=1), 2)) - _MARKER_HEIGHT
     if not body:
         return min(float(positions[..., 1].min()), 0)
-    ankles = positions[:, [body.joints["left_foot"], body.joints["right_foot"]], 1]
-    standing = float(np.percentile(ankles.min(axis=1), 10))
+    standing = float(np.percentile(_ankles(clip, body)[..., 1].min(axis=1), 10))
     lowest, usual, highest = (height * body.scale for height in ANKLE_HEIGHTS)
     return 0 if lowest <= standing <= highest else standing - usual
 

@@ -73,6 +73,11 @@ def mix(a: np.ndarray, b: np.ndarray, share: ArrayLike) -> np.ndarray:
     return unit(a * (1 - share) + b * share * np.where((a * b).sum(-1, keepdims=True) < 0, -1, 1))
 
 
+def twist(q: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    """The radians, from -π to π, by which each rotation turns about a unit axis."""
+    return 2 * np.arctan2((q[..., :3] @ axis) * np.where(q[..., 3] < 0, -1, 1), np.abs(q[..., 3]))
+
+
 def facing(up: ArrayLike, forward: ArrayLike) -> np.ndarray:
     """The turn that takes +Y to `up`, and +Z as near to `forward` as that allows."""
     y, forward = np.broadcast_arrays(unit(up), np.asarray(forward, dtype=float))

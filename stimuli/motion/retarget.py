@@ -12,10 +12,12 @@ import numpy as np
 from . import quaternions as quat
 from .clip import Clip, Pose, Skeleton
 from .footing import plant_feet
-from .humanoid import LIMBS, SIDES, Humanoid, find_humanoid
+from .humanoid import LIMBS, SIDES, WRUNG, Humanoid, find_humanoid
+from .ik import reach
 from .t_pose import PALM, t_pose
 
 _CURL = np.radians(28)  # of each finger joint, in a loosely cupped hand
+_HANDS_MEET = 0.33  # metres between an adult's wrists
 
 Turns = dict[int, np.ndarray]  # by joint: its (frames, 4) world turn away from the T-pose
 
@@ -34,6 +36,7 @@ def retarget(clip: Clip, skeleton: Skeleton, stance: Pose) -> Clip:
 
     translations = np.tile(skeleton.offsets, (len(world), 1, 1))
     posed = skeleton.forward(skeleton.local(world), translations)
+    world = _space_hands(source, target, stance, posed, clip.frame_time)
     size = target.leg_length / source.body.leg_length
     shift = size * source.body.middle("hip", clip.frames.positions)
     shift -= target.middle("hip", posed.positions)
@@ -54,10 +57,17 @@ class _Source:
             t_pose(clip),
             clip.frames,
         )
+        self._into_t_pose = quat.inverse(self.stance.rotations)
+        # A pelvis that stays turned half round is a sensor's fault, and would wring the skin.
+        pelvis, chest = self.body.meeting("left_hip", "right_hip"), self.body.joints["chest"]
+        waist = quat.multiply(quat.inverse(self.turn(pelvis)), self.turn(chest))
+        if abs(twist := float(np.median(quat.twist(waist, quat.Y)))) > np.radians(WRUNG):
+            self._into_t_pose[pelvis] = quat.multiply(
+                self._into_t_pose[pelvis], quat.about(quat.Y, twist)
+            )
 
     def turn(self, joint: int) -> np.ndarray:
-        rest = quat.inverse(self.stance.rotations[joint])
-        return quat.multiply(self.frames.rotations[:, joint], rest)
+        return quat.multiply(self.frames.rotations[:, joint], self._into_t_pose[joint])
 
     def along(self, chain: list[int], place: float) -> np.ndarray:
         """The turn at a fractional index into a chain of joints."""
@@ -94,8 +104,7 @@ def _trunk(source: _Source, target: Humanoid, stance: Pose) -> Turns:
 def _limbs(source: _Source, target: Humanoid, side: str) -> Turns:
     old = {role.removeprefix(f"{side}_"): joint for role, joint in source.body.joints.items()}
     new = {role.removeprefix(f"{side}_"): joint for role, joint in target.joints.items()}
-    parts = [part for part in (*LIMBS[0], *LIMBS[1], "toe") if part in old and part in new]
-    turns = {part: source.turn(old[part]) for part in parts}
+    turns = {part: source.turn(old[part]) for limb in LIMBS for part in limb}
     outwards, positions = SIDES[side] * quat.X, source.frames.positions
     # A rig may bend or slide its limbs at other joints than these, too.
     for limb, direction in zip(LIMBS, (outwards, -quat.Y), strict=True):
@@ -114,17 +123,51 @@ def _limbs(source: _Source, target: Humanoid, side: str) -> Turns:
     return collars | {new[part]: turn for part, turn in turns.items()}
 
 
+def _space_hands(
+    source: _Source, target: Humanoid, stance: Pose, frames: Pose, frame_time: float
+) -> np.ndarray:
+    """World rotations with which hands that come together do so as the performer's.
+
+    Between narrower shoulders, parallel arms would cross.
+    """
+    old, new = (
+        pose.positions[:, body.joints["left_hand"]] - pose.positions[:, body.joints["right_hand"]]
+        for body, pose in ((source.body, source.frames), (target, frames))
+    )
+    arm, old_arm = (
+        b.length("left_shoulder", "left_elbow", "left_hand") for b in (target, source.body)
+    )
+    apart = np.linalg.norm(old, axis=1, keepdims=True) / source.body.scale
+    shift = (old * arm / old_arm - new) / 2
+    shift *= np.exp(-((apart / _HANDS_MEET) ** 4))
+    shift /= np.hypot(1, np.linalg.norm(shift, axis=1, keepdims=True) / (0.11 * arm))
+    for side, sign in SIDES.items():
+        limb = [target.joints[f"{side}_{part}"] for part in LIMBS[0]]
+        upper = quat.multiply(frames.rotations[:, limb[0]], quat.inverse(stance.rotations[limb[0]]))
+        goal, back = frames.positions[:, limb[2]] + sign * shift, quat.rotate(upper, -quat.Z)
+        frames = replace(
+            frames, rotations=reach(target.skeleton, frames, limb, goal, back, frame_time)
+        )
+    return frames.rotations
+
+
 def _fingers(source: _Source, target: Humanoid, stance: Pose, side: str, hand: np.ndarray) -> Turns:
     """Loosely cupped: captures seldom record fingers. The built-in rig opens them."""
     names, opening = source.body.skeleton.names, f"{side}_fingers"
     palm = source.turn(names.index(opening)) if opening in names else hand
     skeleton, wrist = target.skeleton, target.joints[f"{side}_hand"]
     bends, turns = {wrist: 0}, {}
+    children = {skeleton.parents[joint]: joint for joint in skeleton.branch(wrist)}
     for joint in skeleton.branch(wrist)[1:]:
+        parent = skeleton.parents[joint]
         out = abs(stance.positions[joint, 0] - stance.positions[wrist, 0])
         thumb = re.search("thumb|finger1-", skeleton.names[joint].lower())
-        bends[joint] = bends[skeleton.parents[joint]] + (out > PALM * target.scale and not thumb)
+        bends[joint] = bends[parent] + (out > PALM * target.scale and not thumb)
         if bends[joint]:
             curl = quat.about(quat.Z, -SIDES[side] * _CURL * bends[joint])
-            turns[joint] = quat.multiply(palm, curl)
+            # From straight and together, however the character was modelled.
+            start, end = (joint, children[joint]) if joint in children else (parent, joint)
+            bone = stance.positions[end] - stance.positions[start]
+            straight = quat.between(bone, SIDES[side] * quat.X)
+            turns[joint] = quat.multiply(palm, quat.multiply(curl, straight))
     return turns

@@ -11,6 +11,7 @@ from .humanoid import LIMBS, SIDES, Humanoid, find_humanoid
 
 ANKLE_HEIGHTS = (0.04, 0.075, 0.13)  # an adult's above the floor: lowest, usual, highest
 PALM = 0.055  # metres from an adult's wrist, within which a joint is no knuckle
+_IMPOSSIBLE_ROLL = np.radians(85)  # in the mean over a clip
 
 
 @lru_cache(maxsize=64)
@@ -42,6 +43,7 @@ def t_pose(clip: Clip) -> Pose:
             swing(hand, places[knuckles].mean(axis=0) - places[hand], sign * quat.X)
             index, little = posed().positions[knuckles]
             swing(joints[f"{side}_elbow"], (index - little) * (0, 1, 1), quat.Z)
+        _unroll_arm(clip, body, side, turns)
         # Rest poses tilt the feet in all manner of ways; the motion shows how they lie when flat.
         foot, toe = f"{side}_foot", f"{side}_toe"
         heights = clip.frames.positions[:, joints[foot], 1]
@@ -57,6 +59,30 @@ def t_pose(clip: Clip) -> Pose:
     ankle = np.clip(np.mean(ankles), ANKLE_HEIGHTS[0] * body.scale, ANKLE_HEIGHTS[2] * body.scale)
     origin = body.middle("foot", pose.positions) - ankle * quat.Y
     return Pose(pose.rotations, pose.positions - origin)
+
+
+def _unroll_arm(clip: Clip, body: Humanoid, side: str, turns: np.ndarray) -> None:
+    """Some rest poses roll the arm right over. The motion shows it: elbows bend to the front."""
+    shoulder, elbow, hand = (body.joints[f"{side}_{part}"] for part in LIMBS[0])
+    frames = clip.frames
+
+    def into_t_pose(joint: int) -> np.ndarray:
+        return quat.multiply(turns[joint], quat.inverse(frames.rotations[:, joint]))
+
+    def roll(joint: int, radians: float) -> None:
+        if abs(radians) > _IMPOSSIBLE_ROLL:
+            branch = body.skeleton.branch(joint)
+            turns[branch] = quat.multiply(quat.about(quat.X, radians), turns[branch])
+
+    forearm = quat.unit(frames.positions[:, hand] - frames.positions[:, elbow])
+    _, up, ahead = quat.rotate(into_t_pose(shoulder), forearm).mean(axis=0)
+    if np.hypot(up, ahead) > 0.25:  # else it is never bent enough to tell
+        roll(shoulder, np.arctan2(up, ahead))
+    for upper, lower in ((shoulder, elbow), (elbow, hand)):
+        twists = quat.twist(
+            quat.multiply(into_t_pose(upper), quat.inverse(into_t_pose(lower))), quat.X
+        )
+        roll(lower, float(np.angle(np.exp(1j * twists).mean())))
 
 
 def _knuckles(body: Humanoid, side: str) -> list[int]:

@@ -5,7 +5,6 @@ from functools import cache
 from typing import Literal
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from ...motion import quaternions as quat
 from ..mesh import Character, Mesh
@@ -52,7 +51,6 @@ def person(name: Literal["man", "woman"]) -> Character:
 
     labels = np.repeat(list(pieces), [len(piece.points) for piece in pieces.values()])[used]
     parts = {part: labels == part for part in pieces if part}
-    parts["skin"] &= KDTree(body.skin.points[body.lips > 0.5]).query(whole.points)[0] > 1e-6
 
     lift, joints = SOLE * quat.Y, range(len(body.skeleton.names))
     mesh = Mesh.rigid(whole.points + lift, whole.triangles, look.skin)

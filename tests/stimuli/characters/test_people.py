@@ -93,7 +93,7 @@ def test_the_mesh_is_sound_and_light(name):
     assert mesh.colours.min() >= 0 and mesh.colours.max() <= 1
 
 
-def test_parts_do_not_overlap_and_leave_out_the_eyes_and_lips(name):
+def test_parts_do_not_overlap_and_leave_out_the_eyes(name):
     character = person(name)
     assert set(character.parts) == {"skin", "hair", "shirt", "trousers", "shoes"}
     owners = np.sum(list(character.parts.values()), axis=0)
@@ -101,7 +101,6 @@ def test_parts_do_not_overlap_and_leave_out_the_eyes_and_lips(name):
     colours, heights = character.mesh.colours, character.mesh.vertices[:, 1]
     unnamed = colours[(owners == 0) & (heights > joint(character, "neck_01")[1])]
     assert (unnamed.max(axis=1) < 0.1).any()  # pupils
-    assert (unnamed[:, 0] - unnamed[:, 1] > 0.2).any()  # lips
 
 
 def test_there_is_no_body_under_the_clothes(name):

@@ -55,7 +55,7 @@ def depth(points, solid):
 
 
 def track(clip, joint):
-    return clip.frames.positions[:, JOINTS[joint]]
+    return clip.frames.positions[:, clip.skeleton.names.index(joint)]
 
 
 def peak_time(clip, values):
