@@ -7,6 +7,7 @@ import pytest
 from desk import LIMEN, virtual_desk
 from hypothesis import settings
 
+from limen.stimuli import StimulusError, fetch
 from limen.stimuli.errors import GraphicsError
 from limen.stimuli.render.context import offscreen_renderer, require_libraries
 
@@ -35,6 +36,21 @@ def renderer():
         return offscreen_renderer()
     except GraphicsError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def people():
+    """The wheel that the man and the woman are built from, in the default cache."""
+    try:
+        return fetch("people")
+    except StimulusError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def hero(shared_data):
+    """A real character, with Unreal-style names."""
+    return shared_data / "motion" / "gltf" / "quaternius_male.glb"
 
 
 @pytest.fixture

@@ -27,8 +27,11 @@ EXAMPLE = re.compile(r"^(limen |```python)", re.MULTILINE)
 )
 def test_examples_run(request, limen, tmp_path, page):
     text = page.read_text("utf-8")
-    if "pitch.bvh" in text:
-        shutil.copy(request.getfixturevalue("pitch"), tmp_path / "pitch.bvh")
+    for name in ("pitch.bvh", "hero.glb"):
+        if name in text:
+            shutil.copy(request.getfixturevalue(Path(name).stem), tmp_path / name)
+    if "limen fetch people" in text:
+        request.getfixturevalue("people")
     for language, code in re.findall(r"^```(\w+)\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         if named := re.match(r"# ([\w-]+\.(toml|csv))\n", code):
             (tmp_path / named[1]).write_text(code, "utf-8")

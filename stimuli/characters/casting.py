@@ -57,10 +57,11 @@ class Cast:
         """The centre of a ball that lies in the hand, in the wrist's frame."""
         body = find_humanoid(self.clip.skeleton)
         pose = t_pose(self.clip) if self.fitted else rigged.stance(self.character)
-        palm = None if self.fitted else rigged.palm(self.character, side)
-        palm = PALM * (SIDES[side], 1, 1) * body.scale if palm is None else palm
+        centre = None if self.fitted else rigged.on_palm(self.character, side, radius)
+        if centre is None:
+            centre = PALM * (SIDES[side], 1, 1) * body.scale - radius * quat.Y
         wrist = pose.rotations[body.joints[f"{side}_hand"]]
-        return quat.rotate(quat.inverse(wrist), palm - radius * quat.Y)
+        return quat.rotate(quat.inverse(wrist), centre)
 
 
 class CharacterSettings(Source):
@@ -95,7 +96,7 @@ class CharacterSettings(Source):
                 find_humanoid(clip.skeleton, clip.name)
             cast = Cast(_FITTED[str(model)](clip), clip, f"character {model}", fitted=True)
         elif model in ("man", "woman"):
-            cast = _retargeted(person(model), clip, model)
+            cast = _retargeted(person(model), clip, str(model))
         else:
             cast = self._from_file(Path(model), clip)
         return replace(cast, character=recoloured(cast.character, self.colours))

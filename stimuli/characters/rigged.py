@@ -40,8 +40,8 @@ def stance(character: Character) -> Pose:
     return Pose(pose.rotations, pose.positions - feet[:, 1].min() * quat.Y) if len(feet) else pose
 
 
-def palm(character: Character, side: str) -> np.ndarray | None:
-    """The middle of the palm's skin from the wrist, in the T-pose; None if it has no hand."""
+def on_palm(character: Character, side: str, radius: float) -> np.ndarray | None:
+    """The centre of a ball against the palm, from the wrist in the T-pose; None with no hand."""
     pose, role = stance(character), f"{side}_hand"
     hand = (
         _skin(character, pose, role)
@@ -52,10 +52,12 @@ def palm(character: Character, side: str) -> np.ndarray | None:
     length = (hand[:, 0] * SIDES[side]).max()
     outer = hand[hand[:, 0] * SIDES[side] >= min(0.6 * length, length)]
     middle = np.array([0.46 * length * SIDES[side], 0, (outer[:, 2].min() + outer[:, 2].max()) / 2])
-    # The lowest of the skin around there: the nearest vertices may all be on the back of the hand.
     away = np.linalg.norm((hand - middle)[:, ::2], axis=1)
-    around = hand[away <= max(0.12 * length, np.sort(away)[:4].max())]
-    return middle + around[:, 1].min() * quat.Y
+    if (touched := away < 0.7 * radius).any():
+        heights = hand[touched, 1] - np.sqrt(radius**2 - away[touched] ** 2)
+    else:  # a coarse hand, with no vertex there
+        heights = hand[np.argsort(away)[:4], 1] - radius
+    return middle + heights.min() * quat.Y
 
 
 def _skin(character: Character, pose: Pose, role: str) -> np.ndarray:

@@ -72,20 +72,21 @@ class _Tree:
         for pair in combinations(children if len(children) <= _MOST_BRANCHES else [], 2):
             shorter, longer = sorted(self.reach[list(pair)])
             if shorter > 0.9 * longer and self.sizes[pair[0]] == self.sizes[pair[1]]:
-                limbs = [self._limb(start) for start in pair]
-                found += [(float(shorter), joint, limbs)] * all(limbs)
+                limbs = self._limbs(*map(self.chain, pair))
+                found += [(float(shorter), joint, limbs)] if limbs else []
         return max(found, default=None)
 
-    def _limb(self, start: int) -> list[int]:
-        """From where two bones of like length, which make up most of the chain, begin."""
-        chain = self.chain(start)
-        if len(chain) < 3:
+    def _limbs(self, one: list[int], other: list[int]) -> list[list[int]]:
+        """From where two bones of like length, which make up most of each chain, begin."""
+        if len(one) != len(other) or len(one) < 3:
             return []
-        bones = self.lengths[chain[1:]]
-        first = int(np.argmax(np.minimum(bones[:-1], bones[1:])))
-        shorter, longer = sorted(bones[first : first + 2])
-        plausible = shorter > 0.6 * longer and shorter + longer > 0.52 * bones.sum()
-        return chain[first:] if plausible else []
+        bones, rest = self.lengths[one[1:]], self.skeleton.rest
+        shorter, longer = np.sort([bones[:-1], bones[1:]], axis=0)
+        # Collar bones can be as long as forearms, but they start close together.
+        apart = np.linalg.norm(rest[one[:-2]] - rest[other[:-2]], axis=1) > 0.28 * longer
+        fits = apart & (shorter > 0.55 * longer) & (shorter + longer > 0.5 * bones.sum())
+        first = int(np.argmax((shorter + longer) * fits))
+        return [one[first:], other[first:]] if fits[first] else []
 
     def head(self, neck: int) -> int:
         chain = self.chain(neck)

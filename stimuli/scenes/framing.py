@@ -11,6 +11,7 @@ from ..scene import Camera, Light, Scene
 
 _MARGIN = 0.9  # of the picture, that the action may fill
 _WANTED_HEIGHT = 0.28  # of the picture, for the actor at its smallest
+_USUAL_VIEW = 26.0  # degrees
 _WIDEST = 55.0  # degrees of view, beyond which bodies at the picture's edge look stretched
 _DARK = (0.0, 0.0, 0.0)
 
@@ -56,7 +57,7 @@ def frame(
         camera = _aimed(eye, points, aspect)
         height = float(np.ptp(camera.project(body, aspect)[..., 1], axis=1).min() / 2)
         shortfall = max(_WANTED_HEIGHT - height, 0) + max(camera.fov - _WIDEST, 0) / 500
-        appeal = degrees / 90 + 3 * min(height, 0.42) - camera.fov / 80
+        appeal = degrees / 90 + 3 * min(height, 0.42) - abs(camera.fov - _USUAL_VIEW) / 80
         best.append((shortfall, -appeal, camera, height))
     return min(best, key=lambda candidate: candidate[:2])[2:]
 

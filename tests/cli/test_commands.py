@@ -42,6 +42,9 @@ def test_run_prints_its_files_and_fit_prints_json_alone(limen, tmp_path):
         ("preview demo --condition faster --level 1 --out a.csv", "'overarm-faster'"),
         ("preview demo --condition overarm-faster --level 9 --out a.csv", "from 0.1 to 4"),
         ("preview demo --condition overarm-faster --level 1 --out a.txt", ".png, .mp4"),
+        ("preview demo --character man", "goes with a motion file"),
+        ("inspect nowhere.glb", "nowhere.glb"),
+        ("fetch peple", "Give people"),
         ("fit nowhere.csv", "nowhere.csv"),
     ],
 )
@@ -61,3 +64,13 @@ def test_no_graphics_library_is_loaded_until_something_is_drawn(tmp_path, comman
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"psychopy", "OpenGL", "pyglet"}
+
+
+def test_inspect_prints_a_files_own_positions(limen, pitch):
+    found = json.loads(limen("inspect", pitch, "--frame", 445, "--json").stdout)
+    assert found["positions"]["RightHand"] == pytest.approx(
+        [-4.18982, 21.26177, 15.02034], abs=1e-3
+    )
+    assert (found["frames"], found["up"], found["roles"]["left_knee"]) == (644, "y", "LeftLeg")
+    assert "one unit is 0.056444 m" in limen("inspect", pitch).stdout
+    assert "0 to 643" in limen("inspect", pitch, "--frame", 644, status=2).stderr

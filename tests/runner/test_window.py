@@ -51,3 +51,26 @@ def test_early_and_held_keys_do_not_answer_and_escape_can_be_resumed(desk, limen
     desk.wait_for("stimulus", "space")
     desk.wait(lambda: len(events(folder, "trial")) == 2, "Left")
     assert len(events(folder, "resume")) == 1
+
+
+def test_preview_pauses_steps_and_changes_the_level(desk):
+    def picture_after(*keys):
+        """Above the caption, once the window has stopped changing."""
+        desk.keyboard("key", *keys)
+        pictures = [None]
+        while len(pictures) < 4 or len(set(pictures[-3:])) > 1:
+            assert len(pictures) < 60
+            time.sleep(0.3)
+            pictures.append(desk.screenshot().crop((0, 0, 640, 300)).tobytes())
+        return pictures[-1]
+
+    run = desk.start("preview", "demo", "--size", "640x360", "--fps", 2)
+    desk.wait_for("stimulus")
+    picture_after("space")
+    paused = picture_after(*["Left"] * 10, *["Right"] * 4)
+    assert picture_after("Right") != paused
+    assert picture_after("Left") == paused
+    assert picture_after("Up", "Up") != paused
+    assert picture_after("Down", "Down") == paused
+    desk.keyboard("key", "Escape")
+    assert run.wait(timeout=60) == 0

@@ -1,5 +1,6 @@
 import ctypes.util
 from dataclasses import replace
+from types import SimpleNamespace
 
 import imageio_ffmpeg
 import numpy as np
@@ -9,8 +10,10 @@ from PIL import Image
 from limen.experiments import load_study
 from limen.runner import preview
 from limen.stimuli import StimulusError
+from limen.stimuli.characters.mesh import Mesh, Surface
 from limen.stimuli.edits import EDITS
 from limen.stimuli.render.context import require_libraries
+from limen.stimuli.scene import Camera, Light
 
 SIZE = (640, 360)
 
@@ -98,3 +101,40 @@ def test_missing_library_is_named_by_its_package(monkeypatch):
     monkeypatch.setattr(ctypes.util, "find_library", lambda name: name != "EGL")
     with pytest.raises(StimulusError, match="apt-get install libegl1 libgl1-mesa-dri"):
         require_libraries("EGL", "OpenGL")
+
+
+def square(left, **more):
+    """A metre wide, facing the camera, with its lower left corner at (left, 0.5)."""
+    corners = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]) + np.array([left, 0.5, 0])
+    return replace(Mesh.rigid(corners, np.array([[0, 1, 2], [0, 2, 3]]), (1, 1, 1)), **more)
+
+
+def colour_at(renderer, mesh, palette, x, y):
+    scene = SimpleNamespace(camera=Camera(), light=Light(), meshes=lambda _: [(mesh, palette)])
+    column, row = pixels(scene, (x, y, 0)).astype(int)
+    return renderer.image(scene, 0, SIZE)[row, column].tolist()
+
+
+def test_an_image_is_drawn_the_right_way_up_with_its_holes(renderer):
+    quarters = [[(255, 0, 0, 255), (0, 255, 0, 255)], [(0, 0, 255, 255), (255, 255, 255, 0)]]
+    image = np.array(quarters, np.uint8).repeat(8, axis=0).repeat(8, axis=1)
+    surface = Surface(image, cutoff=0.5, glows=True)
+    mesh = square(0, surfaces=(surface,), uvs=np.array([(0, 1), (1, 1), (1, 0), (0, 0)]))
+    spots = ((0.25, 1.25), (0.75, 1.25), (0.25, 0.75), (0.75, 0.75))
+    *painted, hole = (colour_at(renderer, mesh, np.eye(3, 4)[None], *spot) for spot in spots)
+    assert painted == [[255, 0, 0], [0, 255, 0], [0, 0, 255]]
+    assert max(hole) < 200
+
+
+def test_eight_weights_and_more_bones_than_one_palette_holds(renderer):
+    count = 20
+    mesh = Mesh.join([square(0)] * count)
+    bones = np.arange(8 * count).reshape(count, 8).repeat(4, axis=0)
+    mesh = replace(
+        mesh, bones=bones, weights=np.full(bones.shape, 1 / 8), surfaces=(Surface(glows=True),)
+    )
+    palette = np.tile(np.eye(3, 4), (8 * count, 1, 1))
+    palette[-1, 0, 3] = -16  # an eighth of it moves the last square 2 m to the left
+    assert colour_at(renderer, mesh, palette, -1.5, 1) == [255, 255, 255]
+    assert colour_at(renderer, mesh, palette, 0.5, 1) == [255, 255, 255]
+    assert max(colour_at(renderer, mesh, palette, -0.5, 1)) < 200

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from limen.stimuli.errors import StimulusError
 from limen.stimuli.motion.clip import Skeleton
-from limen.stimuli.motion.humanoid import find_humanoid
+from limen.stimuli.motion.humanoid import find_humanoid, humanoid_or_none, with_roles
 from limen.stimuli.motion.load import load_clip
 from limen.stimuli.motion.t_pose import t_pose
 
@@ -32,6 +32,9 @@ def renamed(skeleton, names):
         ("Bip01 {S} {part}", "UpperArm Forearm Hand Thigh Calf Foot"),
         ("{s}{part}", "Shldr ForeArm Hand Thigh Shin Foot"),
         ("{s}{part}", "humerus radius wrist femur tibia foot"),
+        ("Anna_{side}{part}", "Arm ForeArm Hand UpLeg Leg Foot"),
+        ("CC_Base_{S}_{part}", "Upperarm Forearm Hand Thigh Calf Foot"),
+        ("J_Bip_{S}_{part}", "UpperArm LowerArm Hand UpperLeg LowerLeg Foot"),
         ("{side}{part}", "Shoulder Elbow Wrist Hip Knee Ankle"),
     ],
 )
@@ -75,3 +78,30 @@ def test_t_pose_is_the_same_from_a_rest_pose_with_lowered_arms_that_faces_away(p
         person, skeleton=Skeleton(old.names, old.parents, offsets), translations=translations
     )
     np.testing.assert_allclose(t_pose(other).positions, person.frames.positions[0], atol=1e-6)
+
+
+def test_a_manual_map_fills_in_what_names_and_shape_do_not_tell(person):
+    skeleton = renamed(person.skeleton, {"LeftHand": "Bone7"})
+    assert humanoid_or_none(skeleton) is None
+    body = find_humanoid(with_roles(skeleton, {"left_hand": "bone7"}, "a.bvh"))
+    assert body.joints == find_humanoid(person.skeleton).joints
+    with pytest.raises(StimulusError, match=r"no joint 'Bone8'\. Did you mean 'Bone7'"):
+        with_roles(skeleton, {"left_hand": "Bone8"}, "a.bvh")
+    with pytest.raises(StimulusError, match="Did you mean 'left_hand'"):
+        with_roles(skeleton, {"lefthand": "Bone7"}, "a.bvh")
+
+
+def test_without_names_the_shape_gives_the_same_limbs_or_none(recordings, hero):
+    found = 0
+    for path in [*recordings, hero]:
+        skeleton = load_clip(path).skeleton
+        named = find_humanoid(skeleton).joints
+        blank = replace(skeleton, names=tuple(map(str, range(len(skeleton.names)))))
+        if body := humanoid_or_none(blank):
+            found += 1
+            assert body.joints == named, path
+    assert found >= 20
+
+
+def test_a_fox_is_no_person(hero):
+    assert humanoid_or_none(load_clip(hero.with_name("Fox.glb")).skeleton) is None
