@@ -28,10 +28,9 @@ def roles_by_shape(skeleton: Skeleton) -> dict[str, int]:
     neck = max(necks, key=lambda joint: (rest[tree.chain(joint)[-1]] - rest[chest]) @ up)
 
     # The toes tell the front, and so left from right.
-    ahead = sum(tree.end(leg[2]) - rest[leg[2]] for leg in legs)
-    leftwards = np.cross(up, ahead)
+    leftwards = np.cross(quat.unit(sum(tree.end(leg[2]) - rest[leg[2]] for leg in legs)), down)
     across = rest[legs[0][0]] - rest[legs[1][0]]
-    if abs(leftwards @ quat.unit(across)) < 0.05 * tree.reach[legs[0][0]]:
+    if abs(leftwards @ quat.unit(across)) < 0.3:
         return {}
     joints = {"head": tree.head(neck)}
     for pair, parts in ((arms, "shoulder elbow hand"), (legs, "hip knee foot toe")):
