@@ -50,7 +50,7 @@ class Exemplar:
 
     def stage(self, aspect: float) -> Stage:
         if aspect not in self._stages:
-            scenes = [edit.apply(self.settings, level) for edit, level in self._versions]
+            scenes = (edit.apply(self.settings, level) for edit, level in self._versions)
             self._stages[aspect] = self.settings.stage(scenes, aspect)
         return self._stages[aspect]
 

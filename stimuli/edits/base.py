@@ -16,6 +16,10 @@ class Edit(Kind):
     neutral: ClassVar[float]
     limits: ClassVar[tuple[float, float]]
 
+    def limits_for(self, settings: SceneSettings) -> tuple[float, float]:
+        """The levels that this scene's material can give. It should build no scene."""
+        return self.limits
+
     def change_settings(self, settings: SceneSettings, level: float) -> SceneSettings:
         """Runs before the scene is built."""
         return settings

@@ -92,10 +92,5 @@ class _Tree:
         for joint in chain:
             if len(self.children[joint]) > 1:  # eyes and a jaw
                 return joint
-        # A last bone with no end of its own only marks the top of the head.
-        marker = len(chain) > 2 and chain[-1] not in self.skeleton.tips
-        return (
-            chain[-2]
-            if marker and self.lengths[chain[-1]] > 0.6 * self.lengths[chain[-2]]
-            else chain[-1]
-        )
+        # Above a neck and a head, a last joint with no end of its own marks the top of the head.
+        return chain[-2 if len(chain) > 2 and chain[-1] not in self.skeleton.tips else -1]

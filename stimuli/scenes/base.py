@@ -1,7 +1,7 @@
 """What every kind of scene provides."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,8 +37,11 @@ class SceneSettings(Kind):
         """The unedited scene, not yet staged."""
 
     @abstractmethod
-    def stage(self, variants: Sequence[Scene], aspect: float) -> Stage:
-        """One stage that suits all these edited versions, in a picture of this shape."""
+    def stage(self, variants: Iterable[Scene], aspect: float) -> Stage:
+        """One stage that suits all these edited versions, in a picture of this shape.
+
+        They are built as they are asked for.
+        """
 
     @abstractmethod
     def describe(self) -> list[str]:
@@ -47,6 +50,10 @@ class SceneSettings(Kind):
     def quantities(self, scene: Scene) -> dict[tuple[str, str], float]:
         """Figures, by name and unit, in which a threshold can also be told."""
         return {}
+
+    def intensity(self) -> float:
+        """From 0 to 1: what a simulated observer rates where no edit varies."""
+        return 0.5
 
     def still(self, scene: Scene) -> tuple[Scene, str]:
         """A version whose key moment stands for the whole stimulus, and its caption."""

@@ -1,6 +1,6 @@
 """The `clip` scene: any motion, on any character."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -48,7 +48,7 @@ class AnyClip(SceneSettings):
         shown = f"from {clip.start:.2f} to {clip.end:.2f} s, {self._cast.description}"
         return [describe_clip(clip, self.clip), shown]
 
-    def stage(self, variants: Sequence[Scene], aspect: float) -> Stage:
+    def stage(self, variants: Iterable[Scene], aspect: float) -> Stage:
         clip, anchor = self._cast.clip, self._scene.actor(ACTOR).playback.anchor
         slowest = min(scene.actor(ACTOR).playback.rate for scene in variants)
         body = outline(self._cast.character, clip)

@@ -1,6 +1,6 @@
 """The `throw` scene: one person throws a tennis ball."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, Self
@@ -148,7 +148,8 @@ class Throw(SceneSettings):
             return "found"
         return "built in" if key == "hand" and not self.clip else "set"
 
-    def stage(self, variants: Sequence[Scene], aspect: float) -> Stage:
+    def stage(self, variants: Iterable[Scene], aspect: float) -> Stage:
+        variants = list(variants)
         playbacks = [scene.actor(THROWER).playback for scene in variants]
         before = _IDLE_BEFORE - min(playback.onset for playback in playbacks)
         after = max(
