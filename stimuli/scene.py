@@ -58,6 +58,7 @@ class Actor:
     name: str
     character: Character
     playback: Playback
+    hidden: bool = False  # it moves all the same, but is not drawn
 
     def pose(self, times: np.ndarray) -> Pose:
         return self.playback.pose(times) if times.ndim else _pose_at(self.playback, float(times))
@@ -134,7 +135,7 @@ class Scene:
     def meshes(self, time: float) -> list[tuple[Mesh, np.ndarray]]:
         """All that there is to draw: each mesh, with a 3x4 matrix for each of its bones."""
         moment = np.array(time - self.key_time)
-        meshes = [(actor.character.mesh, actor.palette(moment)) for actor in self.actors]
+        meshes = [(a.character.mesh, a.palette(moment)) for a in self.actors if not a.hidden]
         for prop in self.props:
             place = np.column_stack([np.eye(3), prop.path.positions(self, moment)])
             meshes.append((prop.mesh, place[None]))

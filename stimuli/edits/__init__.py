@@ -1,6 +1,6 @@
 """The edits. Importing a module registers its edits."""
 
-from . import ball_velocity, speed, throw_speed
+from . import ball_velocity, reaction, speed, throw_speed
 from .base import EDITS, Edit
 
-__all__ = ["EDITS", "Edit", "ball_velocity", "speed", "throw_speed"]
+__all__ = ["EDITS", "Edit", "ball_velocity", "reaction", "speed", "throw_speed"]
