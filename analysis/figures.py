@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from .curves import Interval
 from .fitting import Fit
 from .groups import Group
+from .ratings import Scale
 from .summary import pse_name
 from .trials import Trial
 
@@ -23,6 +24,7 @@ MOST_TRACK_TRIALS = 3000
 
 _INK, _GREY, _BLUE, _ORANGE = "#1f2933", "#7b8794", "#0b62a4", "#c8551b"
 _COLOURS = {"ascending": _INK, "descending": _ORANGE}
+_SERIES = [(colour, marker) for marker in "os" for colour in (_BLUE, _ORANGE, _INK, "#2e8b57")]
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "limen",  # the same data give the same file
@@ -137,4 +139,29 @@ def tracks_svg(
             axes.plot([], [], "o", ms=4, color=_GREY, label=labels[1])
             axes.plot([], [], "o", ms=8, mfc="none", mec=_GREY, mew=0.6, label="reversal")
             _legend(axes)
+    return svg.getvalue()
+
+
+def ratings_svg(scale: Scale) -> bytes | None:
+    """Mean ratings with their intervals, if they lie along a factor and the lines are few."""
+    if not scale.along or len(scale.series) > len(_SERIES):
+        return None
+    svg = io.BytesIO()
+    with _plot(svg, True, scale.simulated) as axes:
+        places = sorted({float(c.factors[scale.along]) for s in scale.series for c in s.cells})
+        nudge = 0.012 * (places[-1] - places[0])  # so that no interval hides another
+        for index, series in enumerate(scale.series):
+            colour, marker = _SERIES[index]
+            x = np.array([float(cell.factors[scale.along]) for cell in series.cells])
+            x += nudge * (index - (len(scale.series) - 1) / 2)
+            means = [cell.mean for cell in series.cells]
+            low, high = np.transpose([c.interval or (c.mean, c.mean) for c in series.cells])
+            axes.vlines(x, low, high, colour, linewidth=0.8)
+            axes.plot(x, means, marker=marker, ms=4, lw=1.2, color=colour, label=f" {series.name}")
+        steps = range(1, len(scale.steps) + 1)
+        axes.set(xlabel=scale.along, ylabel="Mean rating", yticks=steps)
+        axes.set(ylim=_padded((1, len(steps))))
+        if len(places) <= 9:
+            axes.set_xticks(places)
+        axes.legend(loc="best")
     return svg.getvalue()

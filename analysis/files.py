@@ -8,7 +8,7 @@ import io
 import math
 import numbers
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
@@ -47,18 +47,20 @@ TRIAL_COLUMNS = (
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 
 
-def trials_text(rows: Iterable[Mapping[str, Any]], *, header: bool) -> str:
+def trials_text(
+    rows: Iterable[Mapping[str, Any]], *, header: bool, factors: Sequence[str] = ()
+) -> str:
     """Rows of `trials.csv` as text. A missing column is empty; an unknown one is an error."""
-    text = io.StringIO()
+    text, columns = io.StringIO(), (*TRIAL_COLUMNS, *factors)
     plain = csv.writer(text, lineterminator="\n")
     # The csv module quotes only the line ending in use, but a bare CR splits a row too.
     quoted = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
     if header:
-        plain.writerow(TRIAL_COLUMNS)
+        plain.writerow(columns)
     for row in rows:
-        if unknown := sorted(set(row) - set(TRIAL_COLUMNS)):
+        if unknown := sorted(set(row) - set(columns)):
             raise ValueError(f"{TRIALS_FILE} has no column {', '.join(unknown)}")
-        cells = [_cell(row.get(column)) for column in TRIAL_COLUMNS]
+        cells = [_cell(row.get(column)) for column in columns]
         (quoted if any("\r" in cell for cell in cells) else plain).writerow(cells)
     return text.getvalue()
 
@@ -150,5 +152,6 @@ class SessionRecord(_Record):
     display: dict[str, Any]
     versions: dict[str, str]
     inputs: dict[str, str]
+    factors: list[str] = []  # the columns that tell crossed conditions apart
     conditions: list[ConditionRecord]
     tracks: list[TrackRecord]

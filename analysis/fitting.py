@@ -93,7 +93,13 @@ def fit(
         DataError: If a table or an option cannot be used.
     """
     model = Model(guess=guess, lapse=lapse, curve=curve, method=method)
-    groups = read_groups(table, level=level, response=response, trials=trials, yes=yes, by=by)
+    groups, rated = read_groups(
+        table, level=level, response=response, trials=trials, yes=yes, by=by
+    )
+    if not groups:
+        raise DataError(
+            f"{rated[0].name} holds ratings, not 0s and 1s. `limen report` sums them up."
+        )
     return [model.fit(group) for group in groups]
 
 

@@ -10,6 +10,7 @@ from .cells import Answers
 from .curves import Counts
 from .errors import DataError
 from .files import ConditionRecord
+from .ratings import is_rated
 from .sources import Source, Tables, open_sources
 from .tables import folded, listed
 from .trials import Columns, Trial, read_trials
@@ -76,8 +77,11 @@ def read_groups(
     trials: str | None,
     yes: str | float | None,
     by: str | Sequence[str] | None,
-) -> list[Group]:
-    """The groups of the tables, in natural order, each with notes on what was left out."""
+) -> tuple[list[Group], list[Source]]:
+    """The groups of the tables, in natural order, each with notes on what was left out.
+
+    Sessions of ratings have no curve, and are given back apart.
+    """
     if trials and yes is not None:
         raise DataError(
             "--yes names an answer, but with --trials the answers are counts. Drop one."
@@ -89,6 +93,9 @@ def read_groups(
     names = list(dict.fromkeys(name.strip() for name in named or () if name.strip()))
     wanted = [*columns.level, *columns.response, *([trials] if trials else []), *names]
     sources, notes = open_sources(tables, wanted)
+    rated = [] if response else [source for source in sources if is_rated(source)]
+    if not (sources := [source for source in sources if source not in rated]):
+        return [], rated
 
     answers = Answers(yes)
     read = {source: read_trials(source, columns, answers) for source in sources}
@@ -118,7 +125,7 @@ def read_groups(
         group.own_outcome = yes is None and all(own[source][1] for source in group.sources)
         group.notes += [*(_pooling_notes(group) if by is None else ()), *_session_notes(group)]
         group.notes += notes
-    return groups
+    return groups, rated
 
 
 def _without_repeats(trials: list[Trial], notes: list[str]) -> list[Trial]:

@@ -13,7 +13,7 @@ from typing import Any
 
 import jinja2
 
-from . import figures, stimulus
+from . import figures, ratings, stimulus
 from .errors import DataError
 from .fitting import Fit, Model, Rate
 from .groups import Group, read_groups
@@ -72,18 +72,26 @@ def write_report(
     out = Path(out)
     _refuse_to_overwrite(out)
     model = Model(guess=guess, lapse=lapse, curve=curve, method=method)
-    groups = read_groups(paths, level=level, response=response, trials=trials, yes=yes, by=by)
+    groups, rated = read_groups(
+        paths, level=level, response=response, trials=trials, yes=yes, by=by
+    )
     if len(groups) > MOST_FITS:
         raise DataError(
             f"The data have {len(groups)} groups, and a report holds at most {MOST_FITS}. "
             "Report on fewer folders at a time, or pool groups with --by."
         )
-    _save(out, _page(groups, model, level or "level", yes))
+    _save(out, _page(groups, ratings.summarise(rated), model, level or "level", yes))
     return out
 
 
-def _page(groups: list[Group], model: Model, level: str, yes: str | float | None) -> str:
-    names = list(key_texts(groups[0].key))
+def _page(
+    groups: list[Group],
+    scales: list[ratings.Scale],
+    model: Model,
+    level: str,
+    yes: str | float | None,
+) -> str:
+    names = list(key_texts(groups[0].key)) if groups else []
     # Rows are people and sections are conditions; in anybody's table people usually come first.
     who = "participant" if "participant" in names else names[0] if names else None
     by_condition = defaultdict(list)
@@ -97,18 +105,25 @@ def _page(groups: list[Group], model: Model, level: str, yes: str | float | None
         title = ", ".join(v if k == "condition" else f"{k} = {v}" for k, v in key.items() if v)
         sections.append(_section(title, members, who, model, level, yes))
 
-    sources = list(dict.fromkeys(source for group in groups for source in group.sources))
+    sources = list(dict.fromkeys(source for part in (*groups, *scales) for source in part.sources))
+    if not sources:
+        raise DataError("There is no rating that counts. Check that the session got under way.")
+    studies = list(dict.fromkeys([*studies, *(scale.study for scale in scales)]))
     sessions = [source.session for source in sources if source.session]
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode("ascii")
-    template = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
     rows = [row for section in sections for row in section.rows]
-    return environment.from_string(template).render(
+    return environment.get_template("report.html").render(
         title=", ".join(studies) or (sources[0].path and sources[0].path.name) or "Thresholds",
         who=who,
         sections=sections,
+        scales=[(s, figures.ratings_svg(s), stimulus.rated_pictures(s)) for s in scales],
         columns=_columns(rows),
         fits=[row.fit for row in rows],
         pse_name=pse_name([row.fit for row in rows]),

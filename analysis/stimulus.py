@@ -11,11 +11,13 @@ from .errors import DataError
 from .files import SESSION_FILE, Equivalent, Still
 from .fitting import Fit
 from .groups import Group
+from .ratings import Scale
 from .sources import Source
 from .summary import rounded, unit_suffix
 from .tables import read_bytes
 
 MOST_STILL_BYTES = 20_000_000
+_MOST_RATED_STILLS = 3
 _PNG = b"\x89PNG\r\n\x1a\n"
 
 
@@ -46,6 +48,19 @@ def pictures(groups: list[Group], fits: list[Fit]) -> list[Picture]:
                 level = f"{still.level:.4g}{unit_suffix(fits[0].unit)}"
                 shown.append(Picture(png, f"{title}: {level}", still.caption))
                 break
+    return shown
+
+
+def rated_pictures(scale: Scale) -> list[Picture]:
+    """A still from the end of each of the first few series."""
+    source, shown = scale.sources[0], []
+    stills = {c.name: c.stills for c in source.session.conditions} if source.session else {}
+    for series in scale.series[:_MOST_RATED_STILLS]:
+        last = series.cells[-1]
+        for still in stills.get(name := last.trials[0].condition, [])[-1:]:
+            level = f", level {still.level:.4g}" * ("level" in last.factors)
+            if png := _read_still(source, still):
+                shown.append(Picture(png, name + level, still.caption))
     return shown
 
 

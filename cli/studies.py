@@ -59,6 +59,8 @@ def check(study: StudyName) -> None:
     found = check_study(loaded)
     for name, lines in found.conditions.items():
         print(name, *lines, sep="\n  ")
+    if found.left_out:
+        print("Left out of the crossing", *found.left_out, sep="\n  ")
     for warning in found.warnings:
         warn(warning)
     print(
@@ -74,6 +76,7 @@ def preview(
     character: Annotated[
         str | None, typer.Option(help="For a motion file: a character's name, or a glTF file.")
     ] = None,
+    animation: Annotated[str | None, typer.Option(help="Of a glTF file, by its name.")] = None,
     time: Annotated[float | None, typer.Option(help="Seconds into the trial: one frame.")] = None,
     fps: Annotated[float | None, typer.Option(help="Frames a second of a film or table.")] = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="Pixels.")] = None,
@@ -92,7 +95,15 @@ def preview(
             )
         pixels = int(sides[1]), int(sides[2])
     runner.preview(
-        study, condition, level, character=character, time=time, fps=fps, size=pixels, out=out
+        study,
+        condition,
+        level,
+        character=character,
+        animation=animation,
+        time=time,
+        fps=fps,
+        size=pixels,
+        out=out,
     )
     if out:
         print(out)

@@ -23,6 +23,7 @@ class Check:
     warnings: list[str]
     trials: int  # about as many as a session takes
     minutes: float
+    left_out: list[str]  # the crossed cells that the material cannot give
 
 
 def check_study(study: Study) -> Check:
@@ -38,7 +39,7 @@ def check_study(study: Study) -> Check:
     for condition in study.conditions:
         place = f"{study.source}, condition {condition.name!r}"
         try:
-            conditions[condition.name] = list(_describe(condition, aspect))
+            conditions[condition.name] = list(dict.fromkeys(_describe(condition, aspect)))
         except StimulusError as error:
             faults.setdefault(str(error), place)  # conditions that share a scene share its fault
             continue
@@ -46,10 +47,10 @@ def check_study(study: Study) -> Check:
         trials = sum(track.remaining for track in condition.procedure.tracks(condition.range))
         doubts = [*condition.procedure.warnings(condition.range, study.task.chance)]
         doubts += dict.fromkeys(warning for stage in stages for warning in stage.warnings)
-        if trials < FEWEST_TRIALS_FOR_A_JND:
+        if condition.varies and study.task.has_outcome and trials < FEWEST_TRIALS_FOR_A_JND:
             doubts.append(
                 f"about {trials:.0f} trials may give a PSE, but a JND needs "
-                f"{FEWEST_TRIALS_FOR_A_JND} or more. Lengthen the tracks"
+                f"{FEWEST_TRIALS_FOR_A_JND} or more. Raise `reversals` or `repeats`"
             )
         warnings += [f"{place}: {doubt.rstrip('.')}." for doubt in doubts]
         shown = study.session.fixation + sum(stage.duration for stage in stages) / len(stages)
@@ -57,17 +58,20 @@ def check_study(study: Study) -> Check:
     if faults:
         raise StudyError("\n".join(f"{place}: {fault}" for fault, place in faults.items()))
     minutes = seconds / (1 - study.session.catch_rate) / 60
-    return Check(conditions, warnings, Schedule(study, seed=0).remaining, minutes)
+    return Check(
+        conditions, warnings, Schedule(study, seed=0).remaining, minutes, [*study.left_out]
+    )
 
 
 def _describe(condition: Condition, aspect: float) -> Iterator[str]:
     edit, (weakest, strongest) = condition.edit, condition.range
-    yield f"{edit.kind} from {weakest:g} to {strongest:g} ({edit.unit})"
+    varied = f"{edit.kind} from {weakest:g} to {strongest:g} ({edit.unit})"
+    yield varied if condition.varies else "unedited"
     for number, exemplar in enumerate(condition.exemplars, 1):
         yield from exemplar.settings.describe()
         reference = condition.scene(edit.neutral, exemplar=number, aspect=aspect)
         yield f"lasts {reference.duration:g} s, with its key event at {reference.key_time:g} s"
-        for level in condition.range:
+        for level in condition.range if condition.varies else ():
             scene = condition.scene(level, exemplar=number, aspect=aspect)
             measured = edit.read_back(scene, reference)
             allowed = READ_BACK_TOLERANCE * max(abs(level), abs(strongest - weakest) / 10)

@@ -13,6 +13,8 @@ from ..stimuli.scene import Scene
 from ..stimuli.scenes import SceneSettings, Stage
 from .procedures import Procedure
 
+Factors = dict[str, str | float]  # by the name of each one's column
+
 WIDESCREEN = 16 / 9
 
 _JND_IN_SIGMAS = 0.6744897501960817
@@ -27,12 +29,6 @@ class Expected(Settings):
     """Half the distance from 25% to 75% noticed; by default a tenth of the range."""
     lapse: float = Field(0, ge=0, lt=0.5)
     """The rate of wrong answers however clear the stimulus is."""
-
-    def chance_of_one(self, level: float, rising: bool, chance: float | None) -> float:
-        """The probability of outcome 1. Where no guess is right, lapses go either way."""
-        sigmas = (level - self.pse) / self.jnd * _JND_IN_SIGMAS * (1 if rising else -1)
-        guess = self.lapse if chance is None else chance
-        return guess + (1 - guess - self.lapse) * (1 + math.erf(sigmas / math.sqrt(2))) / 2
 
 
 class Exemplar:
@@ -65,6 +61,7 @@ class Condition:
     range: tuple[float, float]  # weakest, strongest
     procedure: Procedure
     expected: Expected
+    factors: tuple[Factors, ...] = ({},)  # for each exemplar
 
     def __post_init__(self) -> None:
         for exemplar in self.exemplars:
@@ -73,6 +70,22 @@ class Condition:
     @property
     def rising(self) -> bool:
         return self.range[1] > self.range[0]
+
+    @property
+    def varies(self) -> bool:
+        """Whether anything is edited."""
+        return self.range[0] != self.range[1]
+
+    def chance_of_one(self, curve: Expected, level: float, chance: float | None) -> float:
+        """An observer's probability of outcome 1. Where no guess is right, lapses go either way."""
+        neutral, beyond = self.edit.neutral, level - curve.pse
+        if min(self.range) < neutral < max(self.range):  # then either side is noticed alike
+            beyond = abs(level - neutral) - abs(curve.pse - neutral)
+        elif self.range[1] < self.range[0]:
+            beyond = -beyond
+        noticed = (1 + math.erf(beyond / curve.jnd * _JND_IN_SIGMAS / math.sqrt(2))) / 2
+        guess = curve.lapse if chance is None else chance
+        return guess + (1 - guess - curve.lapse) * noticed
 
     def levels(self, count: int) -> list[float]:
         """Evenly spaced over the range, with the neutral level; from low to high."""

@@ -39,7 +39,7 @@ class Schedule:
         main = sum(track.remaining for _, track in self.tracks)
         return round(main / (1 - self._study.session.catch_rate))
 
-    def record(self, outcome: int) -> bool:
+    def record(self, outcome: int | None) -> bool:
         """Takes the outcome of `trial` and moves on. Says whether it was a reversal."""
         reversal = self._track.record(outcome) if self._track else False
         self.done += 1
@@ -68,7 +68,7 @@ class Schedule:
             number=number,
             block=1 + self.done // (study.session.break_every or number),
             kind="main" if track else "catch",
-            track=track.name if track else None,
+            track=(track.name or None) if track else None,
             stimulus=Stimulus(condition, exemplar + 1, level),
             place=place,
             seed=self._seed,

@@ -18,10 +18,10 @@ def is_motion(name: str | PathLike[str]) -> bool:
 
 
 def condition_of_motion(
-    name: str | PathLike[str], character: str | None, speed: float
+    name: str | PathLike[str], character: str | None, animation: str | None, speed: float
 ) -> Condition:
     """It varies the speed, from this one up. A file with a mesh is its own character by default."""
-    clip = ClipSettings.checked(file=name)
+    clip = ClipSettings.checked(file=name, animation=animation)
     own = not character and clip.path.suffix.lower() in GLTF and read_motion(clip.path).vertices
     model = CharacterSettings.checked(model=clip.path if own else character)
     exemplars, levels = (

@@ -1,6 +1,7 @@
 """A study, with every default filled in."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,6 +50,21 @@ class Study:
     display: DisplaySettings
     source: str  # the file or the preset, for messages
     folder: Path  # that its paths are relative to
+    left_out: tuple[str, ...] = ()  # the crossed cells that its material cannot give
+
+    @property
+    def factors(self) -> list[str]:
+        """The columns that its crossing adds to `trials.csv`."""
+        return list(dict.fromkeys(n for c in self.conditions for own in c.factors for n in own))
+
+    @cached_property
+    def condition_factors(self) -> list[str]:
+        """Those of them that are the same throughout each condition."""
+        return [
+            name
+            for name in self.factors
+            if all(len({own.get(name) for own in c.factors}) == 1 for c in self.conditions)
+        ]
 
     def condition(self, name: str) -> Condition:
         """The condition of that name, in any letter case."""
@@ -79,6 +95,7 @@ class Study:
                 {
                     "name": condition.name,
                     "exemplars": [e.settings.as_table(self.folder) for e in condition.exemplars],
+                    "factors": list(condition.factors),
                     "edit": condition.edit.as_table(),
                     "range": list(condition.range),
                     "procedure": condition.procedure.as_table(),

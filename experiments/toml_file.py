@@ -100,6 +100,16 @@ class TomlFile:
         value, place = parent.pop(key, ({}, ()))
         return {"kind": (value, place)} if isinstance(value, str) else self.table(value, place)
 
+    def tables(self, parent: Table, key: str, most: int) -> list[tuple[Table, Place]]:
+        """Removes a list of tables from its parent."""
+        items, place = parent.pop(key, ([], ()))
+        if not isinstance(items, list):
+            return [(self.table(items, place), place)]
+        if len(items) > most:
+            self.fault(place, f"there are {len(items)}, and the limit is {most}. Split the study")
+            self.raise_faults()
+        return [(self.table(item, (*place, n)), (*place, n)) for n, item in enumerate(items)]
+
     def unknown(self, table: Table, known: Iterable[str]) -> None:
         for key, (_, place) in table.items():
             self.fault(place, f"unknown key {_short(key)}. {suggest(key, known)}")

@@ -34,7 +34,8 @@ class Trial:
 @dataclass(frozen=True)
 class Response:
     label: str
-    outcome: int  # 1: judged modified, or correct
+    outcome: int | None  # 1: judged modified, or correct
     rt: float | None  # seconds from the question; a simulated observer has none
     dropped_frames: int
     position: str | None = None  # the label of the right answer, where there is one
+    value: float | None = None  # a rating

@@ -66,6 +66,7 @@ def run_trials(
         yield proposal(trial) | {
             "response": response.label,
             "outcome": response.outcome,
+            "value": response.value,
             "position": response.position,
             "rt": response.rt,
             "dropped_frames": response.dropped_frames,

@@ -23,15 +23,9 @@ class SimulatedObserver:
         pass
 
     def answer(self, question: Question) -> tuple[int, None]:
-        trial, condition = question.trial, question.trial.stimulus.condition
-        chance_of_one = self.curve(condition).chance_of_one(
-            trial.stimulus.level, condition.rising, question.chance
-        )
+        trial = question.trial
         random = generator(trial.seed, "observer", trial.number)
-        if random.random() < chance_of_one:
-            return question.target, None
-        others = [answer for answer in range(len(question.answers)) if answer != question.target]
-        return int(random.choice(others)), None
+        return question.simulate(self.curve(trial.stimulus.condition), random), None
 
 
 def _parse(text: str, given: str) -> Expected:

@@ -27,6 +27,7 @@ def preview(
     level: float | None = None,
     *,
     character: str | None = None,
+    animation: str | None = None,
     time: float | None = None,
     fps: float | None = None,
     size: tuple[int, int] | None = None,
@@ -39,6 +40,7 @@ def preview(
         condition: Its name; by default the first.
         level: By default the neutral one.
         character: For a motion file: a character's name, or a glTF file.
+        animation: For a glTF file: which one, by its name.
         time: Seconds into the trial, for that one frame.
         fps: Frames a second of a film, a table, or the window's steps.
         size: Width and height in pixels, which also shape the camera's view. By default it has
@@ -50,12 +52,17 @@ def preview(
         raise StudyError("--size takes 16 to 8192 pixels a side, such as 1280x720.")
     if fps is not None and not 1 <= fps <= MOST_FPS:
         raise StudyError(f"--fps is {fps:g}; give 1 to {MOST_FPS} frames a second.")
-    screen = 0
+    screen, steps = 0, _STEPS_A_SECOND
     if not isinstance(study, Study) and is_motion(study):
+        if condition is not None:
+            raise StudyError(
+                f"{study} is a motion file, so it has no conditions. Drop --condition."
+            )
         level, size = _checked(level, Speed()), size or _USUAL_SIZE
-        chosen = condition_of_motion(study, character, level)
-    elif character is not None:
-        raise StudyError("--character goes with a motion file. In a study, set it in the scene.")
+        chosen = condition_of_motion(study, character, animation, level)
+        steps = 1 / chosen.exemplars[0].settings.build().actors[0].playback.clip.frame_time
+    elif character or animation:
+        raise StudyError("--character and --animation go with a motion file. A study sets its own.")
     else:
         study = study if isinstance(study, Study) else load_study(study)
         chosen = study.conditions[0] if condition is None else study.condition(condition)
@@ -68,13 +75,15 @@ def preview(
     _log.info(f"{title}. It lasts {scene.duration:g} s, its key event at {scene.key_time:g} s.")
     _warn(chosen, level, aspect)
     if out is not None:
+        if Path(out).suffix.lower() == ".bvh" and Path(out).exists():
+            raise StudyError(f"{out} exists, and a BVH file is never replaced. Give a new name.")
         write_scene(scene, Path(out), title=title, size=size, time=time, fps=fps)
         return
     if time is not None:
         raise StudyError("--time picks one frame to write, so it needs --out, such as frame.png.")
     display = DisplaySettings.model_construct(size=size, screen=screen)
     with open_window(display, fixation=0) as window, suppress(Stopped):
-        view(window, chosen, level, fps or _STEPS_A_SECOND)
+        view(window, chosen, level, fps or steps)
 
 
 def _checked(level: float | None, edit: Edit) -> float:

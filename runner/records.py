@@ -17,13 +17,16 @@ from .loop import Screen
 
 _STILL_HEIGHT = 720
 _TABULATED_LEVELS = 41
+_MOST_DESCRIBED = 3
 
 
 def describe_condition(condition: Condition) -> files.ConditionRecord:
     """Physical equivalents are the mean over the exemplars."""
     edit, levels = condition.edit, condition.levels(_TABULATED_LEVELS)
     settings = [exemplar.settings for exemplar in condition.exemplars]
-    measured = [[one.quantities(edit.apply(one, level)) for one in settings] for level in levels]
+    shared = set.intersection(*(set(one.quantities(one.build())) for one in settings))
+    tabulated = levels if shared and condition.varies else []
+    measured = [[one.quantities(edit.apply(one, x)) for one in settings] for x in tabulated]
     equivalents = [
         files.Equivalent(
             name=name,
@@ -31,8 +34,8 @@ def describe_condition(condition: Condition) -> files.ConditionRecord:
             levels=levels,
             values=[sum(each[name, unit] for each in row) / len(row) for row in measured],
         )
-        for name, unit in measured[0][0]
-        if all((name, unit) in each for each in measured[0])
+        for name, unit in sorted(shared)
+        if measured
     ]
     return files.ConditionRecord(
         name=condition.name,
@@ -40,14 +43,24 @@ def describe_condition(condition: Condition) -> files.ConditionRecord:
         unit=edit.unit,
         neutral=edit.neutral,
         range=condition.range,
-        description=" ".join([edit.summary(), *(_sentences(one.describe()) for one in settings)]),
+        description=f"{edit.summary()} {_scenes(condition)}",
         synthetic=any(one.build().synthetic for one in settings),
         equivalents=equivalents,
     )
 
 
-def _sentences(lines: list[str]) -> str:
-    return f"Scene: {'; '.join(lines)}."
+def _scenes(condition: Condition) -> str:
+    """Each exemplar; but of many, the first, and the values that they cross."""
+    described = [exemplar.settings.describe() for exemplar in condition.exemplars]
+    if len(described) <= _MOST_DESCRIBED:
+        return " ".join(f"Scene: {'; '.join(lines)}." for lines in described)
+    values = {
+        name: dict.fromkeys(own[name] for own in condition.factors) for name in condition.factors[0]
+    }
+    crossed = "".join(
+        f"; {name} {', '.join(map(str, v))}" for name, v in values.items() if len(v) > 1
+    )
+    return f"{len(described)} exemplars{crossed}. The first: {'; '.join(described[0])}."
 
 
 class Records:
@@ -55,6 +68,7 @@ class Records:
         self._study, self._journal, self._schedule = study, journal, schedule
         self._folder = journal.path.parent
         self._conditions = [describe_condition(condition) for condition in study.conditions]
+        self._factors = study.factors
         self._current = False  # whether trials.csv has every trial so far
 
     def paths(self) -> list[Path]:
@@ -64,7 +78,8 @@ class Records:
 
     def write(self, finished: bool = False) -> None:
         rows = map(self._row, self._journal.of("trial"))
-        _replace(self._folder / files.TRIALS_FILE, files.trials_text(rows, header=True).encode())
+        text = files.trials_text(rows, header=True, factors=self._factors)
+        _replace(self._folder / files.TRIALS_FILE, text.encode())
         self._write_session(finished)
         self._current = True
 
@@ -75,7 +90,8 @@ class Records:
             if not was_current:
                 return self.write()
             with (self._folder / files.TRIALS_FILE).open("ab") as file:
-                file.write(files.trials_text([self._row(trial)], header=False).encode())
+                text = files.trials_text([self._row(trial)], header=False, factors=self._factors)
+                file.write(text.encode())
             self._write_session(finished=False)
             self._current = True
         return None
@@ -89,7 +105,9 @@ class Records:
         for number, (condition, record) in enumerate(pairs, 1):
             edited = thresholds.get(condition.name, condition.range[1])
             record.stills = []
-            for name, level in (("neutral", condition.edit.neutral), ("edited", edited)):
+            for name, level in (("neutral", condition.edit.neutral), ("edited", edited))[
+                : 1 + condition.varies
+            ]:
                 shown = condition.scene(level, aspect=width / height)
                 scene, caption = condition.exemplars[0].settings.still(shown)
                 if (picture := screen.picture(scene, size)) is None:
@@ -103,14 +121,17 @@ class Records:
     def _thresholds(self) -> dict[str, float]:
         try:
             fits = analysis.fit(self._folder, by="condition")
-        except analysis.DataError:  # no trial yet
+        except analysis.DataError:  # no trial yet, or ratings
             return {}
         return {fit.group["condition"]: float(f"{fit.pse:.3g}") for fit in fits if fit.pse}
 
     def _row(self, trial: Event) -> dict[str, Any]:
         start, task = self._journal.events[0], self._study.task
-        edit = self._study.condition(trial["condition"]).edit
+        condition = self._study.condition(trial["condition"])
+        edit = condition.edit
         return {key: value for key, value in trial.items() if key in files.TRIAL_COLUMNS} | {
+            **condition.factors[trial["exemplar"] - 1],
+            "level": trial["level"] if condition.varies else None,
             "study": self._study.name,
             "participant": start["participant"],
             "session": start["session"],
@@ -128,6 +149,7 @@ class Records:
             simulated=start["observer"] is not None,
             finished=finished,
             started=start["time"],
+            factors=self._study.condition_factors,
             conditions=self._conditions,
             tracks=[
                 files.TrackRecord(
@@ -139,6 +161,7 @@ class Records:
                     at_limit=track.at_limit,
                 )
                 for condition, track in self._schedule.tracks
+                if track.name
             ],
         )
         _replace(self._folder / files.SESSION_FILE, record.model_dump_json(indent=1).encode())

@@ -183,9 +183,15 @@ def _close(
 def _warn_beforehand(study: Study, display: str, observer: SimulatedObserver | None) -> None:
     for warning in check_study(study).warnings if display != "none" else study.task.warnings():
         _log.warning(warning)
+    if study.left_out:
+        _log.info(
+            f"Parts of {len(study.left_out)} crossed conditions are left out: see `limen check`."
+        )
     for condition in study.conditions if observer else ():
         assert observer
-        if not min(condition.range) <= observer.curve(condition).pse <= max(condition.range):
+        if condition.varies and not min(condition.range) <= observer.curve(condition).pse <= max(
+            condition.range
+        ):
             _log.warning(f"The simulated PSE lies outside the range of {condition.name!r}.")
 
 

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 
 from ..experiments import Condition
+from ..stimuli import Scene
 from .window import Window
 
 _KEYS = "Space: pause    ← →: step    ↑ ↓: level    Esc: close"
@@ -44,7 +45,9 @@ def view(window: Window, condition: Condition, level: float, fps: float) -> None
         if (level := controls.level) not in scenes:
             scenes[level] = condition.scene(level, aspect=aspect)
         # Text is slow to lay out, so the time shows only when it stands still.
-        status = describe(condition, level) + f", at {controls.moment:.3f} s" * controls.paused
+        status = (
+            describe(condition, level) + _when(scenes[level], controls.moment) * controls.paused
+        )
         last = window.onset
         window.draw([scenes[level]], controls.moment)
         window.caption(f"{status}\n{_KEYS}")
@@ -54,6 +57,14 @@ def view(window: Window, condition: Condition, level: float, fps: float) -> None
             controls.press(key)
 
 
+def _when(scene: Scene, moment: float) -> str:
+    playback = scene.actors[0].playback
+    recorded = playback.anchor + playback.rate * (moment - scene.key_time)
+    in_file = f", {recorded:.3f} s into the file" if playback.clip.files else ""
+    return f"; {moment:.3f} s into the trial{in_file}"
+
+
 def describe(condition: Condition, level: float) -> str:
     title = f"{condition.name}: {condition.edit.kind} at {level:g} ({condition.edit.unit})"
+    title = title if condition.varies else condition.name
     return title + ", synthetic motion" * condition.exemplars[0].settings.build().synthetic

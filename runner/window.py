@@ -45,7 +45,7 @@ class Window:
         self._rate = self._timing.measure_rate()
         shape: Any = ShapeStim  # its types are guessed from its defaults
         self._cross = shape(window, vertices="cross", size=0.03, fillColor=_INK, lineColor=None)
-        self._text = lru_cache(16)(self._make_text)
+        self._text = lru_cache(40)(self._make_text)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -100,10 +100,13 @@ class Window:
     def ask(self, question: Question) -> None:
         self._text(question.text, (0, 0.1), 0.045).draw()
         count = len(question.answers)
+        room = min(0.5, 0.94 * self.size[0] / self.size[1] / count)
+        longest = max(len(word) for answer in question.answers for word in answer.split())
+        height = min(0.045, 1.5 * room / longest)
         for index, (answer, key) in enumerate(zip(question.answers, question.keys, strict=True)):
-            across = 0.5 * (index - (count - 1) / 2)
-            self._text(answer, (across, -0.07), 0.045, _INK, 0.45).draw()
-            self._text(key_cap(key), (across, -0.16), 0.04, _FAINT_INK).draw()
+            across = room * (index - (count - 1) / 2)
+            self._text(answer, (across, -0.07), height, _INK, 0.9 * room).draw()
+            self._text(key_cap(key), (across, -0.18), 0.05, _FAINT_INK).draw()
         self._flip()
 
     def picture(self, scene: Scene, size: tuple[int, int]) -> np.ndarray:

@@ -1,9 +1,11 @@
 """What every procedure provides."""
 
 from abc import abstractmethod
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 from ...stimuli.registry import Kind, Registry
+
+MOST_TRIALS = 10_000  # of one track
 
 Range = tuple[float, float]  # the weakest level, then the strongest
 
@@ -11,7 +13,7 @@ Range = tuple[float, float]  # the weakest level, then the strongest
 class Track(Protocol):
     """One sequence of levels: a pure function of its settings and its outcomes so far."""
 
-    name: str
+    name: str  # empty if its trials make no sequence worth naming
     trials: int
     reversals: int
     at_limit: bool  # it tried to leave its range, and tried again
@@ -31,12 +33,22 @@ class Track(Protocol):
         """About how many trials it still needs; above 0 until it ends."""
         ...
 
-    def record(self, outcome: int) -> bool:
+    def record(self, outcome: int | None) -> bool:
         """Takes the outcome at its level, and says whether that trial was a reversal."""
         ...
 
 
 class Procedure(Kind):
+    adaptive: ClassVar[bool] = True  # its levels follow the outcomes
+
+    def own_range(self, neutral: float) -> Range | None:
+        """The range, if its settings imply one."""
+        return None
+
+    def within(self, levels: Range, possible: Range, neutral: float) -> Self:
+        """For a range of which only a part is possible."""
+        return self
+
     @abstractmethod
     def suited_to(self, levels: Range, neutral: float, chance: float | None) -> Self:
         """With the defaults that depend on the condition and the task filled in.

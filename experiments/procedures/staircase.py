@@ -5,9 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, PositiveFloat
 
-from .base import PROCEDURES, Procedure, Range, Track
-
-MOST_TRIALS = 10_000  # of one track
+from .base import MOST_TRIALS, PROCEDURES, Procedure, Range, Track
 
 _STEP_SHARES = ("0.2", "0.1", "0.05")  # of the range
 _STRONGER, _WEAKER = 1, -1
@@ -114,7 +112,8 @@ class _UpDown:
         usual = (rule.reversals - self.reversals) * (rule.up + rule.down)
         return min(usual, rule.max_trials - self.trials)
 
-    def record(self, outcome: int) -> bool:
+    def record(self, outcome: int | None) -> bool:
+        assert outcome is not None
         self.trials += 1
         self._run = [*self._run, outcome] if outcome in self._run else [outcome]
         if len(self._run) < (self._rule.down if outcome else self._rule.up):

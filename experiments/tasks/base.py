@@ -1,14 +1,16 @@
 """What every task provides, and the display and responder that it works through."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, ClassVar, Protocol, Self
 
+import numpy as np
 from pydantic import StringConstraints, model_validator
 
 from ...stimuli.registry import Kind, Registry
-from ..condition import Condition
+from ..condition import Condition, Expected
 from ..trial import Response, Stimulus, Trial
 from .keys import Key, key_cap
 
@@ -23,8 +25,7 @@ class Question:
     keys: tuple[str, ...]
     # For a simulated observer, which has no eyes:
     trial: Trial
-    target: int  # the answer whose outcome is 1
-    chance: float | None
+    simulate: Callable[[Expected, np.random.Generator], int]
 
 
 class Display(Protocol):
@@ -45,20 +46,23 @@ class Responder(Protocol):
 
 class Task(Kind):
     chance: ClassVar[float | None] = None  # the rate of guessing right
+    has_outcome: ClassVar[bool] = True  # each answer is a 0 or a 1
     places: ClassVar[int] = 1  # stimuli in a trial, any of which may be the edited one
 
     question: Prose
-    answers: tuple[Label, Label]
-    keys: tuple[Key, Key] = ("left", "right")
+    answers: tuple[Label, ...]
+    keys: tuple[Key, ...] = ("left", "right")
     """The key of each answer."""
     instructions: Prose | None = None
     """The first page's text; the keys are listed under it."""
 
     @model_validator(mode="after")
     def _told_apart(self) -> Self:
-        for name, pair in (("answers", self.answers), ("keys", self.keys)):
-            if pair[0].casefold() == pair[1].casefold():
-                raise ValueError(f"both `{name}` are {pair[0]!r}. Make them differ")
+        for name, words in (("answers", self.answers), ("keys", self.keys)):
+            if len({word.casefold() for word in words}) < len(words):
+                raise ValueError(f"two of the `{name}` are the same. Make them differ")
+        if len(self.keys) != len(self.answers):
+            raise ValueError(f"there are {len(self.answers)} answers, so give as many `keys`")
         return self
 
     @property
@@ -67,7 +71,7 @@ class Task(Kind):
         return 1
 
     @property
-    def labels(self) -> tuple[str, str]:
+    def labels(self) -> tuple[str, ...]:
         """The answers as they are shown and recorded."""
         return self.answers
 
@@ -85,18 +89,30 @@ class Task(Kind):
     @abstractmethod
     def run(self, trial: Trial, display: Display, responder: Responder) -> Response: ...
 
+    def simulate(self, trial: Trial, curve: Expected, random: np.random.Generator) -> int:
+        """The answer of an observer with this curve."""
+        shown, target = trial.stimulus, self._target(trial)
+        right = random.random() < shown.condition.chance_of_one(curve, shown.level, self.chance)
+        others = [answer for answer in range(len(self.answers)) if answer != target]
+        return target if right else int(random.choice(others))
+
+    def _target(self, trial: Trial) -> int:
+        """The answer whose outcome is 1."""
+        return trial.place if self.chance else 1
+
     def first_page(self) -> str:
         keys = (f"{key_cap(k)}  {a}" for k, a in zip(self.keys, self.labels, strict=True))
-        return f"{self.instructions or self.usual_instructions()}\n\n{(' ' * 12).join(keys)}"
+        gap = " " * (24 // len(self.keys))
+        return f"{self.instructions or self.usual_instructions()}\n\n{gap.join(keys)}"
 
     def _ask(
-        self, trial: Trial, target: int, display: Display, responder: Responder
-    ) -> tuple[str, int, float | None]:
-        """The answer's label, its outcome, and the response time."""
-        question = Question(self.question, self.labels, self.keys, trial, target, self.chance)
+        self, trial: Trial, display: Display, responder: Responder
+    ) -> tuple[int, float | None]:
+        """Which answer, and the response time."""
+        simulate = partial(self.simulate, trial)
+        question = Question(self.question, self.labels, self.keys, trial, simulate)
         display.ask(question)
-        chosen, rt = responder.answer(question)
-        return self.labels[chosen], int(chosen == target), rt
+        return responder.answer(question)
 
 
 TASKS: Registry[Task] = Registry()

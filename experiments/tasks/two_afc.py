@@ -39,7 +39,7 @@ class TwoAlternatives(Task):
         return 2 if self.layout == "side-by-side" else 1
 
     @property
-    def labels(self) -> tuple[str, str]:
+    def labels(self) -> tuple[str, ...]:
         usual = _PLACES[self.layout]
         unfit = _JUDGEMENTS.union(*_PLACES.values()) - set(usual)
         return usual if unfit & {answer.casefold() for answer in self.answers} else self.answers
@@ -74,5 +74,6 @@ class TwoAlternatives(Task):
                 display.present([stimulus], f"{cue}: {name}")
                 for stimulus, name in zip(pair, self.labels, strict=True)
             )
-        answer = self._ask(trial, trial.place, display, responder)
-        return Response(*answer, dropped, position=self.labels[trial.place])
+        chosen, rt = self._ask(trial, display, responder)
+        correct = int(chosen == trial.place)
+        return Response(self.labels[chosen], correct, rt, dropped, self.labels[trial.place])

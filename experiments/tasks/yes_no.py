@@ -25,4 +25,5 @@ class YesNo(Task):
 
     def run(self, trial: Trial, display: Display, responder: Responder) -> Response:
         dropped = display.present([trial.stimulus], f"Trial {trial.number}")
-        return Response(*self._ask(trial, 1, display, responder), dropped)
+        chosen, rt = self._ask(trial, display, responder)
+        return Response(self.labels[chosen], chosen, rt, dropped)

@@ -10,10 +10,10 @@ from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
 from ..errors import StimulusError, suggest
 from ..files import find_file, name_file
 from ..motion import quaternions as quat
-from ..motion.clip import Clip
+from ..motion.clip import Clip, Pose
 from ..motion.formats.read import GLTF, unsupported
 from ..motion.humanoid import SIDES, find_humanoid, humanoid_or_none, with_roles
-from ..motion.placement import find_unit
+from ..motion.placement import HUMAN_LEG, find_unit
 from ..motion.retarget import retarget
 from ..motion.t_pose import t_pose
 from ..registry import Source
@@ -105,25 +105,42 @@ class CharacterSettings(Source):
         if path.suffix.lower() not in GLTF:
             raise unsupported(path, GLTF)
         character = read_character(path)
-        if (size := _same_rig(character, clip)) and not self.metres_per_unit:
-            character = replace(rigged.scaled(character, size), skeleton=clip.skeleton)
-            return Cast(character, _on_its_soles(clip, character), "its own mesh", fitted=False)
+        if own := _on_own_rig(character, clip):
+            if self.joints or self.metres_per_unit:
+                raise StimulusError(
+                    f"{path.name} plays its own motion, so give `joints` or `metres_per_unit` to "
+                    "the clip, not the character."
+                )
+            return Cast(own, _on_its_soles(clip, own), "its own mesh", fitted=False)
         character = replace(
             character, skeleton=with_roles(character.skeleton, self.joints, str(path))
         )
         find_humanoid(character.skeleton, str(path))
         unit = self.metres_per_unit or find_unit(rigged.at_rest(character), stated=1.0)[0]
-        return _retargeted(rigged.scaled(character, unit), clip, path.name)
+        character = rigged.scaled(character, unit)
+        if (
+            not HUMAN_LEG[0]
+            <= (leg := find_humanoid(character.skeleton).leg_length)
+            <= HUMAN_LEG[1]
+        ):
+            raise StimulusError(f"{path}: its legs are {leg:.2f} m long. Check `metres_per_unit`.")
+        return _retargeted(character, clip, path.name)
 
 
-def _same_rig(character: Character, clip: Clip) -> float | None:
-    """If the clip was made on this very skeleton, how much larger it now is."""
+def _on_own_rig(character: Character, clip: Clip) -> Character | None:
+    """If the clip was made on this very skeleton: the character, sized and mirrored like it."""
     ours, theirs = character.skeleton, clip.skeleton
-    if (ours.names, ours.parents) != (theirs.names, theirs.parents):
+    if (set(ours.names), ours.parents) != (set(theirs.names), theirs.parents):
         return None
     size = float(np.linalg.norm(theirs.offsets) / (np.linalg.norm(ours.offsets) or 1)) or 1.0
     tolerance = 1e-5 * np.abs(theirs.offsets).max()
-    return size if np.allclose(ours.offsets * size, theirs.offsets, atol=tolerance) else None
+    for flip, mesh in ((1, character.mesh), (-1, character.mesh.mirrored())):
+        if np.allclose(ours.offsets * (flip, 1, 1) * size, theirs.offsets, atol=tolerance):
+            mesh, bind = replace(mesh, vertices=mesh.vertices * size), character.bind
+            return replace(
+                character, mesh=mesh, skeleton=theirs, bind=Pose(bind.rotations, theirs.rest)
+            )
+    return None
 
 
 def _on_its_soles(clip: Clip, character: Character) -> Clip:

@@ -40,3 +40,15 @@ class Edit(Kind):
 
 
 EDITS: Registry[Edit] = Registry()
+
+
+class Unedited(Edit):
+    """Nothing is edited."""
+
+    kind = ""
+    unit = ""
+    neutral = 0.0
+    limits = (0.0, 0.0)
+
+    def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
+        return {}

@@ -5,8 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import StimulusError
+from ..motion.playback import SETTLING, Playback
 from ..scene import Scene
 from .base import EDITS, Edit
+
+_LONGEST = 8.0  # seconds that are measured
 
 
 @EDITS.register("speed")
@@ -23,19 +26,25 @@ class Speed(Edit):
         return replace(scene, actors=tuple(actors))
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """From how soon after the key event the joints have come half of the reference's way."""
-        times = np.linspace(0, reference.duration - reference.key_time, 2000)
-        usual = _way(reference, times)
-        if usual[-1] < 0.01:
-            raise StimulusError("nothing moves after the key event, so there is no speed to edit.")
-        soonest, expected = (
-            np.interp(usual[-1] / 2, w, times) for w in (_way(scene, times), usual)
+        """From how soon after the key event it reaches a pose that the reference reaches."""
+        edited, usual = scene.actors[0].playback, reference.actors[0].playback
+        span = min(usual.clip.end - SETTLING - usual.anchor, _LONGEST)
+        times = np.linspace(0, max(span, 0), 2000)
+        way = _way(usual, times)
+        if span < 0.05 or way[-1] < 0.001:
+            raise StimulusError(f"nothing in {usual.clip.name} moves after its key event.")
+        moment = np.interp(way[-1] / 2, way, times)
+        # The way come finds the right stride; the pose then finds the moment within it.
+        times = np.geomspace(moment / 5, moment * 11, 4000)
+        times = np.concatenate([np.linspace(0, times[0], 1000, endpoint=False), times])
+        times = np.interp(way[-1] / 2, _way(edited, times), times) * np.linspace(0.95, 1.05, 1001)
+        misses = np.abs(edited.pose(times).positions - usual.pose(moment).positions).sum(
+            axis=(1, 2)
         )
-        return {"speed": float(expected / soonest)}
+        return {"speed": float(moment / times[np.argmin(misses)])}
 
 
-def _way(scene: Scene, times: np.ndarray) -> np.ndarray:
+def _way(playback: Playback, times: np.ndarray) -> np.ndarray:
     """The metres that the joints have come by each time, in the mean."""
-    playback = scene.actors[0].playback
     steps = np.linalg.norm(np.diff(playback.pose(times).positions, axis=0), axis=2).mean(axis=1)
     return np.concatenate([[0], np.cumsum(steps)])

@@ -11,6 +11,7 @@ from .joint_names import twins
 
 _SEAM = 0.4  # seconds before a loop's end, over which its last pose becomes its first
 _COAST = 0.06  # seconds in which a padded end loses most of its speed
+_SWIVEL = 25  # degrees
 _FLIP = np.array([-1.0, 1, 1])
 
 
@@ -55,9 +56,11 @@ def looped(clip: Clip, times: int) -> Clip:
     rotations = quat.multiply(quat.mix(quat.IDENTITY, gap, share), clip.rotations)
 
     body = humanoid_or_none(clip.skeleton)
-    first, last = (clip.pose(time).positions for time in (clip.start, clip.end))
-    carriers = [body.joints["hips"]] if body else slice(1, None) if len(first) > 1 else [0]
-    travel = (last - first)[carriers].mean(axis=0) * (1, 0, 1)
+    first, last = (clip.pose(time) for time in (clip.start, clip.end))
+    carriers = (
+        [body.joints["hips"]] if body else slice(1, None) if len(first.positions) > 1 else [0]
+    )
+    travel = (last.positions - first.positions)[carriers].mean(axis=0) * (1, 0, 1)
     slips = clip.translations[0] - clip.translations[-1]
     slips[0] += travel
     translations = clip.translations + share[..., None] * slips
@@ -67,7 +70,15 @@ def looped(clip: Clip, times: int) -> Clip:
     translations = translations[frames]
     translations[:, 0] += laps[:, None] * travel
     seen = None if clip.seen is None else clip.seen[frames]
-    return replace(clip, rotations=rotations[frames], translations=translations, seen=seen)
+    turn = abs(
+        np.degrees(quat.twist(quat.multiply(first.rotations, quat.inverse(last.rotations)), quat.Y))
+    )
+    warnings = clip.warnings
+    if body and turn[body.joints["hips"]] > _SWIVEL:
+        warnings += ("it ends facing another way than it starts, so each loop swivels; trim it",)
+    return replace(
+        clip, rotations=rotations[frames], translations=translations, seen=seen, warnings=warnings
+    )
 
 
 def padded(clip: Clip, seconds: float) -> Clip:

@@ -66,7 +66,7 @@ class ClipSettings(Source):
         return cmu.cached_take(self.file) if isinstance(self.file, str) else self.file
 
     def read(self) -> tuple[Recording, Clip, Placement]:
-        """The file as stored; its whole motion in metres, Y up; and how that was placed."""
+        """The file as stored; its trimmed motion in metres, Y up; and how that was placed."""
         recording = read_motion(self.path, self.animation)
         clip = recording.clip
         pace = 1 / (self.fps * (recording.frame_time or clip.frame_time)) if self.fps else 1
@@ -75,28 +75,33 @@ class ClipSettings(Source):
             skeleton=with_roles(clip.skeleton, self.joints, str(self.path)),
             frame_time=clip.frame_time * pace,
             start=clip.start * pace,
-            events={name: time * pace for name, time in clip.events.items()} | self.events,
+            events={name: time * pace for name, time in clip.events.items()},
             files=(self.path, *recording.companions),
         )
         given = self.model_dump(include={"metres_per_unit", "up", "floor", "facing"})
-        return recording, *place(_without_calibration_pose(clip), recording, **given)
+        return recording, *place(_without_calibration_pose(clip), recording, self._trimmed, **given)
 
     def load(self) -> Clip:
-        clip = self._trimmed(self.read()[1])
+        clip = self.read()[1]
         if self.loop > 1 and self.loop * clip.rotations[..., 0].size > MOST_LOOPED_POSES:
             raise StimulusError(
                 f"{self.path}: {self.loop} loops are too long. Trim it, or loop less."
             )
         clip = looped(turned(mirrored(clip) if self.mirror else clip, self.turn), self.loop)
         for name, time in self.events.items():
-            if not clip.start <= time <= clip.end:
+            if not clip.start - clip.frame_time <= time <= clip.end + clip.frame_time:
                 raise self._outside(clip, f"the event {name!r} at {time:g} s")
-        return clip
+        # One on the edge of the trim may have missed its frame by a rounding.
+        given = {name.strip().lower(): t for name, t in self.events.items()}
+        inside = {name: min(max(time, clip.start), clip.end) for name, time in given.items()}
+        return replace(clip, events={**clip.events, **inside})
 
     def _trimmed(self, clip: Clip) -> Clip:
         start = max(self.start or 0, clip.start)
         end = clip.end if self.end is None else self.end
-        if (self.start or self.end is not None) and not start < end <= clip.end + 0.5:
+        if (self.start or self.end is not None) and not (
+            start < min(end, clip.end) and end <= clip.end + 0.5
+        ):
             raise self._outside(clip, f"the part from {start:g} to {end:g} s")
         return clip.between(start, end)
 

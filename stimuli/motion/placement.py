@@ -1,6 +1,6 @@
 """Brings a file's motion to metres, Y up, on the floor, and finds which way it faces."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -44,13 +44,17 @@ class Placement:
 def place(
     clip: Clip,
     recording: Recording,
+    trim: Callable[[Clip], Clip],
     *,
     metres_per_unit: float | None = None,
     up: str | None = None,
     floor: float | None = None,
     facing: float | None = None,
 ) -> tuple[Clip, Placement]:
-    """What is not given is found. The clip's notes say which was which."""
+    """What is not given is found. The clip's notes say which was which.
+
+    The unit, the axis and the floor come from all of it, since the part kept may be a jump.
+    """
     origins = {True: "found", False: "set"}
     unit, origin = (
         (metres_per_unit, "set") if metres_per_unit else find_unit(clip, recording.metres_per_unit)
@@ -63,7 +67,7 @@ def place(
     slope = _find_slope(clip, body) if body and floor is None else np.zeros(3)
     clip = clip.moved(quat.between(quat.Y - slope, quat.Y))
     height = _find_floor(clip, body) if floor is None else floor * unit
-    clip = clip.moved(shift=-height * quat.Y)
+    clip = trim(clip).moved(shift=-height * quat.Y)
     front = _find_facing(clip, body) if facing is None else facing
     notes = (
         f"one unit is {unit:.5g} m ({origin})",
@@ -74,6 +78,8 @@ def place(
     if slope.any():
         notes += (f"its slope of {np.degrees(np.linalg.norm(slope)):.1f}° is levelled",)
     warnings = (*clip.warnings, *(_doubts(clip, body) if body else ()))
+    if origin.startswith(("inches", "no known")):  # a small child in centimetres looks the same
+        warnings += (f"its unit is a guess ({origin}); give `metres_per_unit` to be sure",)
     clip = replace(clip, facing=front, notes=(*notes, *clip.notes), warnings=warnings)
     return clip, Placement(unit, axis, height / unit, front)
 
@@ -84,6 +90,9 @@ def _doubts(clip: Clip, body: Humanoid) -> Iterator[str]:
     if (depth := -np.percentile(_ankles(clip, body)[..., 1].min(axis=1), 1)) > 0:
         yield f"an ankle goes {depth:.2f} m below the floor; set `floor`, or trim the clip"
     positions = _positions(clip)
+    upright = quat.unit(positions[:, body.joints["head"]] - body.middle("foot", positions))
+    if upright[:, 1].max() < 0.5:
+        yield "the person is never upright; if they should be, set `up`"
     hips, shoulders = (
         quat.unit(positions[:, body.joints[f"left_{part}"]] - body.middle(part, positions))
         for part in ("hip", "shoulder")

@@ -29,6 +29,7 @@ _PLAUSIBLE_ELEVATION = (10.0, 60.0)
 _USUAL_ELEVATION = 20.0
 _ROOM = 0.1  # seconds of motion that there must be on either side of the release
 _SLOWEST_THROW, _GENTLE_TOSS = 1.0, 3.0  # m/s
+_ASKEW = 40  # degrees
 _IDLE_BEFORE, _AFTER_LANDING, _FOLLOW_THROUGH = 0.2, 0.5, 0.8  # seconds
 _STROBE = 0.05  # seconds between the images of the ball in a still
 
@@ -64,6 +65,8 @@ class Throw(SceneSettings):
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
+        if self.clip and self.clip.loop > 1:
+            raise ValueError("a throw has one ball, so its clip takes no `loop`")
         if self.clip and self.style:
             raise ValueError("`style` picks a built-in throw, so it cannot go with `clip`")
         return self
@@ -90,7 +93,8 @@ class Throw(SceneSettings):
         clip, offset = cast.clip, cast.grip(hand, ball.RADIUS)
         wrist = find_humanoid(clip.skeleton).joints[f"{hand}_hand"]
         before, after = clip.pose(release + np.array([-1, 1]) / 240).point(wrist, offset)
-        velocity, launch = self._launch((after - before) * 120, clip.name)
+        in_hand = (after - before) * 120
+        velocity, launch = self._launch(in_hand, clip.name)
         scene = Scene(
             actors=(Actor(THROWER, cast.character, Playback(clip, anchor=release)),),
             props=(Prop(BALL, ball.MESH, ball.Thrown(THROWER, wrist, offset, velocity)),),
@@ -99,7 +103,7 @@ class Throw(SceneSettings):
             f"{hand} hand ({self._origin('hand')}), release at {release:.3f} s "
             f"({self._origin('release')}), action from {clip.start:.2f} to {clip.end:.2f} s"
         )
-        return _Built(scene, hand, (source, cast.description, timing, launch))
+        return _Built(scene, hand, (source, cast.description, timing, launch), in_hand)
 
     def _action(self, clip: Clip) -> tuple[str, float, Clip]:
         """The hand, the release, and the part of the clip around it."""
@@ -144,7 +148,8 @@ class Throw(SceneSettings):
         )
 
     def _origin(self, key: str) -> str:
-        if getattr(self, key) is None:
+        events = map(str.lower, self.clip.events) if self.clip else ()
+        if getattr(self, key) is None and key not in events:
             return "found"
         return "built in" if key == "hand" and not self.clip else "set"
 
@@ -176,7 +181,13 @@ class Throw(SceneSettings):
         )
 
     def _doubts(self) -> Iterator[str]:
-        speed = np.linalg.norm(flight(self.build()).velocity)
+        velocity, in_hand = flight(self.build()).velocity, self._built.in_hand
+        if quat.unit(velocity[::2]) @ quat.unit(in_hand[::2]) < np.cos(np.radians(_ASKEW)):
+            way = np.degrees(np.arctan2(*in_hand[::2]))
+            yield f"the hand moves towards {way:.0f}°, far from `heading`; a mirror can turn a clip"
+        if self.clip and self.clip.events and self._origin("release") == "found":
+            yield "none of the clip's `events` is called release, so none is used"
+        speed = np.linalg.norm(velocity)
         if speed < _GENTLE_TOSS and not self.speed:
             yield f"the hand moves at only {speed:.1f} m/s; check that the clip holds a throw"
 
@@ -198,6 +209,7 @@ class _Built:
     scene: Scene
     hand: str
     choices: tuple[str, ...]
+    in_hand: np.ndarray  # the ball's velocity there, at release
 
 
 def flight(scene: Scene) -> ball.Thrown:

@@ -42,7 +42,7 @@ def test_run_prints_its_files_and_fit_prints_json_alone(limen, tmp_path):
         ("preview demo --condition faster --level 1 --out a.csv", "'overarm-faster'"),
         ("preview demo --condition overarm-faster --level 9 --out a.csv", "from 0.1 to 4"),
         ("preview demo --condition overarm-faster --level 1 --out a.txt", ".png, .mp4"),
-        ("preview demo --character man", "goes with a motion file"),
+        ("preview demo --character man", "go with a motion file"),
         ("inspect nowhere.glb", "nowhere.glb"),
         ("fetch peple", "Give people"),
         ("fit nowhere.csv", "nowhere.csv"),

@@ -100,8 +100,8 @@ def test_all_faults_come_at_once(load):
 def test_oversized_studies_are_refused(load):
     with pytest.raises(StudyError, match="limit of 1 MB"):
         load(CLEAN + "#" * 1_000_000)
-    with pytest.raises(StudyError, match="the limit is 200"):
-        load(CLEAN + "[[condition]]\n" * 200)
+    with pytest.raises(StudyError, match="the limit is 1000"):
+        load(CLEAN + "[[condition]]\n" * 1000)
 
 
 @given(st.integers(0, len(CLEAN)), st.integers(0, 12), st.text('[]{}=,."\n-01ae\\', max_size=4))
@@ -134,7 +134,7 @@ def test_every_key_is_explained():
     for entries in catalogue().values():
         for entry in entries:
             assert entry["summary"]
-            assert all(entry["keys"].values())
+            assert all(entry["keys"].values()), entry
 
 
 def test_yes_no_settings_left_in_a_2afc_study_label_no_stimulus(tmp_path):

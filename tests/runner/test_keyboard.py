@@ -27,5 +27,5 @@ def test_answer_is_the_first_right_key_that_can_be_a_reaction(monkeypatch, other
     window = Window(other | {0.5: "right", 0.6: "left"})
     monkeypatch.setattr(time, "perf_counter", lambda: window.now)
     monkeypatch.setattr(time, "sleep", window.sleep)
-    question = Question("?", ("a", "b"), ("left", "right"), None, 1, None)
+    question = Question("?", ("a", "b"), ("left", "right"), None, None)
     assert Keyboard(window).answer(question) == (1, pytest.approx(0.5, abs=0.001))

@@ -7,9 +7,11 @@ import pytest
 from PIL import Image
 from scipy.ndimage import label
 
-from limen.experiments import check_study, load_study
+from limen.experiments import StudyError, check_study, load_study
 from limen.runner import preview
 from limen.stimuli import StimulusError, load_clip
+from limen.stimuli.edits.speed import Speed
+from limen.stimuli.scenes.clip import AnyClip
 
 
 def track(table, joint):
@@ -49,7 +51,7 @@ def test_an_edited_clip_written_as_bvh_is_what_was_shown(pitch, hero, tmp_path):
     clip = load_clip(tmp_path / "edited.bvh", floor=0)
     hand = clip.frames.positions[:, clip.skeleton.names.index("hand_r")]
     assert hand == pytest.approx(track(tmp_path / "tracks.csv", "right_hand"), abs=1e-5)
-    with pytest.raises(StimulusError, match="exists"):
+    with pytest.raises(StudyError, match="never replaced"):
         preview(pitch, out=tmp_path / "edited.bvh")
 
 
@@ -70,3 +72,27 @@ def test_a_marker_in_a_gap_is_dark_and_has_no_position(tmp_path):
     preview(path, fps=50, out=tmp_path / "tracks.csv")
     gaps = np.isnan(track(tmp_path / "tracks.csv", "'=B,")[:, 0])
     assert np.flatnonzero(gaps).tolist() == [4, 5, 6]
+
+
+@pytest.mark.parametrize("level", [0.1, 1.01, 4])
+def test_speed_reads_back_on_a_long_clip(pitch, level):
+    settings = AnyClip(clip={"file": pitch.with_stem("06_15"), "loop": 20})
+    measured = Speed().read_back(Speed().apply(settings, level), settings.build())
+    assert measured["speed"] == pytest.approx(level, rel=1e-3)
+
+
+def test_a_file_with_no_motion_has_no_speed(hero):
+    scene = AnyClip(clip=hero).build()
+    with pytest.raises(StimulusError, match="nothing in quaternius_male"):
+        Speed().read_back(scene, scene)
+
+
+def test_an_animal_can_be_sized_and_mirrored_on_its_own_mesh(hero):
+    def vertices(**settings):
+        fox = hero.with_name("Fox.glb")
+        clip = {"file": fox, "animation": "Walk", "facing": 0, **settings}
+        mesh, palette = AnyClip(clip=clip, character=fox).build().meshes(0.3)[0]
+        return mesh.skinned(palette)
+
+    small = vertices(mirror=True, metres_per_unit=0.01)
+    assert small == pytest.approx(vertices() * (-0.01, 0.01, 0.01), abs=1e-6)

@@ -106,3 +106,15 @@ def test_thrower_never_freezes_or_jumps(level):
 def test_a_wrong_unit_or_a_clip_with_no_throw_is_pointed_out(pitch, take, unit, doubt):
     settings = Throw(clip={"file": pitch.with_stem(take), "metres_per_unit": unit})
     assert doubt in settings.stage([settings.build()], 16 / 9).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("clip", "scene", "doubt"),
+    [
+        ({"mirror": True}, {"heading": 0}, "far from `heading`"),
+        ({"events": {"relase": 3.6}}, {}, "none is used"),
+    ],
+)
+def test_settings_that_miss_the_throw_are_pointed_out(pitch, clip, scene, doubt):
+    settings = Throw(clip={"file": pitch, **clip}, **scene)
+    assert doubt in settings.stage([settings.build()], 16 / 9).warnings[0]

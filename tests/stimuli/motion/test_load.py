@@ -105,6 +105,7 @@ def test_trimming_keeps_the_files_times(pitch):
     ("settings", "message"),
     [
         ({"start": 300}, "not frames"),
+        ({"start": 5.5, "end": 5.6}, "not frames"),
         ({"end": 0}, "not frames"),
         ({"end": 600}, "not frames"),
         ({"events": {"release": 445}}, "the event 'release'"),
@@ -164,3 +165,23 @@ def test_a_damaged_person_gives_a_message_or_a_sound_clip(person_bvh, saved, at,
     with contextlib.suppress(StimulusError):
         clip = load_clip(saved(" ".join(words)), mirror=True, loop=2)
         assert np.isfinite(clip.frames.positions).all()
+
+
+def test_the_front_and_the_doubts_are_those_of_the_part_kept(pitch):
+    dialects = pitch.parents[1] / "dialects"
+    clip = load_clip(dialects / "pymo_xyz_walk.bvh", start=6.8, end=8)
+    x, _, z = place(clip, "hips")[-1] - place(clip, "hips")[0]
+    assert np.cos(np.radians(clip.facing) - np.arctan2(x, z)) > 0.95
+    assert load_clip(dialects / "rokoko_mixamo_dance.bvh").warnings
+    assert not load_clip(dialects / "rokoko_mixamo_dance.bvh", start=3, end=8).warnings
+
+
+def test_doubtful_guesses_are_pointed_out(person_bvh, saved, pitch):
+    assert "unit is a guess" in load_clip(saved(person_bvh(0.0254))).warnings[0]
+    assert "never upright" in load_clip(saved(person_bvh()), up="x").warnings[0]
+    assert "swivels" in load_clip(pitch.with_stem("18_01"), loop=2).warnings[0]
+
+
+def test_an_event_may_lie_on_the_edge_of_the_trim(pitch):
+    clip = load_clip(pitch, start=0.5, end=2, events={"Stop": 2})
+    assert clip.events == {"stop": clip.end}

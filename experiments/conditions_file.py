@@ -1,0 +1,209 @@
+"""Reads a study file's conditions: their scenes, edits, levels and procedures."""
+
+import json
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from ..stimuli.edits import EDITS, Edit
+from ..stimuli.edits.base import Unedited
+from ..stimuli.errors import StimulusError
+from ..stimuli.registry import Settings
+from ..stimuli.scenes import SCENES
+from .condition import Condition, Exemplar, Expected, Factors
+from .crossing import Cell, cross
+from .procedures import PROCEDURES, Procedure
+from .procedures.base import Range
+from .tasks import Task
+from .tasks.base import Label
+from .toml_file import Place, Table, TomlFile
+
+MOST_CONDITIONS = 1000
+MOST_EXEMPLARS = 100
+MOST_SCENES = 10_000  # conditions times their exemplars
+
+_KEYS = ("name", "scene", "exemplars", "factors", "edit", "range", "expected", "procedure")
+
+
+def _on_one_line(name: str) -> str:
+    if any(character < " " for character in name):
+        raise ValueError("a name has to be on one line, with no tabs")
+    return name
+
+
+class Named(Settings):
+    name: Annotated[Label, AfterValidator(_on_one_line)]
+
+
+class _Ranged(Settings):
+    range: tuple[float, float]
+
+
+def only(table: Table, key: str) -> Table:
+    return {key: table.pop(key)} if key in table else {}
+
+
+class ConditionReader:
+    def __init__(self, file: TomlFile, task: Task | None, procedure: Table) -> None:
+        self.left_out: list[str] = []  # what crossing asked for, and the material cannot give
+        self._file, self._task, self._procedure = file, task, procedure
+        self._names: set[str] = set()
+        self._exemplars: dict[str, Exemplar] = {}
+        self._scenes_read = 0
+
+    def read(self, table: Table, place: Place) -> list[Condition]:
+        """One [[condition]], which its factors may cross into many."""
+        file = self._file
+        named = file.settings(Named, only(table, "name"), place)
+        found = []
+        for cell in cross(file, file.take(table, "factors"), MOST_CONDITIONS):
+            name = ", ".join([named.name if named else f"#{place[-1]}", *cell.words])
+            if name.casefold() in self._names:
+                file.fault((*place, "name"), f"{name!r} is used twice. Rename one")
+            self._names.add(name.casefold())
+            found.append(self._condition(name, table | cell.rest, cell, place))
+            if len(self._names) > MOST_CONDITIONS or self._scenes_read > MOST_SCENES:
+                limits = f"{MOST_CONDITIONS} conditions, with {MOST_SCENES} exemplars in all"
+                file.fault(place, f"the limit is {limits}. Split the study")
+                file.raise_faults()
+        return [condition for condition in found if condition]
+
+    def _condition(self, name: str, table: Table, cell: Cell, place: Place) -> Condition | None:
+        file, task = self._file, self._task
+        exemplars, labels = self._scenes(table, cell, place)
+        edit = self._edit(table, place)
+        given_range, assumed = only(table, "range"), file.take(table, "expected")
+        procedure = self._own_procedure(table, place, varies=not isinstance(edit, Unedited))
+        if not (edit and procedure):
+            return None
+        where = given_range["range"][1] if given_range else (*place, "levels")
+        levels = (0.0, 0.0) if isinstance(edit, Unedited) else procedure.own_range(edit.neutral)
+        if given_range or not levels:
+            ranged = file.settings(_Ranged, given_range, place)
+            levels = ranged and ranged.range
+        if not (
+            levels and exemplars and task and self._suits(edit, exemplars, levels, place, where)
+        ):
+            return None
+        try:
+            possible = _possible(edit, exemplars, levels)
+            if possible != levels:
+                procedure = procedure.within(levels, possible or levels, edit.neutral)
+                if not self._leave_out(name, edit, levels, possible, bool(cell.words)):
+                    return None
+            levels = possible or levels
+            procedure = procedure.suited_to(levels, edit.neutral, task.chance)
+        except ValueError as error:
+            file.fault(where, str(error))
+            return None
+        usual = {key: (value, place) for key, value in _usual_curve(levels, edit.neutral).items()}
+        expected = file.settings(Expected, usual | assumed, place)
+        labels = tuple(cell.factors | own for own in labels)
+        return expected and Condition(name, exemplars, edit, levels, procedure, expected, labels)
+
+    def _leave_out(
+        self, name: str, edit: Edit, levels: Range, possible: Range | None, crossed: bool
+    ) -> bool:
+        """Whether anything is left of the condition."""
+        given = f"only {min(possible):g} to {max(possible):g}" if possible else "none"
+        lack = f"of {edit.kind} from {min(levels):g} to {max(levels):g}, its scene can give {given}"
+        if not crossed:
+            raise StimulusError(f"{lack}. Narrow the levels, or cross the scenes under `factors`")
+        rest = "the other levels are" if possible else "it is"
+        self.left_out.append(f"{name!r}: {lack}, so {rest} left out")
+        return possible is not None
+
+    def _edit(self, table: Table, place: Place) -> Edit | None:
+        file, place = self._file, (*place, "edit")
+        if "edit" in table or "range" in table or "levels" in table | self._procedure:
+            given = file.take(table, "edit")
+            return file.settings(file.kind(EDITS, given, place), given, place)
+        if self._task and self._task.chance:
+            file.fault(place, "a forced choice needs an edit to pick out. Add `edit` and `range`")
+        return Unedited()
+
+    def _scenes(
+        self, table: Table, cell: Cell, place: Place
+    ) -> tuple[tuple[Exemplar, ...], list[Factors]]:
+        """Equal scenes become one object, so that conditions share its stage."""
+        file, place = self._file, (*place, "scene")
+        shared = file.take(table, "scene")
+        if isinstance(table.get("exemplars", ([],))[0], list):
+            listed = file.tables(table, "exemplars", MOST_EXEMPLARS) or [({}, place)]
+            versions = [(own, where, {}) for own, where in listed]
+        else:
+            cells = cross(file, file.take(table, "exemplars"), MOST_EXEMPLARS)
+            versions = [(one.scene | one.rest, place, one.factors) for one in cells]
+        exemplars = []
+        for own, where, _ in versions:
+            for key in own.keys() & cell.scene.keys():
+                file.fault(own[key][1], f"{key!r} is set by a factor too. Remove one")
+            given = shared | cell.scene | own
+            if settings := file.settings(file.kind(SCENES, given, place), given, where):
+                key = json.dumps(settings.as_table(), sort_keys=True)
+                exemplars.append(self._exemplars.setdefault(key, Exemplar(settings)))
+        self._scenes_read += len(versions)
+        return tuple(exemplars), [factors for _, _, factors in versions]
+
+    def _own_procedure(self, table: Table, place: Place, varies: bool) -> Procedure | None:
+        """The study's, with what is left of the condition's keys laid over it."""
+        file, task = self._file, self._task
+        can_adapt = varies and (not task or task.has_outcome)
+        usual = "staircase" if not task or task.has_outcome else "constant"
+        shared: Table = {"kind": (usual, ())} | self._procedure
+        own = file.take(table, "procedure") | ({} if varies else {"kind": ("constant", ())})
+        if "kind" in own and str(own["kind"][0]).lower() != str(shared["kind"][0]).lower():
+            shared = {}  # those keys are another procedure's
+        given = shared | own
+        where = given["kind"][1] or (*place, "procedure")
+        if not (kind := file.kind(PROCEDURES, given, where)):
+            return None
+        if kind.adaptive and not can_adapt:
+            file.fault(where, f'a {kind.kind} cannot follow ratings. Use kind = "constant"')
+            return None
+        for key in kind.model_fields:
+            given |= only(table, key)
+        file.unknown(table, [*_KEYS, *kind.model_fields])
+        return file.settings(kind, given, place)
+
+    def _suits(
+        self, edit: Edit, exemplars: tuple[Exemplar, ...], levels: Range, place: Place, where: Place
+    ) -> bool:
+        if isinstance(edit, Unedited):
+            return True
+        weakest, strongest = levels
+        lowest, highest = edit.limits
+        fault = None
+        if any(exemplar.settings.kind not in edit.scenes for exemplar in exemplars):
+            where, fault = (
+                (*place, "edit"),
+                f"{edit.kind} applies only to: {', '.join(edit.scenes)}",
+            )
+        elif min(levels) < lowest or max(levels) > highest:
+            fault = f"{edit.kind} takes levels from {lowest:g} to {highest:g} ({edit.unit})"
+        elif weakest == strongest:
+            fault = "its ends are equal. Give the weakest level, then the strongest"
+        elif (strongest - weakest) * (strongest - edit.neutral) <= 0:
+            fault = (
+                f"it has to run from the weakest edit to the strongest, away from the neutral "
+                f"level {edit.neutral:g}. Write [{strongest:g}, {weakest:g}]"
+            )
+        if fault:
+            self._file.fault(where, fault)
+        return fault is None
+
+
+def _possible(edit: Edit, exemplars: tuple[Exemplar, ...], levels: Range) -> Range | None:
+    """The part of the range that every exemplar can give, if it is more than one level."""
+    lows, highs = zip(*(edit.limits_for(one.settings) for one in exemplars), strict=True)
+    weakest, strongest = (min(max(level, *lows), *highs) + 0.0 for level in levels)
+    return (weakest, strongest) if weakest != strongest or levels[0] == levels[1] else None
+
+
+def _usual_curve(levels: Range, neutral: float) -> dict[str, float]:
+    """Mid-range, with a JND of a tenth of it; for a range across neutral, of its far side."""
+    weakest, strongest = levels
+    weakest = neutral if min(levels) < neutral < max(levels) else weakest
+    if weakest == strongest:  # nothing varies, and nothing is noticed
+        return {"pse": neutral + 1, "jnd": 0.1}
+    return {"pse": (weakest + strongest) / 2, "jnd": abs(strongest - weakest) / 10}

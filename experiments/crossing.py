@@ -1,0 +1,67 @@
+"""Crosses a study file's factors: every value of each with every value of the others."""
+
+import math
+import re
+from dataclasses import dataclass
+from itertools import product
+
+from ..analysis.files import TRIAL_COLUMNS
+from .condition import Factors
+from .toml_file import Place, Table, TomlFile
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One value of each factor."""
+
+    factors: Factors
+    scene: Table  # the keys that it lays over the scene
+    rest: Table  # and over the condition
+    words: tuple[str, ...] = ()  # for its condition's name
+
+
+def cross(file: TomlFile, factors: Table, most: int) -> list[Cell]:
+    """A plain value sets the scene's key of the factor's name. A table has a name, and any keys."""
+    lists = {key: (v if isinstance(v, list) else [v], place) for key, (v, place) in factors.items()}
+    if (count := math.prod(len(values) for values, _ in lists.values())) > most:
+        place = next(iter(lists.values()))[1][:-1]
+        file.fault(place, f"they cross to {count}, and the limit is {most}. Split the study")
+        file.raise_faults()
+    axes = [_axis(file, key, values, place) for key, (values, place) in lists.items()]
+    return [
+        Cell(
+            {name: value for cell in cells for name, value in cell.factors.items()},
+            {key: value for cell in cells for key, value in cell.scene.items()},
+            {key: value for cell in cells for key, value in cell.rest.items()},
+            tuple(word for cell in cells for word in cell.words),
+        )
+        for cells in product(*axes)
+    ]
+
+
+def _axis(file: TomlFile, key: str, values: list[object], place: Place) -> list[Cell]:
+    edits = key == "edit" and all(isinstance(value, str) for value in values)
+    if not edits and (key in TRIAL_COLUMNS or not re.fullmatch(r"[^\W\d]\w{0,39}", key)):
+        file.fault(place, f"{key!r} cannot name a column of trials.csv. Rename the factor")
+        return []
+    cells = []
+    for number, value in enumerate(values):
+        if isinstance(value, dict):
+            rest = file.table(value, (*place, number))
+            name = rest.pop("name", (None, ()))[0]
+            if not isinstance(name, str) or not name.strip() or not name.isprintable():
+                file.fault(
+                    (*place, number), "it needs a `name`, in quotes, for the factor's column"
+                )
+                continue
+            cells.append(Cell({key: name.strip()}, file.take(rest, "scene"), rest, (name.strip(),)))
+        elif edits:
+            cells.append(Cell({}, {}, {key: (value, place)}, (str(value),)))
+        else:
+            numeric = type(value) in (int, float)
+            label = value if numeric and isinstance(value, int | float) else str(value)
+            word = f"{key} {label:g}" if numeric else f"{key} {label}"
+            cells.append(Cell({key: label}, {key: (value, place)}, {}, (word,)))
+    if not values or len({cell.words[0].casefold() for cell in cells}) < len(cells):
+        file.fault(place, "a factor needs at least one value, and none twice")
+    return cells

@@ -1,0 +1,63 @@
+"""The method of constant stimuli."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from .base import MOST_TRIALS, PROCEDURES, Procedure, Range, Track
+
+_USUAL_COUNT = 5
+
+
+@PROCEDURES.register("constant")
+class Constant(Procedure):
+    """Listed levels, each shown equally often, shuffled among all the study's trials."""
+
+    adaptive = False
+
+    levels: tuple[float, ...] = Field(default=(), min_length=1, max_length=200)
+    """They can stand for `range`; by default five, evenly spaced over it, and the neutral one."""
+    repeats: int = Field(default=10, ge=1, le=MOST_TRIALS)
+    """Trials at each level."""
+
+    def own_range(self, neutral: float) -> Range | None:
+        if not self.levels:
+            return None
+        low, high = min(self.levels), max(self.levels)
+        if low == high:
+            return neutral, low
+        return (high, low) if high <= neutral else (low, high)
+
+    def within(self, levels: Range, possible: Range, neutral: float) -> Self:
+        listed = self.suited_to(levels, neutral, None).levels
+        kept = tuple(level for level in listed if min(possible) <= level <= max(possible))
+        return self.model_copy(update={"levels": kept})
+
+    def suited_to(self, levels: Range, neutral: float, chance: float | None) -> Self:
+        if outside := [level for level in self.levels if not min(levels) <= level <= max(levels)]:
+            raise ValueError(f"the level {outside[0]:g} lies outside it. Widen it, or remove it")
+        if len(set(self.levels)) < len(self.levels):
+            raise ValueError("`levels` has one level twice. Remove it, or check the decimal points")
+        spaced = np.linspace(*levels, _USUAL_COUNT).round(12).tolist()
+        spaced += [neutral] * (min(levels) <= neutral <= max(levels))
+        return self.model_copy(update={"levels": self.levels or tuple(sorted(set(spaced)))})
+
+    def tracks(self, levels: Range) -> list[Track]:
+        # The schedule draws tracks by what each has left, which is an even shuffle of the trials.
+        return [_Repeats(level, self.repeats) for level in self.levels]
+
+
+class _Repeats:
+    name, reversals, at_limit = "", 0, False
+
+    def __init__(self, level: float, repeats: int) -> None:
+        self.level, self.remaining, self.trials = level, repeats, 0
+
+    @property
+    def ended(self) -> str | None:
+        return None if self.remaining else "repeats"
+
+    def record(self, outcome: int | None) -> bool:
+        self.trials, self.remaining = self.trials + 1, self.remaining - 1
+        return False

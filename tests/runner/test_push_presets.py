@@ -1,0 +1,75 @@
+import html
+import re
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+from limen.analysis import DataError, fit, write_report
+from limen.experiments import new_study
+from limen.runner import run_session
+
+
+def simulate(study, data, participant="S01", seed=1):
+    session = run_session(study, participant, data=data, seed=seed, observer="expected")
+    return session.folder, pd.read_csv(session.folder / "trials.csv")
+
+
+def text_of(folder):
+    page = write_report(folder, folder / "report.html").read_text("utf-8")
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
+
+
+@pytest.mark.parametrize("procedure", ["staircase", "constant"])
+@pytest.mark.parametrize(
+    ("preset", "truths"),
+    [
+        ("push-timing", {"early": -0.15, "late": 0.15}),
+        ("push-angle", {"left": -33.5, "right": 33.5}),
+        ("push-force", {"reaction, over, force 1": 2, "reaction, under, force 4": -1.5}),
+    ],
+)
+def test_presets_give_their_thresholds_by_either_procedure(tmp_path, preset, truths, procedure):
+    path = new_study(tmp_path / "study.toml", preset)
+    text = path.read_text("utf-8").replace('kind = "staircase"', f'kind = "{procedure}"')
+    path.write_text(text, "utf-8")
+    folder, trials = simulate(path, tmp_path)
+    assert set(trials.force) == {1, 2, 3, 4, 5}
+    assert set(trials.direction) == {-135, -90, -45, 0, 45, 90, 135}
+    assert (
+        trials[trials.kind == "main"]
+        .groupby("condition")["level"]
+        .agg(lambda x: 0 in x.values)
+        .all()
+    )
+    found = {result.group["condition"]: result.pse for result in fit(folder)}
+    assert {name: found[name] for name in truths} == pytest.approx(truths, rel=0.25)
+    if preset == "push-force":
+        assert (trials.force + trials.level).between(1, 5).all()
+    if preset == "push-angle":
+        assert (trials.direction * trials.level >= 0).all()
+    assert "Synthetic motion" in text_of(folder)
+
+
+def test_ratings_are_recorded_and_summed_up_as_pandas_and_scipy_would(tmp_path):
+    folder, trials = simulate("push-force-baseline", tmp_path)
+    assert trials.groupby(["show", "force", "direction"]).size().tolist() == [1] * 105
+    assert trials.outcome.isna().all()
+    assert trials.level.isna().all()
+    assert set(trials[trials.value == 5].response) == {"very strong"}
+    text = text_of(folder)
+    own = trials[trials.show == "target"]
+    assert f"push, show target ρ = {stats.spearmanr(own.force, own.value).statistic:.2f}" in text
+    middle = own[own.force == 3].value
+    low, high = stats.t.interval(0.95, 6, middle.mean(), stats.sem(middle))
+    assert f" 3 7 {middle.mean():.2f} {low:.2f} to {high:.2f} " in text
+    assert "Simulated observer" in text
+    with pytest.raises(DataError, match="holds ratings"):
+        fit(folder)
+
+
+def test_each_participant_counts_once_in_a_mean_rating(tmp_path):
+    tables = [simulate("push-force-baseline", tmp_path, f"S{n}", n)[1] for n in range(3)]
+    means = pd.Series([t[(t.show == "both") & (t.force == 3)].value.mean() for t in tables])
+    low, high = stats.t.interval(0.95, 2, means.mean(), stats.sem(means))
+    assert f" 3 21 {means.mean():.2f} {low:.2f} to {high:.2f} " in text_of(tmp_path)
