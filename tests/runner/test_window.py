@@ -16,13 +16,25 @@ def test_real_pitch_runs_to_its_end_and_is_reported(desk, pitch, limen, tmp_path
     path = window_session.write_study(tmp_path, pitch, task, "max_trials = 2", SHORT)
     folder, meant = window_session.take_part(desk, path)
     trials = pd.read_csv(folder / "trials.csv")
-    assert list(zip(trials.level, trials.outcome, strict=True)) == meant
+    assert list(zip(trials.level, trials.response, strict=True)) == meant
     assert (trials.rt >= 0.3).all()
     assert events(folder, "end")
     width, height = Image.open(folder / "stills/1-neutral.png").size
     assert width / height == pytest.approx(8 / 9 if task == "side-by-side" else 16 / 9, rel=0.01)
     limen("report", folder, "--out", "report.html")
     assert "Neutral: 1×" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_push_is_rated_with_the_digit_keys(desk, tmp_path):
+    (path := tmp_path / "study.toml").write_text(
+        'name = "rated"\ntask = "rating"\n[[condition]]\nname = "push"\nscene = "push"\n'
+        "factors.force = [1, 5]\nrepeats = 1"
+    )
+    folder, meant = window_session.take_part(desk, path)
+    trials = pd.read_csv(folder / "trials.csv")
+    steps = ["not at all", "slightly", "fairly", "very", "completely"]
+    assert trials.value.tolist() == [steps.index(answer) + 1 for _, answer in meant]
+    assert sorted(trials.force) == [1, 5]
 
 
 def test_early_and_held_keys_do_not_answer_and_escape_can_be_resumed(desk, limen, tmp_path):
