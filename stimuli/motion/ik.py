@@ -69,7 +69,16 @@ def reach(
     solved = two_bone(root, goal, bend + lean * front, lengths[0], lengths[1]).middle
     # Near full stretch a millimetre of reach moves the middle by centimetres, which would pop.
     change = gaussian_filter1d(solved - middle, _CALM / frame_time, axis=0, mode="nearest")
-    aim = quat.unit(upper + change) * lengths[0][:, None]
+    return swung(skeleton, frames, limb, middle + change, goal)
+
+
+def swung(
+    skeleton: Skeleton, frames: Pose, limb: list[int], through: np.ndarray, goal: np.ndarray
+) -> np.ndarray:
+    """The world rotations with a limb's upper bone aimed at one point, and its lower at another."""
+    root, middle, end = frames.positions[:, limb].swapaxes(0, 1)
+    upper, lower = middle - root, end - middle
+    aim = quat.unit(through - root) * np.linalg.norm(upper, axis=1, keepdims=True)
     rotations = frames.rotations.copy()
     swings = quat.between(upper, aim), quat.between(lower, goal - root - aim)
     for start, stop, swing in zip(limb[:2], limb[1:], swings, strict=True):

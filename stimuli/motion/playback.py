@@ -30,6 +30,9 @@ class Playback:
     clip: Clip
     anchor: float = 0.0
     rate: float = 1.0
+    stance: Pose | None = None  # the T-pose, where many versions of a clip share one
+    restless: bool = False  # the idle never gives way, so it cannot show when the clip starts
+    phase: float = 0.0  # seconds of the idle, so that two people do not sway in step
 
     @property
     def onset(self) -> float:
@@ -38,6 +41,10 @@ class Playback:
 
     def faster(self, ratio: float) -> "Playback":
         return replace(self, rate=self.rate * ratio)
+
+    def ahead(self, seconds: float) -> "Playback":
+        """Showing at time 0 what this one shows so much later."""
+        return replace(self, anchor=self.anchor + self.rate * seconds, phase=self.phase + seconds)
 
     def seen(self, times: ArrayLike) -> np.ndarray:
         """For each joint, whether it shows: a marker in a gap does not."""
@@ -62,15 +69,17 @@ class Playback:
         eased -= _ramp(moments - clip.end, min(_EASE, after / 2))
         idle = _smoothstep(1 - (moments - clip.start) / min(_FADE, before / 2))
         idle += _smoothstep(1 - (clip.end - moments) / min(_FADE, after / 2))
+        idle = 1.0 if self.restless else idle
 
         rotations, translations = clip.sample(eased)
         if not (body := humanoid_or_none(clip.skeleton)):
             return rotations, translations
+        stance, clock = self.stance or t_pose(clip), times[..., None] + self.phase
         trunk = [(joint, _TRUNK_IDLE) for joint in body.spine[1:2]]
         for joint, waves in (*trunk, (body.joints["head"], _HEAD_IDLE)):
             degrees, periods = np.transpose(waves)
-            sway = np.radians(degrees) * np.sin(2 * np.pi * times[..., None] / periods + (0, 2, 4))
-            axis = quat.rotate(quat.inverse(t_pose(clip).rotations[joint]), sway)
+            sway = np.radians(degrees) * np.sin(2 * np.pi * clock / periods + (0, 2, 4))
+            axis = quat.rotate(quat.inverse(stance.rotations[joint]), sway)
             turn = quat.about(axis, idle * np.linalg.norm(sway, axis=-1))
             rotations[..., joint, :] = quat.multiply(rotations[..., joint, :], turn)
         return rotations, translations

@@ -54,7 +54,7 @@ def frame(
     for degrees, distance in product(range(10, furthest_round + 1, 5), np.geomspace(3.5, 14, 10)):
         around = np.sin(np.radians(degrees)) * side - np.cos(np.radians(degrees)) * ahead
         eye = centre + size * (distance * around + (1.1 + 0.16 * distance) * quat.Y)
-        camera = _aimed(eye, points, aspect)
+        camera = aimed(eye, points, aspect)
         height = float(np.ptp(camera.project(body, aspect)[..., 1], axis=1).min() / 2)
         shortfall = max(_WANTED_HEIGHT - height, 0) + max(camera.fov - _WIDEST, 0) / 500
         appeal = degrees / 90 + 3 * min(height, 0.42) - abs(camera.fov - _USUAL_VIEW) / 80
@@ -71,7 +71,8 @@ def light_for(camera: Camera, scene: Scene) -> Light:
     return Light(towards_sun=(x, y, z))
 
 
-def _aimed(eye: np.ndarray, points: np.ndarray, aspect: float) -> Camera:
+def aimed(eye: np.ndarray, points: np.ndarray, aspect: float) -> Camera:
+    """The camera at `eye` that has the points in the middle of its picture, and just in view."""
     camera = Camera(tuple(eye.tolist()), tuple(points.mean(axis=0).tolist()), fov=90.0)
     for _ in range(3):
         seen = camera.project(points, 1.0)

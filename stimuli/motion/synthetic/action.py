@@ -45,28 +45,38 @@ class Action:
         for side, arm in self.arms.items():
             turns |= arm.rotations(times, side, turns["chest"])
         feet = {side: foot.path(times) for side, foot in self.feet.items()}
-
-        wanted_mass = sway(times, self.pressure(times))
-        wanted_height = RIG.offsets[0, 1] - self.crouch(times)
-        translations = np.tile(RIG.offsets, (len(times), 1, 1))
-        hips = translations[:, 0]
-        hips[:, ::2] = wanted_mass
-
-        def stand() -> np.ndarray:
-            sockets = {s: quat.rotate(turns["hips"], RIG.offsets[JOINTS[f"{s}_hip"]]) for s in feet}
-            limits = [_highest(hips, feet[side].ankle - sockets[side]) for side in feet]
-            hips[:, 1] = -_SOFTNESS * logsumexp(np.stack([wanted_height, *limits]) / -_SOFTNESS, 0)
-            for side, foot in feet.items():
-                turns.update(_leg_rotations(side, hips + sockets[side], turns["hips"], foot))
-            return RIG.local(np.stack([turns[joint] for joint in RIG.names], axis=1))
-
-        for _ in range(_BALANCE_ROUNDS):
-            mass = centre_of_mass(RIG.forward(stand(), translations).positions)
-            hips[:, ::2] += wanted_mass - mass[:, ::2]
-        rotations, events = quat.continuous(stand()), {event: -first / FRAME_RATE}
+        mass = sway(times, self.pressure(times))
+        rotations, translations = carried(turns, feet, mass, self.crouch(times))
+        events = {event: -first / FRAME_RATE}
         return Clip(
             name, RIG, rotations, translations, 1 / FRAME_RATE, events=events, synthetic=True
         )
+
+
+def carried(
+    upper_body: Mapping[str, np.ndarray],
+    feet: Mapping[str, FootPath],
+    mass: np.ndarray,
+    crouch: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Local rotations and translations, with legs that put the centre of mass at (x, z) `mass`."""
+    turns, wanted_height = dict(upper_body), RIG.offsets[0, 1] - crouch
+    translations = np.tile(RIG.offsets, (len(mass), 1, 1))
+    hips = translations[:, 0]
+    hips[:, ::2] = mass
+    sockets = {s: quat.rotate(turns["hips"], RIG.offsets[JOINTS[f"{s}_hip"]]) for s in feet}
+
+    def stand() -> np.ndarray:
+        limits = [_highest(hips, feet[side].ankle - sockets[side]) for side in feet]
+        hips[:, 1] = -_SOFTNESS * logsumexp(np.stack([wanted_height, *limits]) / -_SOFTNESS, 0)
+        for side, foot in feet.items():
+            turns.update(_leg_rotations(side, hips + sockets[side], turns["hips"], foot))
+        return RIG.local(np.stack([turns[joint] for joint in RIG.names], axis=1))
+
+    for _ in range(_BALANCE_ROUNDS):
+        found = centre_of_mass(RIG.forward(stand(), translations).positions)
+        hips[:, ::2] += mass - found[:, ::2]
+    return quat.continuous(stand()), translations
 
 
 def _highest(hips: np.ndarray, anchor: np.ndarray) -> np.ndarray:

@@ -1,7 +1,11 @@
 """Values that change by smooth, overlapping moves."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import ArrayLike
+
+Signal = Callable[[np.ndarray], np.ndarray]  # its values at these times
 
 
 class Curve:

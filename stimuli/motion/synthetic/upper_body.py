@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from .. import quaternions as quat
-from .curves import ZERO, Curve
+from .curves import ZERO, Signal
 
 _SPINE_SHARES = {"hips": 0.0, "lower_spine": 0.3, "upper_spine": 0.65, "chest": 1.0}
 _HEAD_CARRIED = 0.18  # of the chest's rotation; the eyes make up for that much
@@ -17,9 +17,9 @@ _SHRUG, _DROOP, _REACH = 28.0, 7.0, 14.0  # the collar bone's, with the arm up, 
 class Attitude:
     """How the pelvis, the chest or the head is held, in the world's frame."""
 
-    turn: Curve = ZERO  # to the left, about its own long axis
-    lean: Curve = ZERO  # towards +Z
-    tilt: Curve = ZERO  # towards +X
+    turn: Signal = ZERO  # to the left, about its own long axis
+    lean: Signal = ZERO  # towards +Z
+    tilt: Signal = ZERO  # towards +X
 
     def angles(self, times: np.ndarray) -> np.ndarray:
         return np.stack([self.lean(times), self.tilt(times), self.turn(times)])
@@ -29,36 +29,39 @@ class Attitude:
 class Arm:
     """Either arm, from hanging straight by the chest's side with the palm to the thigh."""
 
-    out: Curve  # raised sideways
-    elbow: Curve
-    forward: Curve = ZERO  # swung like a pendulum
-    across: Curve = ZERO  # round the chest's long axis, towards the other side
-    twist: Curve = ZERO  # outwards about the upper arm: 90 points a raised, bent arm upwards
-    palm_up: Curve = ZERO  # the forearm's twist
-    wrist: Curve = ZERO  # bent towards the palm
-    fingers: Curve = ZERO  # opened at the knuckles, from a loose cup
+    out: Signal  # raised sideways
+    elbow: Signal
+    forward: Signal = ZERO  # swung like a pendulum
+    across: Signal = ZERO  # round the chest's long axis, towards the other side
+    twist: Signal = ZERO  # outwards about the upper arm: 90 points a raised, bent arm upwards
+    palm_up: Signal = ZERO  # the forearm's twist
+    wrist: Signal = ZERO  # bent towards the palm
+    fingers: Signal = ZERO  # opened at the knuckles, from a loose cup
 
     def rotations(self, times: np.ndarray, side: str, chest: np.ndarray) -> dict[str, np.ndarray]:
         """World rotations by joint. The collar bone follows the upper arm, as a real one does."""
-        upper = _chain(
+        upper = chain(
             (-quat.Y, self.across(times)),
             (-quat.X, self.forward(times)),
             (quat.Z, self.out(times) - 90),
             (-quat.X, self.twist(times)),
         )
-        lower = _chain((-quat.Y, self.elbow(times)), (-quat.X, self.palm_up(times)))
+        lower = chain((-quat.Y, self.elbow(times)), (-quat.X, self.palm_up(times)))
         lower = quat.multiply(upper, lower)
-        hand = quat.multiply(lower, _chain((-quat.Z, self.wrist(times))))
-        _, up, ahead = quat.rotate(upper, quat.X).T
-        collar = _chain(
-            (-quat.Y, _REACH * ahead), (quat.Z, _SHRUG * ((1 + up) / 2) ** 1.5 - _DROOP)
-        )
+        hand = quat.multiply(lower, chain((-quat.Z, self.wrist(times))))
+        collar = collar_for(quat.rotate(upper, quat.X))
         turns = {"collar": collar, "shoulder": upper, "elbow": lower, "hand": hand}
-        turns["fingers"] = quat.multiply(hand, _chain((quat.Z, self.fingers(times))))
+        turns["fingers"] = quat.multiply(hand, chain((quat.Z, self.fingers(times))))
         return {
             f"{side}_{part}": quat.multiply(chest, turn if side == "left" else quat.reflected(turn))
             for part, turn in turns.items()
         }
+
+
+def collar_for(upper_arm: np.ndarray) -> np.ndarray:
+    """The left collar bone's rotation from the way that the arm points, in the chest's frame."""
+    _, up, ahead = upper_arm.T
+    return chain((-quat.Y, _REACH * ahead), (quat.Z, _SHRUG * ((1 + up) / 2) ** 1.5 - _DROOP))
 
 
 def spine_rotations(
@@ -69,11 +72,11 @@ def spine_rotations(
     head = gaze.angles(times) + _HEAD_CARRIED * high
     angles = {name: low + share * (high - low) for name, share in _SPINE_SHARES.items()}
     return {
-        name: _chain((quat.X, lean), (-quat.Z, tilt), (quat.Y, turn))
+        name: chain((quat.X, lean), (-quat.Z, tilt), (quat.Y, turn))
         for name, (lean, tilt, turn) in (angles | {"neck": (high + head) / 2, "head": head}).items()
     }
 
 
-def _chain(*turns: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+def chain(*turns: tuple[np.ndarray, np.ndarray | float]) -> np.ndarray:
     """Turns of (axis, degrees), each in the frame that those before it leave."""
     return reduce(quat.multiply, (quat.about(axis, np.radians(angle)) for axis, angle in turns))

@@ -1,0 +1,151 @@
+"""The built-in push: a step in, a wind-up and a two-handed shove. It is synthetic.
+
+It goes towards +Z and meets a body near Z = 0. Times are seconds from the contact.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import quaternions as quat
+from ..clip import Clip, Pose
+from ..humanoid import SIDES
+from ..ik import two_bone
+from .action import carried
+from .curves import Curve
+from .feet import Foot
+from .rig import JOINTS, RIG
+from .stagger import FRAME_RATE
+from .upper_body import Arm, Attitude, chain, collar_for, spine_rotations
+
+FURTHEST_BACK = 1.05  # metres from the body to where the hardest push starts
+
+_START, _END = -1.5, 2.0
+_COLLAR, _SHOULDER, _UPPER, _LOWER = (
+    RIG.offsets[JOINTS[f"left_{part}"]] for part in ("collar", "shoulder", "elbow", "hand")
+)
+_HANGING = np.array([0.06, -0.535, 0.075])  # the left wrist, from its shoulder
+_FLIP = np.array([-1.0, 1, 1])
+
+
+@dataclass(frozen=True)
+class Aim:
+    """Where on the other's body the hands go."""
+
+    shoulders: float  # their height, in this rig's metres
+    breadth: float  # relative to this rig's
+    direction: float  # degrees clockwise from the other's front
+
+    @property
+    def oblique(self) -> float:
+        """From -1 to 1: how much nearer the body is to the left hand than to the right."""
+        return float(np.sin(np.radians(2 * self.direction)))
+
+    @property
+    def sideways(self) -> float:
+        return float(np.sin(np.radians(self.direction)) ** 4)
+
+    def wrist(self, sign: float) -> np.ndarray:
+        """From the side there is only an arm to push, so one hand goes above the other."""
+        out = 0.115 * self.breadth * (1 - self.sideways) + 0.052 * self.sideways
+        height = self.shoulders - 0.135 - (0.02 + 0.035 * sign) * self.sideways
+        return np.array([out + 0.02 * sign * self.oblique, height, -0.04])
+
+
+def shove(force: float, aim: Aim) -> Clip:
+    """With the event `contact`. A harder push has a longer step, and loads deeper and longer."""
+    times = np.arange(round(_START * FRAME_RATE), round(_END * FRAME_RATE) + 1) / FRAME_RATE
+    k, turn = (force - 1) / 4, 12 * aim.oblique
+    start, lunge = -0.82 - (FURTHEST_BACK - 0.82) * k, -0.47 - 0.025 * k
+    # fmt: off
+    mass = Curve((0, start), (-1.3, -0.7, (-0.05, start - 0.01 - 0.05 * k)),
+                 (-0.95 + 0.15 * k, 0.32, (0.03, lunge + 0.015)), (0.15, 0.75, (0.06, lunge)),
+                 (0.85, 1.6, (0, -0.44)))
+    crouch = Curve(0.008, (-0.95, -0.1, 0.03 + 0.085 * k), (-0.12, 0.25, 0.025 + 0.055 * k),
+                   (0.4, 1.3, 0.008))
+    pelvis = Attitude(
+        turn=Curve(0, (-1.0, -0.3, -6 - 12 * k), (-0.3, 0.15, -4 + turn / 2), (0.5, 1.4, -4)),
+        lean=Curve(0, (-0.6, 0.15, 3 + 11 * k), (0.3, 1.2, 0)),
+    )
+    chest = Attitude(
+        turn=Curve(0, (-1.0, -0.3, -3 - 15 * k), (-0.34, 0.05, turn), (0.4, 1.4, 0)),
+        lean=Curve(1, (-1.1, -0.45, 1 - 6 * k), (-0.5 + 0.12 * k, 0.24, 8 + 16 * k),
+                   (0.22, 1.15, 1)),
+    )
+    feet = {
+        "left": Foot(
+            steps=Curve((0.115, start + 0.095), (-0.68, -0.16, (0.125, -0.26))),
+            turn=Curve(7, (-0.66, -0.2, 3)),
+            heel_up=Curve(0, (-0.88, -0.55, 16), (-0.6, -0.3, 0)),
+            toes_up=Curve(0, (-0.46, -0.18, 12), (-0.2, -0.04, 0)),
+            clearance=0.035 + 0.02 * k,
+        ),
+        "right": Foot(
+            steps=Curve((-0.115, start + 0.095), (0.55, 1.08, (-0.13, -0.43))),
+            turn=Curve(-8, (0.58, 1.05, -14)),
+            heel_up=Curve(0, (-0.35, 0.2, 14 + 26 * k), (0.6, 1.15, 0)),
+        ),
+    }
+    # fmt: on
+    turns = spine_rotations(times, pelvis, chest, Attitude(lean=Curve(2)))
+    for side in SIDES:
+        turns |= Arm(out=Curve(8), elbow=Curve(30)).rotations(times, side, turns["chest"])
+    paths = {side: foot.path(times) for side, foot in feet.items()}
+    rotations, translations = carried(turns, paths, mass(times), crouch(times))
+    body = RIG.forward(rotations, translations)
+    for side, sign in SIDES.items():
+        for part, world in _arm(times, body, k, aim, sign).items():
+            body.rotations[:, JOINTS[f"{side}_{part}"]] = world
+    return Clip(
+        "synthetic push", RIG, quat.continuous(RIG.local(body.rotations)), translations,
+        1 / FRAME_RATE, start=_START, events={"contact": 0.0}, synthetic=True,
+    )  # fmt: skip
+
+
+def _arm(times: np.ndarray, body: Pose, k: float, aim: Aim, sign: float) -> dict[str, np.ndarray]:
+    """World rotations by part. The right arm is worked out as a left one, in a mirror."""
+    chest, base = body.rotations[:, JOINTS["chest"]], body.positions[:, JOINTS["chest"]]
+    if sign < 0:
+        chest, base = quat.reflected(chest), base * _FLIP
+    lag = 0.03 * sign  # no two arms rise and fall as one
+    raised = Curve(0, (-0.95 - 0.15 * k + lag, -0.25 - 0.1 * k, 1), (0.45, 1.25 + lag, 0))(times)
+    aimed = Curve(0, (-0.4, 0, 1), (0.2, 0.75, 0))(times)[:, None]
+    out = Curve(0, (-0.3 + 0.08 * k, 0.12, 0.5), (-0.04, 0.3, 1), (0.3, 0.85, 0))(times)
+    pointing = np.stack([0 * out, -1 + 0.8 * out, out], axis=1)
+    collar = quat.multiply(chest, collar_for(pointing))
+    shoulder = base + quat.rotate(chest, _COLLAR) + quat.rotate(collar, _SHOULDER)
+
+    # fmt: off
+    wrist = shoulder + Curve(
+        _HANGING,
+        (-1.1 - 0.15 * k + lag, -0.55, (0.04, -0.47, 0.29 - 0.05 * k)),
+        (-0.9 - 0.1 * k + lag, -0.25 - 0.1 * k, (0.03 * k, -0.17 + 0.05 * k, 0.29 - 0.11 * k)),
+        (-0.3 + 0.08 * k, 0.1, (-0.03, -0.08, 0.4)), (-0.02, 0.3, (-0.03, -0.04, 0.5)),
+        (0.3, 0.85, (0.02, -0.18, 0.27)), (0.55, 1.3 + lag, (0.06, -0.52, 0.17)),
+        (0.95, 1.65 + lag, _HANGING),
+    )(times)
+    # fmt: on
+    miss = aim.wrist(sign) - wrist
+    miss[:, 2] = miss[np.argmin(np.abs(times)), 2]  # along the push, the hands go on
+    wrist = wrist + aimed * miss
+    longest = 0.995 * (_UPPER[0] + _LOWER[0])
+    far = np.linalg.norm(wrist - shoulder, axis=1, keepdims=True) / longest
+    wrist = shoulder + (wrist - shoulder) / (1 + far**60) ** (1 / 60)  # an elbow never locks
+    pole = (0.15, 0, -1) + raised[:, None] * np.array([0.35, -1, 0.6])
+    elbow, wrist, hinge = two_bone(shoulder, wrist, pole, _UPPER[0], _LOWER[0])
+    upper, lower = (
+        quat.facing(-hinge, np.cross(hinge, bone)) for bone in (elbow - shoulder, wrist - elbow)
+    )
+    lower = quat.multiply(lower, chain((quat.X, 55 * raised)))
+
+    # The palm faces the body, with the fingers up and a little out.
+    yaw = 18 * sign * aim.oblique - 4 - 20 * aim.sideways
+    flat = quat.multiply(
+        chain((quat.Y, yaw), (quat.X, 4), (-quat.Z, 14 - 8 * aim.sideways)),
+        quat.facing(-quat.Z, -quat.X),
+    )
+    bent = Curve(0, (-0.8 - 0.1 * k, -0.12, 1), (0.3, 0.95, 0))(times)
+    hand = quat.mix(lower, flat, bent)
+    fingers = quat.multiply(hand, chain((quat.Z, 6 + 18 * bent)))
+    turns = {"collar": collar, "shoulder": upper, "elbow": lower, "hand": hand, "fingers": fingers}
+    return {part: turn if sign > 0 else quat.reflected(turn) for part, turn in turns.items()}

@@ -1,0 +1,94 @@
+"""What a push is made from, built in or captured, and the scene that its edits work on.
+
+Whatever the direction, the push goes along +Z, and the target is at the origin at the contact.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..characters import rigged
+from ..characters.casting import Cast
+from ..motion.clip import Clip, Pose
+from ..motion.humanoid import find_humanoid
+from ..motion.retarget import retarget
+from ..motion.t_pose import t_pose
+from ..scene import Actor, Scene
+from .push_touch import yielding
+
+SOURCE, TARGET = "source", "target"
+MOST_DELAY, MOST_ANGLE = 0.5, 90.0  # seconds and degrees, either way
+BEFORE, AFTER = 1.5, 2.5  # seconds of a trial around the contact
+
+
+class Material(ABC):
+    """One push, and every reaction that can be shown with it."""
+
+    force: float
+    forces: tuple[float, ...]  # rising; the reactions between them are interpolated
+    direction: float
+    source: Actor
+    furthest: float  # seconds after the contact at which the target's displacement is measured
+    span: tuple[float, float] = (BEFORE, AFTER)
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    files: tuple[Path, ...]
+
+    @abstractmethod
+    def target(self, force: float, angle: float) -> Actor:
+        """Reacting to this force at the contact, turned clockwise by `angle` degrees."""
+
+    @abstractmethod
+    def envelope(self) -> np.ndarray:
+        """Points around all that can be shown, at any force and level."""
+
+    def displacement(self, target: Actor) -> np.ndarray:
+        """The (x, z) way that its hips have come since the contact."""
+        hips = find_humanoid(target.character.skeleton).joints["hips"]
+        start, end = target.playback.pose([0, self.furthest]).positions[:, hips, ::2]
+        return end - start
+
+    @cached_property
+    def displacements(self) -> np.ndarray:
+        """Of the unedited reaction to each of the `forces`."""
+        return np.array([self.displacement(self.target(force, 0)) for force in self.forces])
+
+
+@dataclass(frozen=True, eq=False)
+class PushScene(Scene):
+    """A scene that can be made again with another reaction."""
+
+    material: Material = field(kw_only=True)
+    yields: bool = True
+    delay: float = 0.0
+    excess: float = 0.0  # force levels
+    angle: float = 0.0
+
+    def reacting(self, *, delay: float = 0, excess: float = 0, angle: float = 0) -> "PushScene":
+        """With the reaction so much later, harder and more turned than it is."""
+        delay, excess, angle = self.delay + delay, self.excess + excess, self.angle + angle
+        source, target = (
+            self.material.source,
+            self.material.target(self.material.force + excess, angle),
+        )
+        playback = replace(target.playback, anchor=target.playback.anchor - delay)
+        target = replace(target, playback=playback)
+        source = yielding(source, target) if self.yields else source
+        actors = tuple(replace(a, hidden=self.actor(a.name).hidden) for a in (source, target))
+        return replace(self, actors=actors, delay=delay, excess=excess, angle=angle)
+
+
+def stance_of(cast: Cast) -> Pose:
+    return t_pose(cast.clip) if cast.fitted else rigged.stance(cast.character)
+
+
+def worn(cast: Cast, clip: Clip) -> Clip:
+    """Another clip for a character that is already made, so that its mesh is used again."""
+    ours, theirs = cast.character.skeleton, clip.skeleton
+    same = (ours.names, ours.parents) == (theirs.names, theirs.parents)
+    if cast.fitted and same and np.allclose(ours.offsets[1:], theirs.offsets[1:], atol=1e-3):
+        return replace(clip, skeleton=ours)
+    return retarget(clip, ours, stance_of(cast))
