@@ -38,7 +38,7 @@ class BuiltIn(Material):
 
     def target(self, force: float, angle: float) -> Actor:
         cast = self._casts[1]
-        clip = worn(cast, stagger(force, 180 - self.direction - angle))
+        clip = worn(cast, stagger(force, self.direction, angle))
         clip = turned(clip if cast.fitted else _from_stand(clip, cast.clip), self.direction - 180)
         return Actor(TARGET, cast.character, Playback(clip, stance=stance_of(cast), restless=True))
 

@@ -47,8 +47,8 @@ class Aim:
 
     def wrist(self, sign: float) -> np.ndarray:
         """From the side there is only an arm to push, so one hand goes above the other."""
-        out = 0.115 * self.breadth * (1 - self.sideways) + 0.052 * self.sideways
-        height = self.shoulders - 0.135 - (0.02 + 0.035 * sign) * self.sideways
+        out = 0.125 * self.breadth * (1 - self.sideways) + 0.052 * self.sideways
+        height = self.shoulders - 0.1 - (0.05 + 0.035 * sign) * self.sideways
         return np.array([out + 0.02 * sign * self.oblique, height, -0.04])
 
 
@@ -59,7 +59,7 @@ def shove(force: float, aim: Aim) -> Clip:
     start, lunge = -0.82 - (FURTHEST_BACK - 0.82) * k, -0.47 - 0.025 * k
     # fmt: off
     mass = Curve((0, start), (-1.3, -0.7, (-0.05, start - 0.01 - 0.05 * k)),
-                 (-0.95 + 0.15 * k, 0.32, (0.03, lunge + 0.015)), (0.15, 0.75, (0.06, lunge)),
+                 (-0.95 + 0.15 * k, 0.28, (0.03, lunge + 0.015)), (0.15, 0.75, (0.06, lunge)),
                  (0.85, 1.6, (0, -0.44)))
     crouch = Curve(0.008, (-0.95, -0.1, 0.03 + 0.085 * k), (-0.12, 0.25, 0.025 + 0.055 * k),
                    (0.4, 1.3, 0.008))
@@ -69,7 +69,7 @@ def shove(force: float, aim: Aim) -> Clip:
     )
     chest = Attitude(
         turn=Curve(0, (-1.0, -0.3, -3 - 15 * k), (-0.34, 0.05, turn), (0.4, 1.4, 0)),
-        lean=Curve(1, (-1.1, -0.45, 1 - 6 * k), (-0.5 + 0.12 * k, 0.24, 8 + 16 * k),
+        lean=Curve(1, (-1.1, -0.45, 1 - 6 * k), (-0.5 + 0.12 * k, 0.19, 8 + 14 * k),
                    (0.22, 1.15, 1)),
     )
     feet = {
@@ -108,7 +108,7 @@ def _arm(times: np.ndarray, body: Pose, k: float, aim: Aim, sign: float) -> dict
     if sign < 0:
         chest, base = quat.reflected(chest), base * _FLIP
     lag = 0.03 * sign  # no two arms rise and fall as one
-    raised = Curve(0, (-0.95 - 0.15 * k + lag, -0.25 - 0.1 * k, 1), (0.45, 1.25 + lag, 0))(times)
+    raised = Curve(0, (-0.95 - 0.15 * k + lag, -0.25 - 0.1 * k, 1), (0.35, 1.1 + lag, 0))(times)
     aimed = Curve(0, (-0.4, 0, 1), (0.2, 0.75, 0))(times)[:, None]
     out = Curve(0, (-0.3 + 0.08 * k, 0.12, 0.5), (-0.04, 0.3, 1), (0.3, 0.85, 0))(times)
     pointing = np.stack([0 * out, -1 + 0.8 * out, out], axis=1)
@@ -118,11 +118,11 @@ def _arm(times: np.ndarray, body: Pose, k: float, aim: Aim, sign: float) -> dict
     # fmt: off
     wrist = shoulder + Curve(
         _HANGING,
-        (-1.1 - 0.15 * k + lag, -0.55, (0.04, -0.47, 0.29 - 0.05 * k)),
+        (-1.05 - 0.15 * k + lag, -0.5, (0.05, -0.48, 0.22 - 0.06 * k)),
         (-0.9 - 0.1 * k + lag, -0.25 - 0.1 * k, (0.03 * k, -0.17 + 0.05 * k, 0.29 - 0.11 * k)),
-        (-0.3 + 0.08 * k, 0.1, (-0.03, -0.08, 0.4)), (-0.02, 0.3, (-0.03, -0.04, 0.5)),
-        (0.3, 0.85, (0.02, -0.18, 0.27)), (0.55, 1.3 + lag, (0.06, -0.52, 0.17)),
-        (0.95, 1.65 + lag, _HANGING),
+        (-0.3 + 0.08 * k, 0.08, (-0.03, -0.08, 0.41)), (-0.04, 0.24, (-0.03, -0.04, 0.52)),
+        (0.3, 0.85, (0.02, -0.14, 0.29)), (0.4, 1.15 + lag, (0.06, -0.52, 0.17)),
+        (0.75, 1.5 + lag, _HANGING),
     )(times)
     # fmt: on
     miss = aim.wrist(sign) - wrist
@@ -139,12 +139,12 @@ def _arm(times: np.ndarray, body: Pose, k: float, aim: Aim, sign: float) -> dict
     lower = quat.multiply(lower, chain((quat.X, 55 * raised)))
 
     # The palm faces the body, with the fingers up and a little out.
-    yaw = 18 * sign * aim.oblique - 4 - 20 * aim.sideways
+    yaw = 18 * sign * aim.oblique - 16 - 12 * aim.sideways
     flat = quat.multiply(
-        chain((quat.Y, yaw), (quat.X, 4), (-quat.Z, 14 - 8 * aim.sideways)),
+        chain((quat.Y, yaw), (quat.X, 10 - 8 * aim.sideways), (-quat.Z, 14 - 8 * aim.sideways)),
         quat.facing(-quat.Z, -quat.X),
     )
-    bent = Curve(0, (-0.8 - 0.1 * k, -0.12, 1), (0.3, 0.95, 0))(times)
+    bent = Curve(0, (-0.8 - 0.1 * k, -0.12, 1), (0.3, 0.85, 0))(times)
     hand = quat.mix(lower, flat, bent)
     fingers = quat.multiply(hand, chain((quat.Z, 6 + 18 * bent)))
     turns = {"collar": collar, "shoulder": upper, "elbow": lower, "hand": hand, "fingers": fingers}

@@ -9,7 +9,6 @@ from itertools import count
 import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
-from .. import quaternions as quat
 from ..clip import Clip
 from ..humanoid import SIDES
 from .action import carried
@@ -39,15 +38,19 @@ def travel(force: float) -> float:
     return 0.2 * force
 
 
-def stagger(force: float, heading: float) -> Clip:
-    """Pushed towards `heading`, in degrees from +Z towards +X; with the event `contact`."""
+def stagger(force: float, direction: float, angle: float = 0) -> Clip:
+    """Pushed from `direction`, and falling `angle` off that line; with the event `contact`.
+
+    Both are degrees, clockwise from above; the direction is from the body's front.
+    """
+    heading = 180 - direction - angle
     times = np.arange(round(_START * FRAME_RATE), round(_END * FRAME_RATE) + 1) / FRAME_RATE
     way = np.array([np.sin(np.radians(heading)), np.cos(np.radians(heading))])
     push = np.sin(np.pi * np.minimum(_CLOCK / IMPULSE, 1))
     speed = _speed(push, force)
     place = cumulative_trapezoid(speed, _CLOCK, initial=0)
 
-    turns = _upper_body(times, push, speed, force, way)
+    turns = _upper_body(times, push, speed, force, way, direction)
     steps = list(_steps(place, speed, way[0]))
     feet = {
         side: _foot(sign, [step for foot, step in steps if foot == side], way).path(times)
@@ -70,35 +73,44 @@ def _speed(push: np.ndarray, force: float) -> np.ndarray:
 
 
 def _upper_body(
-    times: np.ndarray, push: np.ndarray, speed: np.ndarray, force: float, way: np.ndarray
+    times: np.ndarray,
+    push: np.ndarray,
+    speed: np.ndarray,
+    force: float,
+    way: np.ndarray,
+    direction: float,
 ) -> dict[str, np.ndarray]:
     aside, ahead = way
     jolt = np.gradient(speed)
     # The hands drive the chest ahead of the hips; braking then folds the trunk the other way.
     give = (3 + (3.3 + 0.7 * ahead) * force) * _spring(push, 1.15, 0.5)
-    give -= 1.3 * force * _spring(np.maximum(-jolt, 0), 1.2, 0.7)
+    give -= 0.9 * force * _spring(np.maximum(-jolt, 0), 1.2, 0.7)
     # The head is left behind, whips after the chest, and rights itself.
     nod = 0.55 * give - (3 + 3.2 * force) * _spring(jolt, 2.3, 0.4)
     twist = 5 * force * aside * ahead * _spring(push, 0.9, 0.6)
-    hunch = 1.6 * force * _spring(speed, 1.0, 0.8)
+    hunch = 1.3 * force * _spring(speed, 1.0, 0.8)
 
     def held(degrees: np.ndarray, share: float) -> Attitude:
         lean = degrees * ahead + share * hunch
         return Attitude(_signal(share * twist), _signal(lean), _signal(0.8 * degrees * aside))
 
     turns = spine_rotations(times, held(0.25 * give, 0.4), held(give, 1), held(nod, 0))
-    swing, guard = _spring(jolt, 0.85, 0.45), _spring(speed, 1.3, 0.7)
+    swing, guard = _spring(push, 0.6, 0.65), _spring(speed, 1.3, 0.7)
+    freed = _spring(guard**2, 1.2, 0.7)
     for side, sign in SIDES.items():
         # The arms hang back like pendulums, and spread to balance. One differs from the other.
-        vigour = force * (1 + 0.12 * sign)
-        trailing = max(-sign * aside, 0)  # this arm is under the hands, and gets out later
-        spread = (1 - trailing) * guard + trailing * _spring(guard, 1.3, 0.7)
-        back = -(4 + 6.5 * vigour) * ahead * swing * (1 - 0.35 * ahead)
+        # An arm that is under the pushing hands moves less, and gets out later.
+        pinned = float(np.clip(-1.4 * sign * np.sin(np.radians(direction)), 0, 1))
+        vigour = force * (1 + 0.12 * sign) * (1 - 0.45 * pinned)
+        spread = (1 - pinned) * (guard + swing) / 2 + pinned * freed
+        back = -(3 + 3 * vigour) * ahead * swing * (1 - 0.6 * pinned)
         arm = Arm(
-            out=_signal(8 + (2 + 6.5 * vigour) * spread),
-            forward=_signal(back + 2.5 * vigour * guard),
-            across=Curve(12),
-            elbow=_signal(15 + (6 + 9 * force * (1 - 0.15 * sign)) * guard),
+            out=_signal(8 + (3 + 6.5 * vigour) * spread),
+            forward=_signal(back + 2.5 * vigour * guard * (1 - pinned)),
+            across=_signal(12 - 5 * force * max(-ahead, 0) * swing),
+            elbow=_signal(
+                15 + (6 + 8 * force * (1 - 0.15 * sign)) * (guard + pinned * (freed - guard))
+            ),
             palm_up=_signal(-8 * force * guard),
             wrist=_signal(4 - 4 * force * spread),
             fingers=_signal(6 + 5 * force * guard),
@@ -130,7 +142,7 @@ def _steps(place: np.ndarray, speed: np.ndarray, aside: float) -> Iterator[tuple
 
 
 def _foot(sign: float, steps: list[Step], way: np.ndarray) -> Foot:
-    """Forwards it leaves from the toes and lands on the heel; any other way it lands on the toes."""
+    """Forwards it leaves from the toes and lands on the heel; otherwise it lands on the toes."""
     home, forwards = _BALL * (sign, 1), max(way[1], 0)
     lengths = np.diff([0, *(goal for _, _, goal in steps)])
     heel, toes = [], []

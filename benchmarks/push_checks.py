@@ -1,0 +1,140 @@
+"""Is the built-in push at its levels, and sound, from every direction and at every force?"""
+
+import argparse
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import push_measures as measure
+
+from limen.stimuli.edits import EDITS
+from limen.stimuli.scene import Scene
+from limen.stimuli.scenes.push import Push
+
+DIRECTIONS, FORCES = (-135, -90, -45, 0, 45, 90, 135), (1, 2, 3, 4, 5)
+DELAYS, ANGLES = (-0.3, -0.15, 0.07, 0.15, 0.3), (-67, -22, 22, 45, 67)
+# By name: whether the worst figure is the greatest or the least, and its bound.
+BOUNDS = {
+    "error of the onset (ms)": (max, 5),
+    "error of the angle (degrees)": (max, 2),
+    "rise in peak speed, a level of force (m/s)": (min, 0),
+    "rise in displacement, a level of force (m)": (min, 0),
+    "rise in peak speed, a level of reaction-force (m/s)": (min, 0),
+    "rise in displacement, a level of reaction-force (m)": (min, 0),
+    "slide of a planted foot (mm)": (max, 10),
+    "sinking of the hands (mm)": (max, 20),
+    "gap at the contact, unedited (mm)": (max, 20),
+    "least bend of a knee or elbow (degrees)": (min, 0),
+    "greatest bend (degrees)": (max, 160),
+    "centre of mass inside the feet at the end (mm)": (min, 0),
+}
+_TOUCH = np.arange(-0.1, 1.1, 0.037)  # seconds from the contact, off the clips' frames
+
+Figure = tuple[str, float, str]  # its name, its value, and the stimulus
+
+
+def stimulus(push: Push, edit: str = "delay", level: float = 0) -> Scene:
+    return push.stage((), 16 / 9).set(EDITS[f"reaction-{edit}"]().apply(push, level))
+
+
+def figures(
+    direction: float,
+    forces: Sequence[float] = FORCES,
+    delays: Sequence[float] = DELAYS,
+    angles: Sequence[float] = ANGLES,
+    **keys: str,
+) -> Iterator[Figure]:
+    unedited = []
+    for force in forces:
+        push = Push.model_validate({"force": force, "direction": direction, **keys})
+        place = f"force {force:g} from {direction:g}°"
+        unedited.append(usual := measure.tracks_of(stimulus(push)))
+        yield "gap at the contact, unedited (mm)", 1000 * measure.gap(stimulus(push), 0), place
+        reactions = []
+        levels = {"delay": delays, "angle": angles, "force": [other - force for other in forces]}
+        for edit, level in ((edit, level) for edit, some in levels.items() for level in some):
+            scene, where = stimulus(push, edit, level), f"{place}, {edit} {level:g}"
+            tracks = measure.tracks_of(scene)
+            if edit == "delay":
+                late = measure.onset(tracks) - measure.onset(usual)
+                yield "error of the onset (ms)", 1000 * abs(late - level), where
+            elif edit == "angle":
+                turn = np.angle(
+                    measure.displacement(tracks) / measure.displacement(usual), deg=True
+                )
+                yield "error of the angle (degrees)", float(abs(turn - level)), where
+            else:
+                reactions.append(tracks)
+            yield from ((name, value, where) for name, value in _soundness(scene, tracks))
+        yield from _rises(reactions, forces, "reaction-force", place)
+    yield from _rises(unedited, forces, "force", f"from {direction:g}°")
+
+
+def _soundness(scene: Scene, tracks: measure.Tracks) -> Iterator[tuple[str, float]]:
+    yield "slide of a planted foot (mm)", 1000 * measure.slide(tracks)
+    yield "sinking of the hands (mm)", 1000 * max(measure.sinking(scene, t) for t in _TOUCH)
+    for actor in scene.actors:
+        bends = measure.bends(actor, np.arange(0, scene.duration, 0.01) - scene.key_time)
+        yield "least bend of a knee or elbow (degrees)", bends.min()
+        yield "greatest bend (degrees)", bends.max()
+        inside = measure.balance(tracks, actor.name)
+        yield "centre of mass inside the feet at the end (mm)", 1000 * inside
+
+
+def _rises(
+    reactions: list[measure.Tracks], forces: Sequence[float], of: str, where: str
+) -> Iterator[Figure]:
+    speeds = np.diff([measure.peak_speed(tracks) for tracks in reactions]) / np.diff(forces)
+    ways = np.diff([abs(measure.displacement(tracks)) for tracks in reactions]) / np.diff(forces)
+    yield f"rise in peak speed, a level of {of} (m/s)", speeds.min(), where
+    yield f"rise in displacement, a level of {of} (m)", ways.min(), where
+
+
+def worst(found: Iterator[Figure]) -> dict[str, tuple[float, str, bool]]:
+    """By name: the worst value, its stimulus, and whether it is within its bound."""
+    values = defaultdict(list)
+    for name, value, where in found:
+        values[name].append((value, where))
+    table = {}
+    for name, (pick, bound) in BOUNDS.items():
+        value, where = pick(values[name])
+        table[name] = value, where, value < bound if pick is max else value > bound
+    return table
+
+
+def build_time(**keys: str) -> float:
+    """The median seconds of CPU in which an edited stimulus is built."""
+    push, seconds = Push.model_validate(keys), []
+    push.build()
+    for level in np.linspace(-60, 60, 21):
+        start = time.process_time()
+        EDITS["reaction-angle"]().apply(push, level)
+        seconds.append(time.process_time() - start)
+    return float(np.median(seconds))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--source", default="mannequin", help="the character who pushes")
+    parser.add_argument("--target", default="mannequin", help="the character who is pushed")
+    parser.add_argument("--directions", type=float, nargs="+", default=DIRECTIONS)
+    parser.add_argument("--forces", type=float, nargs="+", default=FORCES)
+    given = parser.parse_args()
+    keys = {"source_character": given.source, "target_character": given.target}
+    table = worst(
+        figure
+        for direction in given.directions
+        for figure in figures(direction, given.forces, DELAYS, ANGLES, **keys)
+    )
+    print("| measure | worst | bound | met | at |\n|---|---|---|---|---|")
+    for name, (value, where, met) in table.items():
+        bound = f"{'<' if BOUNDS[name][0] is max else '>'} {BOUNDS[name][1]}"
+        print(f"| {name} | {value:.2f} | {bound} | {'yes' if met else 'NO'} | {where} |")
+    print(f"\nAn edited stimulus is built in {1000 * build_time(**keys):.0f} ms.")
+    return int(not all(met for _, _, met in table.values()))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,146 @@
+"""Measures a push from its joints and its meshes, with none of the scene's own code."""
+
+import numpy as np
+from scipy.spatial import ConvexHull, KDTree
+
+from limen.stimuli.motion import quaternions as quat
+from limen.stimuli.motion.humanoid import SIDES, find_humanoid
+from limen.stimuli.motion.t_pose import t_pose
+from limen.stimuli.scene import Actor, Scene
+
+FPS = 200
+ON_THE_FLOOR = 0.003  # metres above where the ball of the foot stands
+# Rounded shares of the body's mass, at the middle of each segment.
+_SEGMENTS = {("hips", "chest"): 0.3, ("chest", "chest"): 0.2, ("head", "head"): 0.08} | {
+    (f"{side}_{a}", f"{side}_{b}"): share
+    for side in SIDES
+    for a, b, share in [("shoulder", "elbow", 0.028), ("elbow", "hand", 0.022),
+                        ("hip", "knee", 0.1), ("knee", "foot", 0.046), ("foot", "toe", 0.014)]
+}  # fmt: skip
+
+Tracks = dict[tuple[str, str], np.ndarray]
+
+
+def tracks_of(scene: Scene) -> Tracks:
+    return scene.tracks(np.arange(round(scene.duration * FPS) + 1) / FPS)
+
+
+def onset(tracks: Tracks) -> float:
+    """When the target's hips have moved 2 mm."""
+    moved = np.linalg.norm(tracks["target", "hips"] - tracks["target", "hips"][0], axis=1)
+    frame = int(np.argmax(moved > 0.002))
+    return float(np.interp(0.002, moved[frame - 1 : frame + 1], (frame - 1, frame))) / FPS
+
+
+def displacement(tracks: Tracks) -> complex:
+    """Of the target's hips. Its angle grows clockwise from above."""
+    x, _, z = tracks["target", "hips"][-1] - tracks["target", "hips"][0]
+    return complex(x, z)
+
+
+def peak_speed(tracks: Tracks, actor: str = "target", joint: str = "hips") -> float:
+    return float(np.linalg.norm(np.diff(tracks[actor, joint], axis=0), axis=1).max() * FPS)
+
+
+def slide(tracks: Tracks) -> float:
+    """The furthest that the ball of a foot strays while it is on the floor."""
+    worst = 0.0
+    for toe in (track for (_, joint), track in tracks.items() if joint.endswith("toe")):
+        down = toe[:, 1] < toe[0, 1] + ON_THE_FLOOR
+        for run in np.split(np.arange(len(toe)), np.flatnonzero(np.diff(down)) + 1):
+            if down[run[0]]:
+                worst = max(worst, float(np.linalg.norm(np.ptp(toe[run, ::2], axis=0))))
+    return worst
+
+
+def balance(tracks: Tracks, actor: str) -> float:
+    """How far inside the ankles and the balls of the feet the centre of mass ends."""
+    last = {joint: track[-1, ::2] for (who, joint), track in tracks.items() if who == actor}
+    middles = [(last[a] + last[b]) / 2 for a, b in _SEGMENTS]
+    mass = np.average(middles, axis=0, weights=list(_SEGMENTS.values()))
+    feet = ConvexHull([last[f"{side}_{part}"] for side in SIDES for part in ("foot", "toe")])
+    return float(-(feet.equations @ (*mass, 1)).max())
+
+
+def bends(actor: Actor, times: np.ndarray) -> np.ndarray:
+    """Degrees of each knee and elbow: negative if it bends the wrong way."""
+    body, pose = find_humanoid(actor.character.skeleton), actor.pose(times)
+    stance, found = actor.playback.stance or t_pose(actor.playback.clip), []
+    for side in SIDES:
+        for parts, way in ((("hip", "knee", "foot"), -1), (("shoulder", "elbow", "hand"), 1)):
+            top, middle, end = (body.joints[f"{side}_{part}"] for part in parts)
+            turn = quat.multiply(pose.rotations[:, top], quat.inverse(stance.rotations[top]))
+            upper, lower = quat.unit(
+                np.diff(pose.positions[:, [top, middle, end]].swapaxes(0, 1), axis=0)
+            )
+            front = quat.rotate(turn, way * quat.Z)
+            found.append(np.arctan2((lower * front).sum(axis=1), (lower * upper).sum(axis=1)))
+    return np.degrees(found)
+
+
+def meshes(scene: Scene, time: float, part: str = "hand") -> tuple[np.ndarray, np.ndarray]:
+    """The vertices of the source's hands, or of all of it; and the target's triangles."""
+    source, target = scene.actor("source"), scene.actor("target")
+    mesh, body = source.character.mesh, find_humanoid(source.character.skeleton)
+    hands = [j for s in SIDES for j in body.skeleton.branch(body.joints[f"{s}_hand"])]
+    own = np.flatnonzero(
+        np.isin(source.character.joints[mesh.bones[:, 0]], hands) == (part == "hand")
+    )
+    points = mesh.of_vertices(own[:: 1 + len(own) // 800]).skinned(source.palette(np.array(time)))
+    skin = target.character.mesh
+    return points, skin.skinned(target.palette(np.array(time)))[skin.triangles]
+
+
+def sinking(scene: Scene, time: float, part: str = "hand") -> float:
+    """The depth of the source's deepest vertex: its shortest way out of the mesh along an axis.
+
+    That is never less than its distance from the surface.
+    """
+    points, triangles = meshes(scene, time, part)
+    points = points[points[:, 2] > triangles[..., 2].min()]
+    depth = np.full(len(points), np.inf)
+    for axis, sign in ((2, -1), (0, 1), (0, -1), (1, 1)):
+        if not len(points):
+            return 0.0
+        depth = np.minimum(depth, _way_out(points, triangles, axis, sign))
+        points, depth = points[depth > 0], depth[depth > 0]
+    return float(depth.max(initial=0))
+
+
+def _way_out(points: np.ndarray, triangles: np.ndarray, axis: int, sign: int) -> np.ndarray:
+    """How far along a ray each point has left as many surfaces as it was within."""
+    plane = [(axis + 1) % 3, (axis + 2) % 3]
+    a, b, c = triangles[..., plane].swapaxes(0, 1)
+    low, high, flat = (
+        np.minimum(np.minimum(a, b), c),
+        np.maximum(np.maximum(a, b), c),
+        points[:, plane],
+    )
+    near = np.flatnonzero(((high >= flat.min(axis=0)) & (low <= flat.max(axis=0))).all(axis=1))
+    x, y = flat.T[..., None]
+    rays, faces = np.nonzero(
+        (x >= low[near, 0]) & (x <= high[near, 0]) & (y >= low[near, 1]) & (y <= high[near, 1])
+    )
+    corners = triangles[near[faces]] - points[rays, None]
+    u, v = corners[..., plane[0]], corners[..., plane[1]]
+    areas = np.roll(u, 1, 1) * np.roll(v, 2, 1) - np.roll(u, 2, 1) * np.roll(v, 1, 1)
+    hit = (areas > 0).all(axis=1) | (areas < 0).all(axis=1)
+    rays, areas, heights = rays[hit], areas[hit], corners[hit, :, axis]
+    far = sign * (areas * heights).sum(axis=1) / areas.sum(axis=1)
+    leaves = -sign * np.sign(areas[:, 0])
+    out = np.zeros(len(points))
+    for ray in np.flatnonzero(np.bincount(rays, leaves * (far > 0), len(points)) > 0):
+        ahead = np.flatnonzero((rays == ray) & (far > 0))
+        ahead = ahead[np.argsort(far[ahead])]
+        out[ray] = far[ahead][np.argmax(np.cumsum(leaves[ahead]) >= leaves[ahead].sum())]
+    return out
+
+
+def gap(scene: Scene, time: float) -> float:
+    """From the further of the source's hands to the nearest vertex or face centre of the target."""
+    points, triangles = meshes(scene, time)
+    skin = np.concatenate([triangles.mean(axis=1), triangles[:, 0]])
+    away = np.asarray(KDTree(skin).query(points)[0])
+    tracks = scene.tracks(scene.key_time + time)
+    left, right = (np.linalg.norm(points - tracks["source", f"{s}_hand"], axis=1) for s in SIDES)
+    return float(max(away[left < right].min(), away[left > right].min()))
