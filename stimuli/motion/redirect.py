@@ -6,15 +6,15 @@ The clips have their contact at time 0, on a frame. Nothing before it changes.
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import find_objects, gaussian_filter1d, label, maximum_filter1d
 
 from . import quaternions as quat
 from .clip import Clip, Pose
 from .humanoid import LIMBS, SIDES, Humanoid, find_humanoid
 from .ik import swung, two_bone
 
-_PLANTED, _SWINGING = 0.15, 0.5  # m/s
-_CATCH_UP = 0.05  # seconds in which a swinging foot makes up most of what it is off by
+_PLANTED, _SWINGING = 0.12, 0.4  # m/s
+_SHORTEST_STEP = 0.1  # metres, in which a foot takes on a new heading
 _NARROWEST = 0.14  # metres between the feet, sideways
 _JOIN = 0.4  # seconds over which one take's posture becomes another's
 
@@ -140,17 +140,27 @@ def _footwork(
     )
     speeds = np.linalg.norm(np.diff([ankles, toes], axis=1)[..., ::2], axis=-1).min(axis=0) / step
     free = np.clip((speeds - _PLANTED) / (_SWINGING - _PLANTED), 0, 1)
-    shares = np.pad(1 - np.exp(-free * step / _CATCH_UP), ((1, 0), (0, 0)))
+    paces = np.pad(free * speeds * step, ((1, 0), (0, 0)))
     sockets = pose.positions[:, [body.joints[f"{side}_hip"] for side in SIDES]]
     across = quat.unit((sockets[:, 0] - sockets[:, 1]) * (1, 0, 1))
     apart = np.sum((ankles[:, 0] - ankles[:, 1]) * across, axis=1)
     room = apart - np.minimum(apart, _NARROWEST * body.scale)
-    offsets, now, signs = np.empty_like(wanted), first - ankles[0], np.array([[1.0], [-1.0]])
-    for frame, (goal, way) in enumerate(zip(wanted, across, strict=True)):
+    offsets, left = np.tile(first - ankles[0], (len(paces), 1, 1)), np.ones_like(paces)
+    swings = [
+        (run.start, run.stop - 1, foot)
+        for foot in range(2)
+        for (run,) in find_objects(label(paces[:, foot])[0])  # pyright: ignore[reportIndexIssue]
+    ]
+    for lift, landing, foot in sorted(swings):
+        goal, outwards = wanted[landing, foot], across[landing] * (1 - 2 * foot)
         # Steps that passed one another must not now go through one another.
-        short = np.maximum(-room[frame] - signs * ((goal - now[::-1]) @ way)[:, None], 0)
-        offsets[frame] = now = now + shares[frame, :, None] * (goal + signs * short * way - now)
-    return offsets, np.cumprod(1 - shares, axis=0)
+        short = -room[landing] - (goal - offsets[landing, 1 - foot]) @ outwards
+        change = goal + max(short, 0) * outwards - offsets[lift, foot]
+        way = np.cumsum(paces[lift:, foot] * (np.arange(lift, len(paces)) <= landing))
+        # A twitch of the foot is no step, and cannot carry it far.
+        offsets[lift:, foot] += way[:, None] * change / max(way[-1], np.hypot(*change[::2]) / 2)
+        left[lift:, foot] *= 1 - way / max(way[-1], _SHORTEST_STEP)
+    return offsets, left
 
 
 def _drop(leg: np.ndarray, goal: np.ndarray) -> np.ndarray:

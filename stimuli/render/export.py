@@ -102,7 +102,7 @@ def _cell(name: str) -> str:
 
 
 def _write_motion(job: _Job, path: Path) -> None:
-    fps, playback = job.fps or 120, job.scene.actors[0].playback
+    fps, playback = job.fps or 120, next(a for a in job.scene.actors if not a.hidden).playback
     if playback.clip.seen is not None:
         raise StimulusError("Markers have no skeleton to write as BVH. Write a .csv.")
     rotations, translations = playback.sample(job.times(fps) - job.scene.key_time)

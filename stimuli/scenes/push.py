@@ -11,14 +11,14 @@ from pydantic import Field, model_validator
 
 from ..characters.casting import CharacterSettings
 from ..motion.load import ClipSettings
-from ..scene import Scene
+from ..scene import Actor, Scene
 from .base import SCENES, SceneSettings, Stage, file_warnings
 from .framing import aimed, light_for
 from .push_built_in import BuiltIn, built_in
 from .push_captured import Captured, Pair, pairs_from
 from .push_material import SOURCE, TARGET, Material, PushScene
 
-_DISTANCE, _HEIGHT = 2.6, 0.85  # of the camera, in lengths of the action
+_DISTANCE, _HEIGHT = 2.6, 0.8  # of the camera, in lengths of the action
 _STILL = 0.35  # seconds after the contact
 
 
@@ -82,8 +82,10 @@ class Push(SceneSettings):
     @cached_property
     def _scene(self) -> PushScene:
         material = self._material
-        actors = material.source, replace(material.source, name=TARGET)
-        actors = tuple(replace(a, hidden=self.show not in ("both", a.name)) for a in actors)
+        actors = tuple(
+            Actor(name, character, material.source.playback, hidden=self.show not in ("both", name))
+            for name, character in zip((SOURCE, TARGET), material.characters, strict=True)
+        )
         return PushScene(actors, material=material, yields=self.arms == "yield").reacting()
 
     def build(self) -> Scene:

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 import numpy as np
 
 from ..characters.casting import Cast, CharacterSettings
+from ..characters.mesh import Character
 from ..motion import quaternions as quat
 from ..motion.arrange import turned
 from ..motion.clip import Clip
@@ -16,7 +17,7 @@ from ..motion.synthetic.rig import JOINTS, RIG
 from ..motion.synthetic.shove import FURTHEST_BACK, Aim, shove
 from ..motion.synthetic.stagger import IMPULSE, SETTLED, stagger, travel
 from ..scene import Actor
-from .push_material import MOST_ANGLE, SOURCE, TARGET, Material, stance_of, worn
+from .push_material import MOST_ANGLE, SOURCE, TARGET, Keyed, Material, cast_solid, stance_of, worn
 from .push_touch import depths, with_hands_back, yielding
 
 _OTHER_PHASE = 11.3  # seconds
@@ -26,9 +27,10 @@ class BuiltIn(Material):
     forces = (1.0, 5.0)
     furthest = SETTLED
 
-    def __init__(self, force: float, direction: float, source: Cast, target: Cast) -> None:
+    def __init__(self, force: float, direction: float, *roles: tuple[Cast, Character]) -> None:
         self.force, self.direction = force, direction
-        self._casts = source, target
+        self._casts, self.characters = zip(*roles, strict=True)
+        source, target = self._casts
         self.source = self._source()
         self.files = (*source.character.files, *target.character.files)
         self.notes = (
@@ -80,17 +82,17 @@ class BuiltIn(Material):
 def built_in(
     force: float, direction: float, source: CharacterSettings, target: CharacterSettings
 ) -> BuiltIn:
-    return _built_in(force, direction, source.model_dump_json(), target.model_dump_json())
+    return _built_in(force, direction, Keyed(source, repr(source)), Keyed(target, repr(target)))
 
 
 @lru_cache(maxsize=64)  # conditions that differ only in whom they show share their motion
-def _built_in(force: float, direction: float, source: str, target: str) -> BuiltIn:
-    return BuiltIn(force, direction, _cast(source), _cast(target))
+def _built_in(force: float, direction: float, *characters: Keyed[CharacterSettings]) -> BuiltIn:
+    return BuiltIn(force, direction, *map(_cast, characters))
 
 
 @lru_cache(maxsize=8)
-def _cast(settings: str) -> Cast:
-    return CharacterSettings.model_validate_json(settings).cast(_standing())
+def _cast(character: Keyed[CharacterSettings]) -> tuple[Cast, Character]:
+    return cast_solid(character.settings, _standing())
 
 
 @cache

@@ -10,6 +10,7 @@ from pydantic import Field
 from scipy.spatial import KDTree
 
 from ..characters.casting import Cast, CharacterSettings
+from ..characters.mesh import Character
 from ..errors import StimulusError
 from ..motion import pushing
 from ..motion import quaternions as quat
@@ -28,7 +29,9 @@ from .push_material import (
     MOST_DELAY,
     SOURCE,
     TARGET,
+    Keyed,
     Material,
+    cast_solid,
     stance_of,
     worn,
 )
@@ -78,14 +81,17 @@ class Captured(Material):
         self, pairs: list[Pair], force: float, source: CharacterSettings, target: CharacterSettings
     ) -> None:
         self.force, self.forces = force, tuple(pair.force for pair in pairs)
-        self._takes = takes = _takes(_Request(pairs, source, target))
+        stamps = [clip.path.stat().st_mtime_ns for p in pairs for clip in (p.source, p.target)]
+        request = pairs, [source, target]
+        self._takes = takes = _takes(Keyed(request, repr((request, stamps))))
         nearest = int(np.argmin(np.abs(np.subtract(self.forces, force))))
         self.direction, self.span, self.files = takes.direction, takes.span, takes.files
-        self.warnings = takes.warnings
+        self.warnings, self.characters = takes.warnings, takes.characters
         between = f"force {force:g} is interpolated; " * (force not in self.forces)
         casts = f"source: {takes.casts[0].description}; target: {takes.casts[1].description}"
         self.notes = (between + takes.notes[nearest], casts)
         self._idle = takes.targets[nearest]
+        self._unedited = self._at(takes.targets, force, self._idle)
         times = np.arange(1, (self.span[1] - MOST_DELAY) * 20) / 20
         hips = np.array([pushing.joint(clip, "hips", times)[:, ::2] for clip in takes.targets])
         self.furthest = float(times[np.linalg.norm(hips, axis=-1).sum(axis=0).argmax()])
@@ -100,7 +106,8 @@ class Captured(Material):
         return blended(idle, clips[harder - 1], clips[harder], share)
 
     def target(self, force: float, angle: float) -> Actor:
-        clip = self._at(self._takes.targets, force, self._idle)
+        same = force == self.force
+        clip = self._unedited if same else self._at(self._takes.targets, force, self._idle)
         return _actor(TARGET, self._takes.casts[1], redirected(clip, -angle) if angle else clip)
 
     def envelope(self) -> np.ndarray:
@@ -117,26 +124,12 @@ class Captured(Material):
         return np.concatenate([joints + room for room in ((0, 0.2, 0.15), (0, -0.05, -0.15))])
 
 
-class _Request:
-    """Settings as a cache's key: scenes that differ in force or in whom they show share takes."""
-
-    def __init__(self, pairs: list[Pair], *characters: CharacterSettings) -> None:
-        self.pairs, self.characters = pairs, characters
-        stamps = [clip.path.stat().st_mtime_ns for p in pairs for clip in (p.source, p.target)]
-        self._key = repr((pairs, characters, stamps))
-
-    def __hash__(self) -> int:
-        return hash(self._key)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Request) and self._key == other._key
-
-
 @dataclass(frozen=True)
 class _Takes:
     """The pairs from one direction: on one skeleton for each role, with the contact at time 0."""
 
     casts: list[Cast]
+    characters: tuple[Character, ...]
     sources: list[Clip]
     targets: list[Clip]
     direction: float
@@ -146,26 +139,29 @@ class _Takes:
     files: tuple[Path, ...]
 
 
-@lru_cache(maxsize=16)
-def _takes(request: _Request) -> _Takes:
-    loaded = [_Loaded(pair) for pair in request.pairs]
+@lru_cache(maxsize=16)  # scenes that differ in force, or in whom they show, share their takes
+def _takes(request: Keyed[tuple[list[Pair], list[CharacterSettings]]]) -> _Takes:
+    pairs, characters = request.settings
+    loaded = [_Loaded(pair) for pair in pairs]
     before, after = np.ceil(10 * np.max([one.span for one in loaded], axis=0)) / 10
-    casts, roles = [], []
-    for role, character in enumerate(request.characters):
+    casts, drawn, roles = [], [], []
+    for role, character in enumerate(characters):
         clips = [one.clips[role] for one in loaded]
         # Beyond what a delay can bring into view, or else as far as the shortest take goes.
         first = max(-before - 2 * MOST_DELAY, *(clip.start for clip in clips))
         last = min(after + 2 * MOST_DELAY, *(clip.end for clip in clips))
         times = np.arange(np.ceil(first * _RATE), last * _RATE) / _RATE
         clips = [_resampled(clip, times) for clip in clips]
-        casts.append(cast := character.cast(clips[0]))
+        cast, shown = cast_solid(character, clips[0])
+        casts.append(cast)
+        drawn.append(shown)
         roles.append([cast.clip, *(worn(cast, clip) for clip in clips[1:])])
     sources, targets = roles
     for number, one in enumerate(loaded):
         sources[number], targets[number] = one.placed(casts, sources[number], targets[number])
-    parts = [*(clip for one in loaded for clip in one.clips), *(cast.character for cast in casts)]
+    parts = [*(clip for one in loaded for clip in one.clips), *drawn]
     return _Takes(
-        casts, sources, targets, loaded[0].direction, (float(before), float(after)),
+        casts, tuple(drawn), sources, targets, loaded[0].direction, (float(before), float(after)),
         [one.note for one in loaded], tuple(w for one in loaded for w in one.warnings),
         tuple(path for part in parts for path in part.files),
     )  # fmt: skip

@@ -7,11 +7,14 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from ..characters import rigged
-from ..characters.casting import Cast
+from ..characters.casting import Cast, CharacterSettings
+from ..characters.mannequin import mannequin
+from ..characters.mesh import Character
 from ..motion.clip import Clip, Pose
 from ..motion.humanoid import find_humanoid
 from ..motion.retarget import retarget
@@ -23,6 +26,8 @@ SOURCE, TARGET = "source", "target"
 MOST_DELAY, MOST_ANGLE = 0.5, 90.0  # seconds and degrees, either way
 BEFORE, AFTER = 1.5, 2.5  # seconds of a trial around the contact
 
+T = TypeVar("T")
+
 
 class Material(ABC):
     """One push, and every reaction that can be shown with it."""
@@ -30,7 +35,8 @@ class Material(ABC):
     force: float
     forces: tuple[float, ...]  # rising; the reactions between them are interpolated
     direction: float
-    source: Actor
+    source: Actor  # like the target, as a solid body
+    characters: tuple[Character, ...]  # as the two are drawn
     furthest: float  # seconds after the contact at which the target's displacement is measured
     span: tuple[float, float] = (BEFORE, AFTER)
     notes: tuple[str, ...]
@@ -77,8 +83,25 @@ class PushScene(Scene):
         playback = replace(target.playback, anchor=target.playback.anchor - delay)
         target = replace(target, playback=playback)
         source = yielding(source, target) if self.yields else source
-        actors = tuple(replace(a, hidden=self.actor(a.name).hidden) for a in (source, target))
+        actors = tuple(replace(self.actor(a.name), playback=a.playback) for a in (source, target))
         return replace(self, actors=actors, delay=delay, excess=excess, angle=angle)
+
+
+@dataclass(frozen=True)
+class Keyed(Generic[T]):
+    """Settings as a cache's key. They cannot be hashed themselves."""
+
+    settings: T = field(compare=False)
+    key: str
+
+
+def cast_solid(settings: CharacterSettings, clip: Clip) -> tuple[Cast, Character]:
+    """The body that touches and is touched, and the one that is drawn.
+
+    Sticks and lights have no surface, so they move as the mannequin would.
+    """
+    cast = settings.cast(clip)
+    return replace(cast, character=mannequin(clip)) if cast.fitted else cast, cast.character
 
 
 def stance_of(cast: Cast) -> Pose:

@@ -16,9 +16,12 @@ from ..scene import Actor
 _SPACING = 0.018  # metres between points of skin
 _ROUNDNESS = 0.016  # each stands for a cap of this radius, so that together they leave no holes
 _AROUND = 0.12  # metres beside a hand, beyond which skin cannot stop it
-_GIVE = 0.005  # metres that flesh gives
+_FOREARM = 0.15  # metres of it that yield with the hand
+_GIVE = 0.003  # metres that flesh gives
 _NEAR = 0.6  # metres from a wrist to a joint, beyond which there is no touch
+_DEEPEST = 0.45  # metres along the push, beyond which skin is not in a hand's way
 _CLEAR = -0.3  # the depth of a hand with nothing before it
+_INTERVAL = 1 / 60  # seconds between looks at the surface
 _QUICKEST = 2.5  # m/s at which a hand gives way, where it slips off or onto the body's edge
 
 
@@ -42,18 +45,17 @@ class Skin:
 
 @lru_cache(maxsize=32)
 def skin(character: Character, part: str) -> Skin:
-    """Of the `left` or `right` hand, or the `body` with all but its legs."""
+    """Of the `left` or `right` hand with its wrist, or the `body` with all but its legs."""
     body, mesh = find_humanoid(character.skeleton), character.mesh
     owners = character.joints[mesh.bones[:, 0]]
     if part == "body":
         legs = [body.skeleton.branch(body.joints[f"{side}_hip"]) for side in SIDES]
         own = ~np.isin(owners, np.concatenate(legs))
     else:
-        own = np.isin(owners, body.skeleton.branch(body.joints[f"{part}_hand"]))
-        if not own.any():  # a stick figure's arm ends at the wrist
-            wrist = character.bind.positions[body.joints[f"{part}_hand"]]
-            away = np.linalg.norm(mesh.vertices - wrist, axis=1)
-            own = away < away.min() + 0.05
+        elbow, wrist = (body.joints[f"{part}_{joint}"] for joint in ("elbow", "hand"))
+        away = np.linalg.norm(mesh.vertices - character.bind.positions[wrist], axis=1)
+        own = np.isin(owners, body.skeleton.branch(elbow)) & (away < _FOREARM * body.scale)
+        own |= np.isin(owners, body.skeleton.branch(wrist)) | (away == away.min())
     corners = mesh.triangles[own[mesh.triangles].any(axis=1)]
     a, b, c = mesh.vertices[corners].swapaxes(0, 1)
     # A coarse mesh has too few vertices, so scatter points over its faces and keep one a cell.
@@ -89,7 +91,7 @@ def _depth(hand: np.ndarray, surface: np.ndarray) -> float:
     centre = hand.mean(axis=1, keepdims=True)
     hand, surface = hand - centre, surface - centre
     before = np.maximum(np.abs(surface[0]), np.abs(surface[1]) - 0.03) < _AROUND
-    surface = surface[:, before & (surface[2] < -_CLEAR + 0.1)]
+    surface = surface[:, before & (np.abs(surface[2]) < _DEEPEST)]
     if not surface.size:
         return _CLEAR
     # The greatest of: how far a point of the hand is past one of skin, less that cap's fall-off.
@@ -102,8 +104,8 @@ def yielding(source: Actor, target: Actor) -> Actor:
     """The source, with hands that stop at the target's surface. Only its arms change."""
     times = source.playback.clip.times - source.playback.anchor
     during = (times > -0.6) & (times < 1.6)
-    back = np.zeros((2, len(times)))
-    back[:, during] = np.maximum(depths(source, target, times[during]), 0)
+    some = times[during][:: max(round(_INTERVAL / source.playback.clip.frame_time), 1)]
+    back = np.array([np.interp(times, some, d, 0, 0) for d in depths(source, target, some)]).clip(0)
     ramp = _QUICKEST * times
     rising = np.maximum.accumulate((back - ramp)[:, ::-1], axis=1)[:, ::-1] + ramp
     falling = np.maximum.accumulate(back + ramp, axis=1) - ramp
