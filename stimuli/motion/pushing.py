@@ -15,9 +15,11 @@ _SMOOTHING = 0.012  # seconds
 def meeting(source: Clip, target: Clip) -> float | None:
     """When the source's hands arrive at the target, if the two were captured together."""
     times = source.times[(source.times >= target.start) & (source.times <= target.end)]
-    if len(times) < 3 or (apart := reach_gap(source, target, times, times)).min() > _TOUCHING:
+    if len(times) < 3 or (apart := _reach_gap(source, target, times, times)).min() > _TOUCHING:
         return None
     arrival = float(times[np.argmax(apart < apart.min() + 0.03)])
+    if not together(source, target, arrival, arrival):
+        return None  # two takes that were made on one spot
     moment, strength = jolt(target, arrival - 0.2, arrival + 0.2)
     return moment if strength > _JOLT else arrival
 
@@ -27,10 +29,10 @@ def together(source: Clip, target: Clip, ours: float, theirs: float) -> bool:
     moments = np.array([ours]), np.array([theirs])
     hips = [joint(clip, "hips", time) for clip, time in ((source, ours), (target, theirs))]
     apart = np.linalg.norm((hips[0] - hips[1])[::2])
-    return bool(reach_gap(source, target, *moments)[0] < _TOUCHING and apart > 0.35)
+    return bool(_reach_gap(source, target, *moments)[0] < _TOUCHING and apart > 0.35)
 
 
-def reach_gap(source: Clip, target: Clip, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+def _reach_gap(source: Clip, target: Clip, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """From the source's nearer wrist to the target's nearest joint above the hips."""
     one, other = find_humanoid(source.skeleton), find_humanoid(target.skeleton)
     wrists = source.pose(ours).positions[:, [one.joints[f"{side}_hand"] for side in SIDES]]
@@ -51,12 +53,14 @@ def jolt(target: Clip, start: float = -np.inf, end: float = np.inf) -> tuple[flo
 
 
 def thrust(source: Clip) -> float:
-    """When a hand moves fastest to the body's front: a push lands about then."""
+    """When a hand is checked most sharply, just after it has moved fastest to the front."""
     body, positions = find_humanoid(source.skeleton), source.frames.positions
     wrists = positions[:, [body.joints[f"{side}_hand"] for side in SIDES]]
     wrists = gaussian_filter1d(wrists, _SMOOTHING / source.frame_time, axis=0, mode="nearest")
     speeds = np.einsum("fhc,fc->fh", np.gradient(wrists, axis=0), front(source, source.times))
-    return float(source.times[np.argmax(speeds.max(axis=1))])
+    fastest, hand = np.unravel_index(np.argmax(speeds), speeds.shape)
+    after = np.gradient(speeds[:, hand])[fastest : fastest + 1 + round(0.15 / source.frame_time)]
+    return float(source.times[fastest + np.argmin(after)])
 
 
 def joint(clip: Clip, role: str, time: float | np.ndarray) -> np.ndarray:

@@ -16,7 +16,6 @@ from ..scene import Actor
 _SPACING = 0.018  # metres between points of skin
 _ROUNDNESS = 0.016  # each stands for a cap of this radius, so that together they leave no holes
 _AROUND = 0.12  # metres beside a hand, beyond which skin cannot stop it
-_FOREARM = 0.15  # metres of it that yield with the hand
 _GIVE = 0.003  # metres that flesh gives
 _NEAR = 0.6  # metres from a wrist to a joint, beyond which there is no touch
 _DEEPEST = 0.45  # metres along the push, beyond which skin is not in a hand's way
@@ -45,17 +44,16 @@ class Skin:
 
 @lru_cache(maxsize=32)
 def skin(character: Character, part: str) -> Skin:
-    """Of the `left` or `right` hand with its wrist, or the `body` with all but its legs."""
+    """Of the `left` or `right` hand, or the `body` with all but its legs."""
     body, mesh = find_humanoid(character.skeleton), character.mesh
     owners = character.joints[mesh.bones[:, 0]]
     if part == "body":
         legs = [body.skeleton.branch(body.joints[f"{side}_hip"]) for side in SIDES]
         own = ~np.isin(owners, np.concatenate(legs))
     else:
-        elbow, wrist = (body.joints[f"{part}_{joint}"] for joint in ("elbow", "hand"))
+        wrist = body.joints[f"{part}_hand"]
         away = np.linalg.norm(mesh.vertices - character.bind.positions[wrist], axis=1)
-        own = np.isin(owners, body.skeleton.branch(elbow)) & (away < _FOREARM * body.scale)
-        own |= np.isin(owners, body.skeleton.branch(wrist)) | (away == away.min())
+        own = np.isin(owners, body.skeleton.branch(wrist)) | (away == away.min())  # never none
     corners = mesh.triangles[own[mesh.triangles].any(axis=1)]
     a, b, c = mesh.vertices[corners].swapaxes(0, 1)
     # A coarse mesh has too few vertices, so scatter points over its faces and keep one a cell.
