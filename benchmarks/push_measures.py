@@ -137,9 +137,11 @@ def _way_out(points: np.ndarray, triangles: np.ndarray, axis: int, sign: int) ->
 
 
 def gap(scene: Scene, time: float) -> float:
-    """From the further of the source's hands to the nearest vertex or face centre of the target."""
+    """From the further of the source's hands to the target, on a fine grid over each face."""
     points, triangles = meshes(scene, time)
-    skin = np.concatenate([triangles.mean(axis=1), triangles[:, 0]])
+    grid = np.array([(a, b, 6 - a - b) for a in range(7) for b in range(7 - a)]) / 6
+    near = np.linalg.norm(triangles[:, 0] - points.mean(axis=0), axis=1) < 0.4
+    skin = (grid @ triangles[near]).reshape(-1, 3)
     away = np.asarray(KDTree(skin).query(points)[0])
     tracks = scene.tracks(scene.key_time + time)
     left, right = (np.linalg.norm(points - tracks["source", f"{s}_hand"], axis=1) for s in SIDES)

@@ -58,8 +58,12 @@ def carried(
     feet: Mapping[str, FootPath],
     mass: np.ndarray,
     crouch: np.ndarray,
+    slack: np.ndarray | float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Local rotations and translations, with legs that put the centre of mass at (x, z) `mass`."""
+    """Local rotations and translations, with legs that put the centre of mass at (x, z) `mass`.
+
+    `slack` is the metres by which a leg stays short of its reach.
+    """
     turns, wanted_height = dict(upper_body), RIG.offsets[0, 1] - crouch
     translations = np.tile(RIG.offsets, (len(mass), 1, 1))
     hips = translations[:, 0]
@@ -67,7 +71,7 @@ def carried(
     sockets = {s: quat.rotate(turns["hips"], RIG.offsets[JOINTS[f"{s}_hip"]]) for s in feet}
 
     def stand() -> np.ndarray:
-        limits = [_highest(hips, feet[side].ankle - sockets[side]) for side in feet]
+        limits = [_highest(hips, feet[side].ankle - sockets[side], slack) for side in feet]
         hips[:, 1] = -_SOFTNESS * logsumexp(np.stack([wanted_height, *limits]) / -_SOFTNESS, 0)
         for side, foot in feet.items():
             turns.update(_leg_rotations(side, hips + sockets[side], turns["hips"], foot))
@@ -79,10 +83,10 @@ def carried(
     return quat.continuous(stand()), translations
 
 
-def _highest(hips: np.ndarray, anchor: np.ndarray) -> np.ndarray:
+def _highest(hips: np.ndarray, anchor: np.ndarray, slack: np.ndarray | float) -> np.ndarray:
     """How high the hips can be, where they are over the floor, within a leg's reach of `anchor`."""
     aside = np.linalg.norm((hips - anchor)[:, ::2], axis=1)
-    return anchor[:, 1] + np.sqrt(_LONGEST_LEG**2 - aside**2)
+    return anchor[:, 1] + np.sqrt((_LONGEST_LEG - slack) ** 2 - aside**2)
 
 
 def _leg_rotations(

@@ -15,7 +15,7 @@ from .action import carried
 from .curves import Curve
 from .feet import Foot
 from .rig import JOINTS, RIG
-from .stagger import FRAME_RATE
+from .stagger import FRAME_RATE, slack
 from .upper_body import Arm, Attitude, chain, collar_for, spine_rotations
 
 FURTHEST_BACK = 1.05  # metres from the body to where the hardest push starts
@@ -83,7 +83,7 @@ def shove(force: float, aim: Aim) -> Clip:
         "right": Foot(
             steps=Curve((-0.115, start + 0.095), (0.55, 1.08, (-0.13, -0.43))),
             turn=Curve(-8, (0.58, 1.05, -14)),
-            heel_up=Curve(0, (-0.4, 0.15, 18 + 30 * k), (0.6, 1.15, 0)),
+            heel_up=Curve(0, (-0.4, 0.15, 18 + 24 * k), (0.6, 1.15, 0)),
         ),
     }
     # fmt: on
@@ -91,7 +91,9 @@ def shove(force: float, aim: Aim) -> Clip:
     for side in SIDES:
         turns |= Arm(out=Curve(8), elbow=Curve(30)).rotations(times, side, turns["chest"])
     paths = {side: foot.path(times) for side, foot in feet.items()}
-    rotations, translations = carried(turns, paths, mass(times), crouch(times))
+    rotations, translations = carried(
+        turns, paths, mass(times), crouch(times), slack(crouch(times))
+    )
     body = RIG.forward(rotations, translations)
     for side, sign in SIDES.items():
         for part, world in _arm(times, body, k, aim, sign).items():

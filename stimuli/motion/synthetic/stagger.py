@@ -38,6 +38,11 @@ def travel(force: float) -> float:
     return 0.2 * force
 
 
+def slack(crouch: np.ndarray) -> np.ndarray:
+    """A moving leg keeps some bend, or on a body of other proportions its knee would lock."""
+    return 0.016 * np.tanh((crouch - crouch[0]) / 0.01)
+
+
 def stagger(force: float, direction: float, angle: float = 0) -> Clip:
     """Pushed from `direction`, and falling `angle` off that line; with the event `contact`.
 
@@ -56,9 +61,9 @@ def stagger(force: float, direction: float, angle: float = 0) -> Clip:
         side: _foot(sign, [step for foot, step in steps if foot == side], way).path(times)
         for side, sign in SIDES.items()
     }
-    crouch = 0.008 + 0.013 * force * _spring(speed, 1.3, 0.8)
+    crouch = _signal(0.008 + 0.013 * force * _spring(speed, 1.3, 0.8))(times)
     mass = _signal(place)(times)[:, None] * way
-    rotations, translations = carried(turns, feet, mass, _signal(crouch)(times))
+    rotations, translations = carried(turns, feet, mass, crouch, slack(crouch))
     return Clip(
         "synthetic reaction", RIG, rotations, translations, 1 / FRAME_RATE,
         start=_START, events={"contact": 0.0}, synthetic=True,
