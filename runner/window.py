@@ -1,6 +1,7 @@
 """The participant's PsychoPy window."""
 
 import gc
+import logging
 import os
 import sys
 import time
@@ -35,7 +36,7 @@ class Window:
 
         self._window, self._fixation = window, fixation
         self._get_keys: Callable[[], list[str]] = event.getKeys
-        self._closed = False
+        self._closed = self._slow = False
         window.winHandle.on_close = self._on_close
         _ignore_key_repeat(window.winHandle)
         self._renderer = window_renderer()
@@ -83,6 +84,12 @@ class Window:
         scenes = [stimulus.scene(size[0] / size[1]) for stimulus in stimuli]
         for scene in scenes:
             self._renderer.prepare(scene, size)
+        if time.perf_counter() > end_of_fixation and not self._slow:
+            self._slow = True
+            logging.getLogger("limen").warning(
+                f"{cue} was not ready when the fixation cross ended, so the wait may differ "
+                "between levels. Raise `fixation` under [session]."
+            )
         while time.perf_counter() < end_of_fixation:
             self.poll()
             time.sleep(0.001)
@@ -168,9 +175,10 @@ def open_window(settings: DisplaySettings, fixation: float) -> Iterator[Window]:
     os.environ.setdefault("PSYCHOPYNOPACKAGES", "1")  # or importing it rewrites PATH
     try:
         import pyglet.canvas
-        from psychopy import logging, visual
+        from psychopy import logging as psychopy_log
+        from psychopy import visual
 
-        logging.console.setLevel(logging.ERROR)
+        psychopy_log.console.setLevel(psychopy_log.ERROR)
         screens = pyglet.canvas.get_display().get_screens()
         screen = screens[settings.screen] if settings.screen < len(screens) else None
         window = screen and visual.Window(
