@@ -184,6 +184,9 @@ def _warned(result: Fit, *warnings: str) -> Fit:
 
 def _why_no_curve(counts: Counts) -> str | None:
     total = int(counts.trials.sum())
+    if len(counts.levels) == 1 and 0 < (ones := int(counts.yes[0])) < total:
+        share = f"{ones} of {total} answers ({ones / total:.0%})"
+        return f"Too few levels for a curve: at the only one, {share} are 1."
     if total > 1 and not (counts.yes.any() and counts.no.any()):
         return (
             f"All {total} answers are the same ({int(counts.yes.any())}), so there is no curve: "

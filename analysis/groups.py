@@ -89,8 +89,7 @@ def read_groups(
     # A label such as "modified" can only be meant for limen's column of labels.
     answer_names = ("outcome", "response") if yes is None else ("response", "outcome")
     columns = Columns((level or "level",), (response,) if response else answer_names, trials)
-    named = by.split(",") if isinstance(by, str) else by
-    names = list(dict.fromkeys(name.strip() for name in named or () if name.strip()))
+    names = column_names(by)
     wanted = [*columns.level, *columns.response, *([trials] if trials else []), *names]
     sources, notes = open_sources(tables, wanted)
     rated = [] if response else [source for source in sources if is_rated(source)]
@@ -126,6 +125,11 @@ def read_groups(
         group.notes += [*(_pooling_notes(group) if by is None else ()), *_session_notes(group)]
         group.notes += notes
     return groups, rated
+
+
+def column_names(by: str | Sequence[str] | None) -> list[str]:
+    named = by.split(",") if isinstance(by, str) else by
+    return list(dict.fromkeys(name.strip() for name in named or () if name.strip()))
 
 
 def _without_repeats(trials: list[Trial], notes: list[str]) -> list[Trial]:

@@ -63,22 +63,28 @@ def is_rated(source: Source) -> bool:
     return source.recorded and set(source.texts("task")) == {TASK}
 
 
-def summarise(sources: list[Source]) -> list[Scale]:
-    """Simulated and real answers are kept apart, and a trial in two copies counts once."""
-    pools: dict[tuple[str, str, tuple[str, ...], bool], dict[object, Rated]] = defaultdict(dict)
-    origins = defaultdict(list)
+def summarise(sources: list[Source], by: list[str] | None) -> list[Scale]:
+    """Each condition, or each value of `by`, at each level.
+
+    Simulated and real answers are kept apart, and a trial in two copies counts once.
+    """
+    pools: dict[tuple[str, str, tuple[str, ...], bool, bool], dict[object, Rated]] = {}
+    origins = defaultdict(dict)
     for source in sources:
         task = source.session.study.get("task") if source.session else None
         task = task if isinstance(task, dict) else {}
         steps = tuple(map(str, answers)) if isinstance(answers := task.get("answers"), list) else ()
         simulated = "1" in map(label, source.texts("simulated"))
-        key = source.texts("study")[0], str(task.get("question", "")), steps, simulated
-        pools[key] |= dict(_trials(source, len(steps) or 100))
-        origins[key].append(source)
-    return [_scale(*key, [*pool.values()], origins[key]) for key, pool in pools.items() if pool]
+        studies, question = source.texts("study"), str(task.get("question", ""))
+        for identity, trial in _trials(source, len(steps) or 100, by):
+            # Unedited conditions have no level to lie along.
+            key = studies[0], question, steps, simulated, "level" in dict(trial.factors)
+            pools.setdefault(key, {})[identity] = trial
+            origins[key][source] = None
+    return [_scale(*key[:4], [*pool.values()], [*origins[key]]) for key, pool in pools.items()]
 
 
-def _trials(source: Source, most: int) -> Iterator[tuple[object, Rated]]:
+def _trials(source: Source, most: int, by: list[str] | None) -> Iterator[tuple[object, Rated]]:
     table = source.table
     column = table.require(["value"], "response")
     kinds, counted = source.texts("kind"), source.texts("counted")
@@ -87,16 +93,24 @@ def _trials(source: Source, most: int) -> Iterator[tuple[object, Rated]]:
         for row, cell in enumerate(table.cells(column))
         if not is_missing(cell) and label(counted[row]) == "1" and kinds[row] != "practice"
     ]
-    names = [*(source.session.factors if source.session else ()), "level"]
+    for name in by or ():
+        table.require([name], "by")
+    names = [*(by or (source.session.factors if source.session else ())), "level"]
     columns = {name: source.texts(name) for name in names}
-    who, sessions, numbered, conditions = map(
-        source.texts, ("participant", "session", "trial", "condition")
+    who, sessions, numbered, conditions, edits = map(
+        source.texts, ("participant", "session", "trial", "condition", "edit")
     )
     for row, value in zip(rows, numbers(table, column, rows), strict=True):
         if not (value.is_integer() and 1 <= value <= most):
             raise table.fault(row, column, f"{value:g} is no step of the scale. Correct it.")
         factors = tuple((name, cells[row]) for name, cells in columns.items() if cells[row])
-        rated = Rated(who[row], conditions[row], factors, int(value))
+        title = conditions[row]
+        if by:
+            words = (
+                f", {name} {cell.removesuffix('.0')}" for name, cell in factors if name != "level"
+            )
+            title = "".join([edits[row] or "all", *words])
+        rated = Rated(who[row], title, factors, int(value))
         yield (sessions[row], numbered[row], rated), rated
 
 

@@ -16,7 +16,7 @@ import jinja2
 from . import figures, ratings, stimulus
 from .errors import DataError
 from .fitting import Fit, Model, Rate
-from .groups import Group, read_groups
+from .groups import Group, column_names, read_groups
 from .sources import Tables
 from .summary import figure, key_texts, pse_name, unit_suffix
 
@@ -80,7 +80,12 @@ def write_report(
             f"The data have {len(groups)} groups, and a report holds at most {MOST_FITS}. "
             "Report on fewer folders at a time, or pool groups with --by."
         )
-    _save(out, _page(groups, ratings.summarise(rated), model, level or "level", yes))
+    _save(
+        out,
+        _page(
+            groups, ratings.summarise(rated, column_names(by) or None), model, level or "level", yes
+        ),
+    )
     return out
 
 

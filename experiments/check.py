@@ -66,7 +66,7 @@ def check_study(study: Study) -> Check:
 def _describe(condition: Condition, aspect: float) -> Iterator[str]:
     edit, (weakest, strongest) = condition.edit, condition.range
     varied = f"{edit.kind} from {weakest:g} to {strongest:g} ({edit.unit})"
-    yield varied if condition.varies else "unedited"
+    yield from [varied, *condition.procedure.describe()] if condition.varies else ["unedited"]
     for number, exemplar in enumerate(condition.exemplars, 1):
         yield from exemplar.settings.describe()
         reference = condition.scene(edit.neutral, exemplar=number, aspect=aspect)

@@ -16,7 +16,7 @@ from .procedures import PROCEDURES, Procedure
 from .procedures.base import Range
 from .tasks import Task
 from .tasks.base import Label
-from .toml_file import Place, Table, TomlFile
+from .toml_file import Place, Table, TomlFile, folded
 
 MOST_CONDITIONS = 1000
 MOST_EXEMPLARS = 100
@@ -50,6 +50,7 @@ class ConditionReader:
         self._names: set[str] = set()
         self._exemplars: dict[str, Exemplar] = {}
         self._scenes_read = 0
+        self._taken = {"kind"}
 
     def read(self, table: Table, place: Place) -> list[Condition]:
         """One [[condition]], which its factors may cross into many."""
@@ -86,12 +87,14 @@ class ConditionReader:
         ):
             return None
         try:
-            possible = _possible(edit, exemplars, levels)
-            if possible != levels:
-                procedure = procedure.within(levels, possible or levels, edit.neutral)
-                if not self._leave_out(name, edit, levels, possible, bool(cell.words)):
+            lows, highs = zip(*(edit.limits_for(one.settings) for one in exemplars), strict=True)
+            limits = max(lows), min(highs)
+            if min(levels) < limits[0] or max(levels) > limits[1]:
+                kept = procedure.within(levels, limits, edit.neutral)
+                self._leave_out(name, edit, limits, kept is not None, bool(cell.words))
+                if not kept:
                     return None
-            levels = possible or levels
+                procedure, levels = kept
             procedure = procedure.suited_to(levels, edit.neutral, task.chance)
         except ValueError as error:
             file.fault(where, str(error))
@@ -101,21 +104,25 @@ class ConditionReader:
         labels = tuple(cell.factors | own for own in labels)
         return expected and Condition(name, exemplars, edit, levels, procedure, expected, labels)
 
-    def _leave_out(
-        self, name: str, edit: Edit, levels: Range, possible: Range | None, crossed: bool
-    ) -> bool:
-        """Whether anything is left of the condition."""
-        given = f"only {min(possible):g} to {max(possible):g}" if possible else "none"
-        lack = f"of {edit.kind} from {min(levels):g} to {max(levels):g}, its scene can give {given}"
+    def _leave_out(self, name: str, edit: Edit, limits: Range, partly: bool, crossed: bool) -> None:
+        lack = f"its scene can give {edit.kind} only from {limits[0]:zg} to {limits[1]:zg}"
         if not crossed:
             raise StimulusError(f"{lack}. Narrow the levels, or cross the scenes under `factors`")
-        rest = "the other levels are" if possible else "it is"
-        self.left_out.append(f"{name!r}: {lack}, so {rest} left out")
-        return possible is not None
+        self.left_out.append(
+            f"{name!r}: {lack}, so {'other levels are' if partly else 'it is'} left out"
+        )
+
+    def refuse_unused(self) -> None:
+        """Keys under [procedure] that no condition's procedure has taken."""
+        for key, (_, place) in self._procedure.items():
+            if key not in self._taken:
+                self._file.fault(
+                    place, f"no condition's procedure takes {key!r}. Correct or remove it"
+                )
 
     def _edit(self, table: Table, place: Place) -> Edit | None:
         file, place = self._file, (*place, "edit")
-        if "edit" in table or "range" in table or "levels" in table | self._procedure:
+        if "edit" in table or "range" in table or "levels" in table:
             given = file.take(table, "edit")
             return file.settings(file.kind(EDITS, given, place), given, place)
         if self._task and self._task.chance:
@@ -135,11 +142,18 @@ class ConditionReader:
             cells = cross(file, file.take(table, "exemplars"), MOST_EXEMPLARS)
             versions = [(one.scene | one.rest, place, one.factors) for one in cells]
         exemplars = []
-        for own, where, _ in versions:
-            for key in own.keys() & cell.scene.keys():
-                file.fault(own[key][1], f"{key!r} is set by a factor too. Remove one")
+        for own, where, factors in versions:
+            for key in (own.keys() & cell.scene.keys()) | (factors.keys() & cell.factors.keys()):
+                file.fault(
+                    own.get(key, (None, where))[1], f"{key!r} is set by a factor too. Remove one"
+                )
             given = shared | cell.scene | own
             if settings := file.settings(file.kind(SCENES, given, place), given, where):
+                for key in settings.mere_labels() & (cell.factors | factors).keys():
+                    fault = f"{key!r} only labels this capture, so all its values would look alike"
+                    file.fault(
+                        given.get(key, (None, where))[1], f"{fault}. Give a capture for each"
+                    )
                 key = json.dumps(settings.as_table(), sort_keys=True)
                 exemplars.append(self._exemplars.setdefault(key, Exemplar(settings)))
         self._scenes_read += len(versions)
@@ -152,8 +166,11 @@ class ConditionReader:
         usual = "staircase" if not task or task.has_outcome else "constant"
         shared: Table = {"kind": (usual, ())} | self._procedure
         own = file.take(table, "procedure") | ({} if varies else {"kind": ("constant", ())})
-        if "kind" in own and str(own["kind"][0]).lower() != str(shared["kind"][0]).lower():
-            shared = {}  # those keys are another procedure's
+        if "kind" in own and folded(own["kind"][0]) != folded(shared["kind"][0]):
+            known = getattr(PROCEDURES.get(folded(own["kind"][0])), "model_fields", ())
+            shared = {key: shared[key] for key in shared if key in known}
+        shared = shared if varies else {key: shared[key] for key in shared if key != "levels"}
+        self._taken |= shared.keys()
         given = shared | own
         where = given["kind"][1] or (*place, "procedure")
         if not (kind := file.kind(PROCEDURES, given, where)):
@@ -163,6 +180,10 @@ class ConditionReader:
             return None
         for key in kind.model_fields:
             given |= only(table, key)
+        if kind.adaptive and "levels" in given | table:
+            where = (given | table)["levels"][1]
+            file.fault(where, f'a {kind.kind} takes a `range`. For `levels`, use kind = "constant"')
+            return None
         file.unknown(table, [*_KEYS, *kind.model_fields])
         return file.settings(kind, given, place)
 
@@ -191,13 +212,6 @@ class ConditionReader:
         if fault:
             self._file.fault(where, fault)
         return fault is None
-
-
-def _possible(edit: Edit, exemplars: tuple[Exemplar, ...], levels: Range) -> Range | None:
-    """The part of the range that every exemplar can give, if it is more than one level."""
-    lows, highs = zip(*(edit.limits_for(one.settings) for one in exemplars), strict=True)
-    weakest, strongest = (min(max(level, *lows), *highs) + 0.0 for level in levels)
-    return (weakest, strongest) if weakest != strongest or levels[0] == levels[1] else None
 
 
 def _usual_curve(levels: Range, neutral: float) -> dict[str, float]:

@@ -28,6 +28,16 @@ def cross(file: TomlFile, factors: Table, most: int) -> list[Cell]:
         file.fault(place, f"they cross to {count}, and the limit is {most}. Split the study")
         file.raise_faults()
     axes = [_axis(file, key, values, place) for key, (values, place) in lists.items()]
+    owners: dict[tuple[bool, str], str] = {}
+    for name, axis in zip(lists, axes, strict=True):
+        keys = {(True, k) for c in axis for k in c.scene} | {
+            (False, k) for c in axis for k in c.rest
+        }
+        for key in keys:
+            if (owner := owners.setdefault(key, name)) != name:
+                file.fault(
+                    lists[name][1], f"{key[1]!r} is set by the factor {owner!r} too. Remove one"
+                )
     return [
         Cell(
             {name: value for cell in cells for name, value in cell.factors.items()},

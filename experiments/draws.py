@@ -2,6 +2,8 @@
 
 import hashlib
 import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -26,3 +28,24 @@ class Deck:
             copies = int(random.integers(self._copies, 2 * self._copies))
             self._cards = random.permutation(list(range(self._size)) * copies).tolist()
         return self._cards.pop()
+
+
+class Balance:
+    """Deals exemplars equally often; and within a round, each value of their factors."""
+
+    def __init__(self, factors: Sequence[Mapping[str, object]], seed: int) -> None:
+        self._marks = [list(own.items()) for own in factors]
+        self._seed = seed
+        self._used: Counter[object] = Counter()
+
+    def deal(self, number: int, stratum: object) -> int:
+        """Balanced within the stratum first, and over all strata as far as that allows."""
+        used, marks = self._used, self._marks
+
+        def wear(index: int) -> tuple[int, int, int]:
+            return used[stratum, index], sum(used[stratum, m] for m in marks[index]), used[index]
+
+        shuffled = generator(self._seed, "exemplar", number).permutation(len(marks)).tolist()
+        index = min(shuffled, key=wear)
+        used.update([index, (stratum, index), *((stratum, mark) for mark in marks[index])])
+        return index

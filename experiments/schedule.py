@@ -1,7 +1,7 @@
 """Interleaves a study's tracks and catch trials into one sequence."""
 
 from .condition import Condition
-from .draws import Deck, generator
+from .draws import Balance, Deck, generator
 from .procedures import Track
 from .study import Study
 from .trial import Stimulus, Trial
@@ -23,12 +23,9 @@ class Schedule:
         self._study, self._seed = study, seed
         self._catches = 0
         self._catch_deck = Deck(len(study.conditions), seed, "catch condition")
-        self._decks = {
-            condition: (
-                Deck(len(condition.exemplars), seed, "exemplar"),
-                Deck(study.task.places, seed, "place", _PLACE_RUN),
-            )
-            for condition in study.conditions
+        self._exemplars = {c: Balance(c.factors, seed) for c in study.conditions}
+        self._places = {
+            c: Deck(study.task.places, seed, "place", _PLACE_RUN) for c in study.conditions
         }
         self._track: Track | None = None
         self.trial: Trial | None = self._propose()  # the next one; None when all tracks have ended
@@ -63,14 +60,16 @@ class Schedule:
             condition, track = running[chosen]
             level = track.level
         self._track = track
-        exemplar, place = (deck.deal(number) for deck in self._decks[condition])
+        # Where the levels are fixed, no level may get the easier exemplars.
+        stratum = None if condition.procedure.adaptive else level
+        exemplar = self._exemplars[condition].deal(number, stratum)
         return Trial(
             number=number,
             block=1 + self.done // (study.session.break_every or number),
             kind="main" if track else "catch",
             track=(track.name or None) if track else None,
             stimulus=Stimulus(condition, exemplar + 1, level),
-            place=place,
+            place=self._places[condition].deal(number),
             seed=self._seed,
         )
 

@@ -36,6 +36,8 @@ def load_study(path: str | PathLike[str]) -> Study:
         file.fault((), "there is no [[condition]]. `limen new` writes a study file to start from")
     file.unknown(top, _TOP_KEYS)
     file.raise_faults()
+    reader.refuse_unused()
+    file.raise_faults()
     if not conditions:
         file.fault((), f"every condition is left out, such as {reader.left_out[0]}")
         file.raise_faults()

@@ -87,6 +87,8 @@ def preview(
 
 
 def _checked(level: float | None, edit: Edit) -> float:
+    if level and not edit.kind:
+        raise StudyError("That condition has no edit, so it has no levels. Drop --level.")
     if level is not None and not edit.limits[0] <= level <= edit.limits[1]:
         raise StudyError(
             f"--level is {level:g}, but {edit.kind} takes levels from {edit.limits[0]:g} to "

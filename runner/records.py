@@ -131,7 +131,7 @@ class Records:
         edit = condition.edit
         return {key: value for key, value in trial.items() if key in files.TRIAL_COLUMNS} | {
             **condition.factors[trial["exemplar"] - 1],
-            "level": trial["level"] if condition.varies else None,
+            "level": trial["level"] if condition.varies or task.has_outcome else None,
             "study": self._study.name,
             "participant": start["participant"],
             "session": start["session"],

@@ -45,9 +45,14 @@ class Procedure(Kind):
         """The range, if its settings imply one."""
         return None
 
-    def within(self, levels: Range, possible: Range, neutral: float) -> Self:
-        """For a range of which only a part is possible."""
-        return self
+    def within(self, levels: Range, limits: Range, neutral: float) -> tuple[Self, Range] | None:
+        """What is left of it, and of the range, between these limits; if anything edited is."""
+        weakest, strongest = (min(max(level, limits[0]), limits[1]) + 0.0 for level in levels)
+        return (self, (weakest, strongest)) if weakest != strongest else None
+
+    def describe(self) -> list[str]:
+        """What `limen check` should say of its levels."""
+        return []
 
     @abstractmethod
     def suited_to(self, levels: Range, neutral: float, chance: float | None) -> Self:

@@ -24,15 +24,18 @@ class Constant(Procedure):
     def own_range(self, neutral: float) -> Range | None:
         if not self.levels:
             return None
-        low, high = min(self.levels), max(self.levels)
-        if low == high:
-            return neutral, low
-        return (high, low) if high <= neutral else (low, high)
+        near, far = sorted((min(self.levels), max(self.levels)), key=lambda x: abs(x - neutral))
+        return (neutral if near == far else near), far
 
-    def within(self, levels: Range, possible: Range, neutral: float) -> Self:
+    def within(self, levels: Range, limits: Range, neutral: float) -> tuple[Self, Range] | None:
         listed = self.suited_to(levels, neutral, None).levels
-        kept = tuple(level for level in listed if min(possible) <= level <= max(possible))
-        return self.model_copy(update={"levels": kept})
+        kept = tuple(level for level in listed if limits[0] <= level <= limits[1])
+        cut = self.model_copy(update={"levels": kept})
+        ends = cut.own_range(neutral)
+        return (cut, ends) if ends and ends[0] != ends[1] else None
+
+    def describe(self) -> list[str]:
+        return [f"levels {', '.join(f'{x:g}' for x in self.levels)}, {self.repeats} times each"]
 
     def suited_to(self, levels: Range, neutral: float, chance: float | None) -> Self:
         if outside := [level for level in self.levels if not min(levels) <= level <= max(levels)]:

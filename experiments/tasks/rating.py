@@ -18,7 +18,7 @@ class Rating(Task):
 
     has_outcome = False
 
-    question: Prose = "How natural was this animation?"
+    question: Prose = "How modified did this animation look?"
     """Asked when the stimulus has ended."""
     answers: tuple[Label, ...] = Field(
         default=("not at all", "slightly", "fairly", "very", "completely"),
@@ -33,7 +33,12 @@ class Rating(Task):
     @classmethod
     def _number_the_keys(cls, given: object) -> object:
         if isinstance(given, dict) and isinstance(answers := given.get("answers"), list | tuple):
-            return {"keys": range(1, min(len(answers), _MOST_STEPS) + 1), **given}
+            labels = [str(answer) if type(answer) is int else answer for answer in answers]
+            return {
+                "keys": range(1, min(len(answers), _MOST_STEPS) + 1),
+                **given,
+                "answers": labels,
+            }
         return given
 
     def usual_instructions(self) -> str:

@@ -51,6 +51,10 @@ class SceneSettings(Kind):
         """Figures, by name and unit, in which a threshold can also be told."""
         return {}
 
+    def mere_labels(self) -> set[str]:
+        """Keys that describe this scene's material, and change nothing that is shown."""
+        return set()
+
     def intensity(self) -> float:
         """From 0 to 1: what a simulated observer rates where no edit varies."""
         return 0.5

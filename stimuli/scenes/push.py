@@ -109,6 +109,9 @@ class Push(SceneSettings):
         warnings = (*file_warnings(scene), *material.warnings)
         return Stage(camera, light_for(camera, scene), before, before + after, warnings)
 
+    def mere_labels(self) -> set[str]:
+        return {"force"} if self.source else set()
+
     def intensity(self) -> float:
         return (self.force - 1) / 4
 

@@ -78,18 +78,22 @@ def test_crossing_leaves_out_and_lists_what_the_material_cannot_give(load):
     study = load(within, CONSTANT)
     assert [c.procedure.levels for c in study.conditions] == [(0, 1, 2, 3, 4), (0, 1, 2)]
     assert [c.range for c in load(within).conditions] == [(0, 4), (0, 2)]
-    assert "only 0 to 2, so the other levels are left out" in study.left_out[0]
+    assert "only from -2 to 2, so other levels are left out" in study.left_out[0]
     assert study.left_out[1].startswith("'c, force 5'")
 
 
 @pytest.mark.parametrize(
     ("within", "above", "message"),
     [
-        ('edit = "reaction-force"\nrange = [0, 3]', "", "can give only 0 to 2"),
-        ('edit = "reaction-force"\nlevels = [0, -3]', CONSTANT, "can give only -2 to 0"),
+        ('edit = "reaction-force"\nrange = [0, 3]', "", "only from -2 to 2"),
+        ('edit = "reaction-force"\nlevels = [0, -3]', CONSTANT, "only from -2 to 2"),
         ('edit = "reaction-delay"\nrange = [0, 0.1]\nlevels = [0.2]', CONSTANT, "0.2 lies outside"),
         ('edit = "reaction-angle"\nlevels = [0,5, 0,7]', CONSTANT, "check the decimal points"),
         ("factors.froce = [1, 2]", "", "Did you mean 'force'?"),
+        ('factors = { force = [1], k = [{ name = "a", scene.force = 2 }] }', "", "by the factor"),
+        ('factors.k = [{ name = "a" }]\nexemplars.k = [{ name = "b" }]', "", "by a factor too"),
+        ("", "procedure.repaets = 3", "no condition's procedure takes 'repaets'"),
+        ('edit = "reaction-delay"\nlevels = [0, 0.1]', "", 'use kind = "constant"'),
         ("factors.force = [1, 1]", "", "none twice"),
         ("factors.force = []", "", "at least one value"),
         ("factors.level = [1, 2]", "", "cannot name a column"),
@@ -113,3 +117,33 @@ def test_faults_are_named(load, within, above, message):
     with pytest.raises(StudyError) as fault:
         load(within, above)
     assert message in str(fault.value)
+
+
+@pytest.mark.parametrize(("levels", "kept"), [([2, 3], []), ([0, 2, 4], []), ([1, 2], [(1,)])])
+def test_crossing_keeps_only_listed_levels_and_only_if_one_is_edited(load, levels, kept):
+    study = load(f'edit = "reaction-force"\nlevels = {levels}\nfactors.force = [1, 4]', CONSTANT)
+    assert [condition.procedure.levels for condition in study.conditions[1:]] == kept
+
+
+def test_the_strongest_of_two_sides_is_the_further(load):
+    (both,) = load('edit = "reaction-delay"\nlevels = [-0.4, 0, 0.05]', CONSTANT).conditions
+    assert both.range[1] == -0.4
+
+
+def test_an_unedited_condition_takes_the_shared_repeats(load):
+    assert len(list(trials(load("", "procedure.repeats = 3")))) == 3
+
+
+def test_one_capture_cannot_stand_for_several_forces(load, pitch):
+    source, target = (pitch.with_stem(take).as_posix() for take in ("18_01", "19_01"))
+    with pytest.raises(StudyError, match="only labels this capture"):
+        load("factors.force = [1, 5]", scene=f', source = "{source}", target = "{target}"')
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_constant_level_meets_every_force_equally_often(load, seed):
+    crossed = "exemplars = { force = [1, 2, 3, 4, 5], direction = [-90, -45, 0, 45, 90, 135] }"
+    study = load(f'edit = "reaction-delay"\nrange = [0, 0.3]\n{crossed}', CONSTANT)
+    factors = study.conditions[0].factors
+    shown = [(t.stimulus.level, factors[t.stimulus.exemplar - 1]) for t in trials(study, seed)]
+    assert set(Counter((level, own["force"]) for level, own in shown).values()) == {2}

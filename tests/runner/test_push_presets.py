@@ -15,8 +15,8 @@ def simulate(study, data, participant="S01", seed=1):
     return session.folder, pd.read_csv(session.folder / "trials.csv")
 
 
-def text_of(folder):
-    page = write_report(folder, folder / "report.html").read_text("utf-8")
+def text_of(folder, **options):
+    page = write_report(folder, folder / "report.html", **options).read_text("utf-8")
     return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page)).split())
 
 
@@ -73,3 +73,19 @@ def test_each_participant_counts_once_in_a_mean_rating(tmp_path):
     means = pd.Series([t[(t.show == "both") & (t.force == 3)].value.mean() for t in tables])
     low, high = stats.t.interval(0.95, 2, means.mean(), stats.sem(means))
     assert f" 3 21 {means.mean():.2f} {low:.2f} to {high:.2f} " in text_of(tmp_path)
+
+
+def test_ratings_can_be_pooled_by_any_factor(tmp_path):
+    folder, trials = simulate("push-force-baseline", tmp_path)
+    mean = trials[trials.direction == 45].value.mean()
+    assert f" 45 15 {mean:.2f} " in text_of(folder, by="direction")
+    with pytest.raises(DataError, match="no column 'nonsense'"):
+        text_of(folder, by="nonsense")
+
+
+def test_an_unedited_yes_no_condition_gives_its_share(tmp_path):
+    (path := tmp_path / "study.toml").write_text(
+        'name = "s"\n[[condition]]\nname = "c"\nscene = "push"\nexpected.lapse = 0.4'
+    )
+    folder, trials = simulate(path, tmp_path)
+    assert f"{trials.outcome.sum()} of 10 answers" in text_of(folder)
