@@ -46,10 +46,11 @@ class Desk:
         """From the pixels alone: "nothing", "stimulus", "fixation", or "text"."""
         picture = self.screenshot().convert("L")
         width, height = picture.size
-        top, bottom, middle = (picture.getpixel((x, y)) for x, y in _probes(width, height))
-        if top != bottom:
+        darkest, lightest = picture.crop((3, 3, 4, height - 3)).getextrema()
+        middle = picture.getpixel((width // 2, height // 2))
+        if darkest != lightest:  # a page's margin is plain
             return "stimulus"
-        if not top or picture.getextrema()[1] < 200:
+        if not lightest or picture.getextrema()[1] < 200:
             return "nothing"
         side = picture.crop((0, 0, width * 2 // 5, height))
         return "fixation" if middle > 200 and side.getextrema()[1] < 200 else "text"
@@ -69,10 +70,6 @@ class Desk:
 
     def wait_for(self, shown: str, key: str | None = None) -> None:
         self.wait(lambda: self.shows() == shown, key)
-
-
-def _probes(width: int, height: int) -> list[tuple[int, int]]:
-    return [(3, 3), (3, height - 4), (width // 2, height // 2)]
 
 
 @contextmanager
