@@ -1,4 +1,4 @@
-"""Reads text files however an editor or an exporter encoded them."""
+"""Reads files within a limit of size, and text however it was encoded."""
 
 import codecs
 from pathlib import Path
@@ -12,8 +12,7 @@ _MARKS = {
 }
 
 
-def read_text(path: Path, max_bytes: int) -> str:
-    """The file's text, from UTF-8, UTF-16 or Windows-1252, with Unix line ends."""
+def read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
         if not path.is_file():
             raise StimulusError(f"{path}: there is no such file. Check the path.")
@@ -22,9 +21,14 @@ def read_text(path: Path, max_bytes: int) -> str:
                 f"{path}: the file is larger than the limit of {max_bytes / 1e6:g} MB. "
                 "Check that it is the right file, or shorten it."
             )
-        content = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise StimulusError(f"{path}: cannot be read ({error.strerror}).") from error
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The file's text, from UTF-8, UTF-16 or Windows-1252, with Unix line ends."""
+    content = read_bytes(path, max_bytes)
     encoding = next((name for mark, name in _MARKS.items() if content.startswith(mark)), "utf-8")
     try:
         text = content.decode(encoding)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import StimulusError
+from ...text import read_bytes
 from .capture import (
     MAX_BYTES,
     MAX_FRAME_TIME,
@@ -29,7 +30,7 @@ class C3DFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.warnings = path, list[str]()
-        self._content = content = _read(path)
+        self._content = content = read_bytes(path, MAX_BYTES)
         start = (content[0] - 1) * _BLOCK if len(content) >= _BLOCK else 0
         if start <= 0 or content[1] != _KEY:
             raise StimulusError(
@@ -204,17 +205,3 @@ def _text(raw: bytes) -> str:
         return raw.decode().strip()
     except UnicodeDecodeError:
         return raw.decode("cp1252", errors="replace").strip()
-
-
-def _read(path: Path) -> bytes:
-    try:
-        if not path.is_file():
-            raise StimulusError(f"{path}: there is no such file. Check the path.")
-        if path.stat().st_size > MAX_BYTES:
-            raise StimulusError(
-                f"{path}: the file is larger than the limit of {MAX_BYTES / 1e6:g} MB. "
-                "Export a shorter part, or leave out the analog channels."
-            )
-        return path.read_bytes()
-    except OSError as error:
-        raise StimulusError(f"{path}: cannot be read ({error.strerror}).") from error
