@@ -18,6 +18,7 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+SHARED_CASES = SHARED_DATA.with_name("cases")
 
 
 @pytest.fixture(scope="session")
@@ -25,6 +26,13 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the real data in ../shared/data, which is not part of this repository")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def shared_cases():
+    if not SHARED_CASES.is_dir():
+        pytest.skip("needs the files in ../shared/cases, which are not part of this repository")
+    return SHARED_CASES
 
 
 @pytest.fixture(scope="session")
