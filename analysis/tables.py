@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .decoding import decode
+from ..text.decoding import decode_text
 from .errors import DataError
 from .workbooks import Rows, cell_text, is_workbook, read_sheets
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MOST_BYTES = 100_000_000
 _MOST_TITLE_LINES = 100
 _SEPARATORS = (",", ";", "\t", "|", " ")
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _END = "\x00"  # no text holds it, so it shows whether the last quotation was closed
 
 
@@ -102,10 +103,22 @@ def read_table(path: Path, wanted: Collection[str]) -> Table:
     data = read_bytes(path, MOST_BYTES)
     if is_workbook(data):
         return _from_workbook(path, read_sheets(path, data), keys)
-    text = decode(path, data)
+    text = table_text(path, data)
     if re.match(r"\s*\[\s*\{", text):
         return _from_json(path, text)
     return from_text(path, text, keys, "trials")
+
+
+def table_text(path: Path, data: bytes) -> str:
+    """Decode a table that is not an xlsx workbook, and refuse one that is not text either."""
+    if data.startswith(_XLS_SIGNATURE):
+        raise DataError(
+            f"{path} is an xls workbook, or one with a password. Save the table as xlsx or CSV."
+        )
+    text = decode_text(data, path, DataError)
+    if _END in text:
+        raise DataError(f"{path} holds zero bytes, so it is not text. Save it as CSV in UTF-8.")
+    return text
 
 
 def from_text(path: Path, text: str, keys: set[str], content: str) -> Table:

@@ -11,7 +11,6 @@ from pydantic import BeforeValidator, Field
 
 from ..analysis import tables
 from ..analysis.cells import number_reader
-from ..analysis.decoding import decode
 from ..analysis.errors import DataError
 from ..analysis.workbooks import is_workbook, read_sheets
 from ..stimuli.errors import suggest
@@ -100,7 +99,7 @@ def _read(use: Spreadsheet, name: Path) -> tables.Table:
     if not is_workbook(data):
         if use.sheet:
             raise DataError(f"{name} is no xlsx workbook, so it has no sheets. Remove `sheet`")
-        return tables.from_text(name, decode(name, data), keys, "conditions")
+        return tables.from_text(name, tables.table_text(name, data), keys, "conditions")
     sheets = read_sheets(name, data, fill=True)
     found = {title: tables.below_title(rows, keys) for title, rows in sheets.items() if rows}
     if not found:

@@ -1,15 +1,9 @@
-"""Reads files within a limit of size, and text however it was encoded."""
+"""Read a file of bytes or of text, within a size limit."""
 
-import codecs
 from pathlib import Path
 
+from ..text.decoding import decode_text
 from .errors import StimulusError
-
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -27,11 +21,6 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """The file's text, from UTF-8, UTF-16 or Windows-1252, with Unix line ends."""
-    content = read_bytes(path, max_bytes)
-    encoding = next((name for mark, name in _MARKS.items() if content.startswith(mark)), "utf-8")
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
+    """Return the file's text, with Unix line ends."""
+    text = decode_text(read_bytes(path, max_bytes), path, StimulusError)
     return text.replace("\r\n", "\n").replace("\r", "\n")

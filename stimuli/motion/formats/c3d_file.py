@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ....text.decoding import decode_text
 from ...errors import StimulusError
 from ...text import read_bytes
 from .capture import (
@@ -74,13 +75,13 @@ class C3DFile:
             kind, shape, raw = entry
             width, part = shape[0] if shape else 1, part + 1
             if kind == -1 and width:
-                found += [_text(raw[n : n + width]) for n in range(0, len(raw), width)]
+                found += self._strings(raw, width)
         return found
 
     def header_events(self) -> list[tuple[str, float]]:
         count = int(np.frombuffer(self._content, f"{self._order}u2", 1, 300)[0])
         times = self._reals(self._content[304:376])[: count if count <= _MAX_HEADER_EVENTS else 0]
-        labels = [_text(self._content[396 + 4 * n : 400 + 4 * n]) for n in range(len(times))]
+        labels = self._strings(self._content[396 : 396 + 4 * len(times)], 4)
         return list(zip(labels, times.tolist(), strict=True))
 
     def points(self) -> np.ndarray:
@@ -95,6 +96,13 @@ class C3DFile:
                 points *= self._scale
             points[(samples[..., 3] < 0) | ~(np.abs(points) < MAX_VALUE).all(axis=2)] = np.nan
         return points
+
+    def _strings(self, raw: bytes, width: int) -> list[str]:
+        """Split fixed-width fields. They are decoded together, so that all get one encoding."""
+        fields = (raw[n : n + width].partition(b"\0")[0] for n in range(0, len(raw), width))
+        lines = b"".join(field.replace(b"\n", b" ") + b"\n" for field in fields)
+        text = decode_text(lines, f"{self.path}: a label", StimulusError)
+        return [line.strip() for line in text.split("\n")[:-1]]
 
     def _fault(self, cause: str, fix: str = "Export the file again as C3D.") -> StimulusError:
         return StimulusError(f"{self.path}: {cause}. {fix}")
@@ -122,7 +130,7 @@ class C3DFile:
             length, group = (int.from_bytes(take(1), signed=True) for _ in range(2))
             if not length or not group:
                 break
-            name = _text(take(abs(length))).upper()
+            name = self._strings(take(abs(length)), abs(length))[0].upper()
             step = int.from_bytes(take(2), "big" if self._order == ">" else "little")
             following = place - 2 + step
             if group < 0:
@@ -197,11 +205,3 @@ class C3DFile:
     def _long(self, name: str) -> int:
         words = np.nan_to_num(self.numbers(name)[:2], posinf=0, neginf=0)
         return sum(int(word) << 16 * n for n, word in enumerate(words))
-
-
-def _text(raw: bytes) -> str:
-    raw = raw.partition(b"\0")[0]
-    try:
-        return raw.decode().strip()
-    except UnicodeDecodeError:
-        return raw.decode("cp1252", errors="replace").strip()

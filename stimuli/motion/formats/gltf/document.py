@@ -11,6 +11,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from pydantic import ValidationError
 
+from .....text.decoding import decode_text
 from ....errors import StimulusError
 from .schema import Root
 
@@ -163,11 +164,8 @@ class Document:
         return bytes(chunks[0][1]).rstrip(b"\0"), dict(chunks).get(b"BIN\0")
 
     def _parse(self, content: bytes) -> Root:
+        text = decode_text(content, self.path, StimulusError)
         try:
-            try:
-                text = content.decode(json.detect_encoding(content))
-            except UnicodeDecodeError:
-                text = content.decode("cp1252", errors="replace")
             raw = json.loads(text) if text.lstrip()[:1] == "{" else None
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
