@@ -32,14 +32,13 @@ class BuildFaults:
         for exemplar in condition.exemplars:
             if self.try_scene(exemplar, place):
                 ends = (
-                    partial(condition.edits(x).build, exemplar.settings)
-                    for x in condition.levels(3)
+                    partial(condition.edits(x).build, exemplar.written) for x in condition.levels(3)
                 )
                 all(self._try(end, place) for end in ends)  # up to its first fault
         return None
 
     def try_scene(self, exemplar: Exemplar, place: str = "") -> bool:
-        return self._try(exemplar.settings.build, self._scenes.get(exemplar, place))
+        return self._try(exemplar.written.build, self._scenes.get(exemplar, place))
 
     def _try(self, build: Callable[[], object], place: str) -> bool:
         try:

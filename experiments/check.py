@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from os import PathLike
 
 from ..stimuli.errors import plugin_fault
@@ -133,14 +134,24 @@ def _judge(
 def _uneven_pairs(
     schedules: list[Schedule], lengths: dict[Condition, list[float]]
 ) -> Iterator[tuple[Condition, str]]:
-    """Once for each condition, with the rival that differs most."""
+    """Warn of exemplars that have no counterpart, and of the pair that differs most in length."""
     rivals: dict[Condition, dict[Condition, None]] = {}
     for series in (one for own in schedules for part in own.parts for one in part.main.series):
         if series.versus and series.versus[0] is not series.condition:
             rivals.setdefault(series.condition, {})[series.versus[0]] = None
     for condition, others in rivals.items():
-        ends = {min(lengths[condition]), max(lengths[condition])}
-        pairs = ((own, x, other.name) for own in ends for other in others for x in lengths[other])
+        pairs = []
+        for other in others:
+            counts = len(condition.exemplars), len(other.exemplars)
+            meet = product if 1 in counts else zip
+            pairs += [(a, b, other.name) for a, b in meet(lengths[condition], lengths[other])]
+            if 1 < min(counts) < max(counts):
+                yield (
+                    condition,
+                    f"it has {counts[0]} exemplars and {other.name!r} has {counts[1]}. Exemplar k "
+                    f"meets exemplar k, so their pairs show only the first {min(counts)}. Give "
+                    "both the same number, in the same order",
+                )
         own, theirs, name = max(pairs, key=lambda pair: abs(pair[0] - pair[1]))
         if abs(own - theirs) > SAME_LENGTH:
             yield (

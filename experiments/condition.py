@@ -1,7 +1,7 @@
 """A condition builds its stimulus at any level."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache, partial
 
@@ -14,6 +14,7 @@ from ..stimuli.quality import FULL
 from ..stimuli.registry import Settings
 from ..stimuli.scene import USUAL_SIZE, Scene, Size
 from ..stimuli.scenes import SceneSettings, Stage
+from ..stimuli.scenes.shared_stage import prepare_together, shared_camera, with_camera
 from .procedures import Procedure
 
 Factors = dict[str, str | float]  # by the name of each one's column
@@ -36,20 +37,34 @@ class Exemplar:
     """A scene, with the one stage that serves every condition in which it appears."""
 
     def __init__(self, settings: SceneSettings) -> None:
-        self.settings = settings
+        self.written = settings  # as the study gives them
+        self.comparison: Comparison | None = None
         self.quality = FULL  # until its study says otherwise
         self._versions: list[Combination] = []
         self._stages: dict[float, Stage] = {}
+
+    @property
+    def settings(self) -> SceneSettings:
+        """The settings to build from. In a comparison, the first use reads all its files."""
+        return self.comparison.settings(self) if self.comparison else self.written
 
     def include(self, versions: Iterable[Combination]) -> None:
         """Makes room on the stage for these versions."""
         self._versions += [version for version in versions if version not in self._versions]
         self._stages.clear()
 
+    def variants(self) -> Iterator[Scene]:
+        """Build, one by one, the versions that the stage has to hold."""
+        return map(self._built, self._versions)
+
     def stage(self, size: Size) -> Stage:
-        if (aspect := size[0] / size[1]) not in self._stages:
-            scenes = map(self._built, self._versions)
-            self._stages[aspect] = self.settings.stage(scenes, aspect)
+        aspect = size[0] / size[1]
+        return self.comparison.stage(self, aspect) if self.comparison else self.own_stage(aspect)
+
+    def own_stage(self, aspect: float) -> Stage:
+        """Return the stage that is fitted to this scene alone."""
+        if aspect not in self._stages:
+            self._stages[aspect] = self.settings.stage(self.variants(), aspect)
         return self._stages[aspect]
 
     def scene(self, edits: Combination, size: Size) -> Scene:
@@ -64,6 +79,38 @@ class Exemplar:
         """A reference is kept, since every trial may want it."""
         unedited = all(step.level == step.edit.neutral for step in edits.steps if step.range)
         return _kept(self, edits) if unedited else edits.build(self.settings)
+
+
+class Comparison:
+    """Exemplars that are compared with each other, and so share one unit, floor and camera."""
+
+    def __init__(self, exemplars: list[Exemplar], *, in_pairs: bool) -> None:
+        self._exemplars, self._in_pairs = exemplars, in_pairs
+        self._stages: dict[tuple[Exemplar, float], Stage] = {}
+
+    def settings(self, exemplar: Exemplar) -> SceneSettings:
+        return self._prepared[0][exemplar]
+
+    def stage(self, exemplar: Exemplar, aspect: float) -> Stage:
+        if not (view := self._prepared[1].get(exemplar)):
+            return exemplar.own_stage(aspect)
+        if (exemplar, aspect) not in self._stages:
+            scenes, stages = [one.settings for one in view], [one.own_stage(aspect) for one in view]
+            camera = shared_camera(scenes, stages, [one.variants for one in view], aspect)
+            for one, scene, stage in zip(view, scenes, stages, strict=True):
+                self._stages[one, aspect] = with_camera(scene, stage, camera)
+        return self._stages[exemplar, aspect]
+
+    @cached_property
+    def _prepared(self) -> tuple[dict[Exemplar, SceneSettings], dict[Exemplar, list[Exemplar]]]:
+        """Each exemplar's settings, and the exemplars with which it shares a camera."""
+        written = [exemplar.written for exemplar in self._exemplars]
+        scenes, indices = prepare_together(written, related_only=not self._in_pairs)
+        views = [[self._exemplars[index] for index in view] for view in indices]
+        return (
+            dict(zip(self._exemplars, scenes, strict=True)),
+            {exemplar: view for view in views for exemplar in view},
+        )
 
 
 @lru_cache(32)
@@ -119,6 +166,15 @@ class Condition:
         replaced = any(edit.replaces_motion for edit in self.all_edits)
         return not replaced and any(one.settings.build().synthetic for one in self.exemplars)
 
+    def exemplars_against(self, other: "Condition") -> int:
+        """Count the exemplars that it shows in pairs with the other condition.
+
+        Exemplar k meets exemplar k, so those beyond the other's last are left out. But a condition
+        with one exemplar is a standard, which meets them all.
+        """
+        own, theirs = len(self.exemplars), len(other.exemplars)
+        return own if theirs == 1 else min(own, theirs)
+
     def step(self, level: float) -> Step:
         return Step(self.edit, level, self.range)
 
@@ -172,4 +228,4 @@ class Condition:
 
 def common_levels(edit: Edit, exemplars: Iterable[Exemplar]) -> tuple[float, ...]:
     """Those that every exemplar lists."""
-    return tuple(sorted(set.intersection(*({*edit.listed_levels(e.settings)} for e in exemplars))))
+    return tuple(sorted(set.intersection(*({*edit.listed_levels(e.written)} for e in exemplars))))

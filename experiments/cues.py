@@ -81,7 +81,7 @@ def uneven_views(study: Study) -> Iterator[tuple[Condition, str]]:
     """A held edit brings the scene's keys that it needs, which a condition without it lacks."""
     for condition in study.conditions:
         for edit in (step.edit for step in condition.held):
-            settings = condition.exemplars[0].settings
+            settings = condition.exemplars[0].written
             keys = edit.scene_defaults.get(settings.kind, {})
             if not keys or any(getattr(settings, key) != value for key, value in keys.items()):
                 continue
@@ -89,7 +89,7 @@ def uneven_views(study: Study) -> Iterator[tuple[Condition, str]]:
                 other: theirs
                 for other in study.conditions
                 if all(own.kind != edit.kind for own in other.all_edits)
-                and type(theirs := other.exemplars[0].settings) is type(settings)
+                and type(theirs := other.exemplars[0].written) is type(settings)
                 and theirs.model_copy(update=keys) == settings
             }
             if alike and settings not in alike.values():

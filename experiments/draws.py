@@ -62,9 +62,12 @@ class Balance:
         self._seed = seed
         self._used: Counter[object] = Counter()
 
-    def deal(self, number: int, stratum: object) -> int:
-        """Balanced within the stratum first, and over all strata as far as that allows."""
-        used, marks = self._used, self._marks
+    def deal(self, number: int, stratum: object, among: int | None = None) -> int:
+        """Balanced within the stratum first, and over all strata as far as that allows.
+
+        With `among`, only so many of the first exemplars are dealt.
+        """
+        used, marks = self._used, self._marks[:among]
         if len(marks) == 1:
             return 0
 

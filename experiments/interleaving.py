@@ -95,15 +95,16 @@ class Interleaving:
         # Where the levels are fixed, no level may get the easier exemplars.
         stratum = (series.track.name or level, series.versus) if series.kind == "main" else "catch"
         stratum = None if condition.procedure.adaptive else stratum
-        stimulus = Stimulus(condition, self._exemplars[condition].deal(number, stratum) + 1, level)
+        exemplar = self._exemplars[condition].deal(number, stratum, series.exemplars) + 1
+        stimulus = Stimulus(condition, exemplar, level)
         versus = None
         if series.kind == "catch":
             stimulus = task.catch(stimulus)
         if series.versus:
             other, other_level = series.versus
-            alike = other.exemplars == condition.exemplars  # then only the edits may differ
-            dealt = stimulus.exemplar if alike else self._exemplars[other].deal(number, series) + 1
-            versus = Stimulus(other, dealt, other_level)
+            if 1 in (len(condition.exemplars), len(other.exemplars)):  # a standard meets them all
+                exemplar = self._exemplars[other].deal(number, series) + 1
+            versus = Stimulus(other, exemplar, other_level)
         name = series.track.name or None
         return Trial(number, block, series.kind, name, stimulus, 0, self._seed, versus)
 
@@ -113,7 +114,7 @@ class Interleaving:
     def _deck(self, series: Series, trial: Trial) -> Deck:
         """A fixed level or pair is balanced in itself, and by exemplar, where its trials allow."""
         condition, size = series.condition, self._task(series).arrangements
-        count, exemplars = self._lengths.get(series, 0), len(condition.exemplars)
+        count, exemplars = self._lengths.get(series, 0), series.exemplars
         owner, exactly = (condition, series.kind), None
         if count and not condition.procedure.adaptive:
             if count % (size * exemplars) == 0:

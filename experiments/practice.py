@@ -51,7 +51,7 @@ class Practice:
         (series, unedited), random = self._round[-1], generator(self._seed, "practice", number)
         condition, versus = series.condition, None
         task = self._study.task_of(condition)
-        exemplar = int(random.integers(len(condition.exemplars))) + 1
+        exemplar = int(random.integers(series.exemplars)) + 1
         stimulus = Stimulus(condition, exemplar, series.track.level)
         if task.detects:
             stimulus = stimulus.strongest().reference() if unedited else stimulus.strongest()

@@ -11,10 +11,12 @@ from ..stimuli.edits.combination import Step
 from ..stimuli.errors import StimulusError
 from ..stimuli.registry import Kind
 from ..stimuli.scenes import SCENES
+from .comparisons import link_compared
 from .condition import Condition, Exemplar, Expected
 from .display import set_quality
 from .plugins import plugged_in
 from .procedures.staircase import Staircase
+from .tasks import TASKS
 
 
 def recorded_conditions(
@@ -22,11 +24,16 @@ def recorded_conditions(
 ) -> dict[str, Condition]:
     """They build their stimuli, and run no procedure. `files` says where each input is now.
 
-    All are made, since those that share a scene shape its camera and its length together. The
-    study's plugins are run.
+    All are made, since those that share a scene, or are compared, shape one camera together.
+    The study's plugins are run.
     """
     with plugged_in(files[name] for name in study.get("plugins", ())):
         conditions = _conditions(study["condition"], files)
+        link_compared(
+            (conditions[table["name"]], task, table["task"]["question"], table["block"])
+            for table in study["condition"]
+            if (task := TASKS.get(table["task"]["kind"]))
+        )
     set_quality(conditions.values(), study["display"].get("quality", "full"))
     return conditions
 

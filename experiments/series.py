@@ -22,6 +22,12 @@ class Series:
     def ended(self) -> str | None:
         return "unanswered" if self.unanswered >= MOST_UNANSWERED else self.track.ended
 
+    @property
+    def exemplars(self) -> int:
+        """How many of its condition's exemplars it shows."""
+        own = self.condition
+        return own.exemplars_against(self.versus[0]) if self.versus else len(own.exemplars)
+
     def record(self, outcome: int | None, answered: bool) -> bool:
         """Says whether the trial was a reversal."""
         if not answered and self.kind == "main" and self.condition.procedure.adaptive:

@@ -117,7 +117,7 @@ class Study:
     def _kinds(self) -> Iterator[Kind]:
         for condition in self.conditions:
             yield from (self.task_of(condition), condition.procedure)
-            yield from (exemplar.settings for exemplar in condition.exemplars)
+            yield from (exemplar.written for exemplar in condition.exemplars)
             yield from condition.all_edits
 
     def texts(self) -> list[str]:
@@ -168,7 +168,7 @@ class Study:
         role = self.roles[condition.name]
         return {
             "name": condition.name,
-            "exemplars": [e.settings.as_table(self.folder) for e in condition.exemplars],
+            "exemplars": [e.written.as_table(self.folder) for e in condition.exemplars],
             "factors": list(condition.factors),
             "edit": condition.edit.as_table(self.folder),
             "hold": [s.edit.as_table(self.folder) | {"level": s.level} for s in condition.held],

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..analysis.rules import ExclusionRules
 from ..stimuli.errors import StimulusError, plugin_fault
+from .comparisons import link_compared
 from .condition import Condition, Exemplar, Factors
 from .conditions_file import MOST_CONDITIONS, ConditionReader
 from .display import DisplaySettings, set_quality
@@ -150,6 +151,7 @@ def _read(file: TomlFile, plugins: tuple[Path, ...]) -> Draft:
         plugins=plugins,
     )
     _refuse_misfits(file, study, parts)
+    link_compared((c, type(r.task), r.task.question, r.block.name) for c, r in roles.items())
     try:
         set_quality(study.conditions, display.quality)
     except StudyError as error:

@@ -36,7 +36,7 @@ def inspect_file(
         "joints": list(recording.joints),
         "frames": recording.frames,
         "frame_time": recording.frame_time,
-        **asdict(placement),
+        **{key: value for key, value in asdict(placement).items() if key != "slope"},
         "seconds": [clip.start, clip.end],
         "animations": list(recording.animations),
         "events": dict(clip.events),

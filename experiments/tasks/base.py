@@ -28,6 +28,7 @@ class Task(Kind):
     takes_catches: ClassVar[bool] = True
     needs_edit: ClassVar[bool] = False
     shows_reference: ClassVar[bool] = False  # or can, where the edit asks for it
+    pairs_conditions: ClassVar[bool] = False  # a trial shows stimuli of two conditions
     swappable: ClassVar[bool] = False  # no answer is tied to a side, so keys can be counterbalanced
 
     question: Prose

@@ -23,6 +23,7 @@ class PairedComparison(PickOne):
     """Stimuli of two conditions: which is preferred? No answer is right."""
 
     detects = takes_catches = needs_edit = shows_reference = False
+    pairs_conditions = True
 
     question: Prose = "Which animation looked more natural?"
     """Outcome 1 is a choice of `condition`, and 0 of `versus`."""

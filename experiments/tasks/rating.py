@@ -44,7 +44,7 @@ class Rating(Task):
     def simulate(self, trial: Trial, curves: Curves, random: np.random.Generator) -> int:
         """It rates how plain the edit is; or with no edit, the scene's own intensity."""
         shown, condition = trial.stimulus, trial.stimulus.condition
-        share = condition.exemplars[shown.exemplar - 1].settings.intensity()
+        share = condition.exemplars[shown.exemplar - 1].written.intensity()
         if condition.varies:
             share = condition.chance_of_one(curves(condition), shown.shown_level, chance=None)
         return step_near(share, len(self.answers), random)

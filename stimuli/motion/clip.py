@@ -101,6 +101,9 @@ class Clip:
     notes: tuple[str, ...] = ()  # what the reader assumed
     warnings: tuple[str, ...] = ()  # harmless slips in the file
     files: tuple[Path, ...] = ()  # that it was read from
+    # Metres from a person's sole to the ankle, scaled to an adult. If None, the motion shows it,
+    # which assumes that the feet are on the floor.
+    ankle_height: float | None = None
 
     @property
     def times(self) -> np.ndarray:

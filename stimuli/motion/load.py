@@ -3,10 +3,10 @@
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
+from pydantic import Field, PlainSerializer, PlainValidator, PrivateAttr, ValidationInfo
 
 from ..errors import StimulusError
 from ..files import find_file, name_file
@@ -17,7 +17,7 @@ from .clip import Clip
 from .formats.read import read_motion
 from .formats.recording import Recording
 from .humanoid import humanoid_or_none, with_roles
-from .placement import Axis, Placement, place
+from .placement import Axis, Placement, SharedPlacement, place
 
 MOST_LOOPED_POSES = 20_000_000  # frames times joints
 
@@ -61,6 +61,8 @@ class ClipSettings(Source):
     events: dict[str, float] = Field(default_factory=dict)
     """Named moments in seconds into the file, such as { release = 3.7 }."""
 
+    _shared: SharedPlacement = PrivateAttr(SharedPlacement())
+
     def __hash__(self) -> int:
         """An edit that names a clip is a key, and tables have no hash."""
         return hash(self.file)
@@ -68,6 +70,16 @@ class ClipSettings(Source):
     @property
     def path(self) -> Path:
         return cmu.cached_take(self.file) if isinstance(self.file, str) else self.file
+
+    @property
+    def shared(self) -> SharedPlacement:
+        return self._shared
+
+    def placed(self, shared: SharedPlacement) -> Self:
+        """Return a copy that is placed together with other clips. Its keys stay as written."""
+        copy = self.model_copy()
+        copy._shared = shared
+        return copy
 
     def read(self) -> tuple[Recording, Clip, Placement]:
         """The file as stored; its trimmed motion in metres, Y up; and how that was placed."""
@@ -83,7 +95,8 @@ class ClipSettings(Source):
             files=(self.path, *recording.companions),
         )
         given = self.model_dump(include={"metres_per_unit", "up", "floor", "facing"})
-        return recording, *place(_without_calibration_pose(clip), recording, self._trimmed, **given)
+        clip = _without_calibration_pose(clip)
+        return recording, *place(clip, recording, self._trimmed, self._shared, **given)
 
     def load(self) -> Clip:
         clip = self.read()[1]
@@ -92,6 +105,10 @@ class ClipSettings(Source):
                 f"{self.path}: {self.loop} loops are too long. Trim it, or loop less."
             )
         clip = looped(turned(mirrored(clip) if self.mirror else clip, self.turn), self.loop)
+        if (turn := self._shared.turn) or any(self._shared.shift):
+            note = f"it is moved, and turned by {turn:z.0f}°, to the clips that it is compared with"
+            clip = turned(clip, turn).moved(shift=self._shared.shift)
+            clip = replace(clip, facing=clip.facing + turn, notes=(*clip.notes, note))
         for name, time in self.events.items():
             if not clip.start - clip.frame_time <= time <= clip.end + clip.frame_time:
                 raise self._outside(clip, f"the event {name!r} at {time:g} s")

@@ -29,6 +29,8 @@ _UNITS = {
     "inches": (0.0254, 0.68, 1.05),
     "CMU units": (0.056444, 0.68, 1.05),
 }
+KNOWN_UNITS = {metres for metres, _, _ in _UNITS.values()}
+_SHARED = "shared with the clips that it is compared with"
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,27 @@ class Placement:
     up: str
     floor: float  # along the up axis, in the file's units
     facing: float
+    slope: tuple[float, ...] = (0, 0, 0)  # the floor's rise per metre; it has no key
+
+
+@dataclass(frozen=True)
+class SharedPlacement:
+    """What a clip takes from the clips that it is compared with, instead of finding it alone."""
+
+    metres_per_unit: float | None = None
+    floor: float | None = None  # metres
+    slope: tuple[float, ...] | None = None
+    ankle_height: float | None = None  # as in `Clip`
+    turn: float = 0.0  # degrees; this and the shift come after all other settings
+    shift: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    warning: str | None = None
 
 
 def place(
     clip: Clip,
     recording: Recording,
     trim: Callable[[Clip], Clip],
+    shared: SharedPlacement,
     *,
     metres_per_unit: float | None = None,
     up: str | None = None,
@@ -59,20 +76,27 @@ def place(
     unit, origin = (
         (metres_per_unit, "set") if metres_per_unit else find_unit(clip, recording.metres_per_unit)
     )
+    if shared.metres_per_unit:
+        unit, origin = shared.metres_per_unit, _SHARED
     clip = replace(clip, skeleton=clip.skeleton.scaled(unit), translations=clip.translations * unit)
     body = humanoid_or_none(clip.skeleton)
     axis = up or _find_up(clip, body, recording)
     direction = np.eye(3)["xyz".index(axis[-1])] * (-1 if "-" in axis else 1)
     clip = clip.moved(quat.between(direction, quat.Y))
     slope = _find_slope(clip, body) if body and floor is None else np.zeros(3)
+    if shared.slope is not None:
+        slope = np.array(shared.slope)
     clip = clip.moved(quat.between(quat.Y - slope, quat.Y))
     height = _find_floor(clip, body) if floor is None else floor * unit
+    floor_origin = origins[floor is None]
+    if shared.floor is not None:
+        height, floor_origin = shared.floor, _SHARED
     clip = trim(clip).moved(shift=-height * quat.Y)
     front = _find_facing(clip, body) if facing is None else facing
     notes = (
         f"one unit is {unit:.5g} m ({origin})",
         f"{axis.upper()} is up ({origins[up is None]})",
-        f"the floor is at {height / unit:z.4g} ({origins[floor is None]})",
+        f"the floor is at {height / unit:z.4g} ({floor_origin})",
         f"it faces {front:z.0f}° ({origins[facing is None]})",
     )
     if slope.any():
@@ -80,8 +104,11 @@ def place(
     warnings = (*clip.warnings, *(_doubts(clip, body) if body else ()))
     if origin.startswith(("inches", "no known")):  # a small child in centimetres looks the same
         warnings += (f"its unit is a guess ({origin}); give `metres_per_unit` to be sure",)
+    if shared.warning:
+        warnings += (shared.warning,)
     clip = replace(clip, facing=front, notes=(*notes, *clip.notes), warnings=warnings)
-    return clip, Placement(unit, axis, height / unit, front)
+    clip = replace(clip, ankle_height=shared.ankle_height)
+    return clip, Placement(unit, axis, height / unit, front, tuple(slope.tolist()))
 
 
 def _doubts(clip: Clip, body: Humanoid) -> Iterator[str]:
@@ -163,9 +190,14 @@ def _find_floor(clip: Clip, body: Humanoid | None) -> float:
         return float(np.percentile(positions[:, 1:, 1].min(axis=1), 2)) - _MARKER_HEIGHT
     if not body:
         return min(float(positions[..., 1].min()), 0)
-    standing = float(np.percentile(_ankles(clip, body)[..., 1].min(axis=1), 10))
+    standing = standing_height(clip, body)
     lowest, usual, highest = (height * body.scale for height in ANKLE_HEIGHTS)
     return 0 if lowest <= standing <= highest else standing - usual
+
+
+def standing_height(clip: Clip, body: Humanoid) -> float:
+    """Return the height of the lower ankle while a foot is down."""
+    return float(np.percentile(_ankles(clip, body)[..., 1].min(axis=1), 10))
 
 
 def _find_facing(clip: Clip, body: Humanoid | None) -> float:

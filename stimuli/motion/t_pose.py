@@ -57,6 +57,8 @@ def t_pose(clip: Clip) -> Pose:
 
     pose = posed()
     ankle = np.clip(np.mean(ankles), ANKLE_HEIGHTS[0] * body.scale, ANKLE_HEIGHTS[2] * body.scale)
+    if clip.ankle_height is not None:
+        ankle = clip.ankle_height * body.scale
     origin = body.middle("foot", pose.positions) - ankle * quat.Y
     return Pose(pose.rotations, pose.positions - origin)
 

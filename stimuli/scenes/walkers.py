@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from ..characters.casting import CharacterSettings
 from ..characters.walker import Walker, built_in_walker, captured_walker
 from ..motion.load import ClipSettings
+from ..motion.placement import SharedPlacement
 from .base import LOOK, SceneSettings, describe_clip
 
 
@@ -35,7 +36,7 @@ class WalkerSettings(SceneSettings):
         keys = self.model_dump_json(include={*WalkerSettings.model_fields} - {*LOOK})
         sources = (self.character.model, self.clip and self.clip.path)
         saved = tuple(path.stat().st_mtime_ns for path in sources if isinstance(path, Path))
-        return _walker(_Request(keys, saved, self))
+        return _walker(_Request(keys, saved, self.clip and self.clip.shared, self))
 
     def describe(self) -> list[str]:
         source = [describe_clip(self.walker.playback.clip, self.clip)] if self.clip else []
@@ -49,6 +50,7 @@ class WalkerSettings(SceneSettings):
 class _Request:
     keys: str
     saved: tuple[int, ...]
+    shared: SharedPlacement | None
     settings: WalkerSettings = field(compare=False)
 
 
