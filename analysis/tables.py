@@ -6,6 +6,7 @@ import functools
 import io
 import itertools
 import json
+import os
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -14,8 +15,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..text.decoding import decode_text
+from . import stairhandler
 from .errors import DataError
-from .workbooks import Rows, cell_text, is_workbook, read_sheets
+from .workbooks import Rows, archive_error, cell_text, is_workbook, read_sheets
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
 MOST_BYTES = 100_000_000
 _MOST_TITLE_LINES = 100
 _SEPARATORS = (",", ";", "\t", "|", " ")
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz")
+_NUMBER = re.compile(r"\s*[-−+]?\d*[.,]?\d+\s*")
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _END = "\x00"  # no text holds it, so it shows whether the last quotation was closed
 
@@ -65,7 +69,8 @@ class Table:
             i for i, title in enumerate(self.header) if column_key(title) == column_key(name)
         ]
         if any(self.cells(other) != self.cells(found[0]) for other in found[1:]):
-            raise DataError(f"{self.name} has {len(found)} columns named {name!r}. Rename one.")
+            fix = self._wide_layout() or "Rename one."
+            raise DataError(f"{self.name} has {len(found)} columns named {name!r}. {fix}")
         return found[0] if found else None
 
     def require(self, names: Sequence[str], option: str) -> int:
@@ -74,10 +79,31 @@ class Table:
             if (column := self.find(name)) is not None:
                 return column
         near = difflib.get_close_matches(names[-1], self.header, 1)
+        fix = f"Name the right one with --{option}"
+        fix += f"; did you mean {near[0]!r}?" if near else "."
+        if wide := self._wide_layout():
+            repeated = len(set(self.header)) < len(self.header)
+            fix = wide if repeated or not _NUMBER.fullmatch(self.rows[0][0]) else f"{fix} {wide}"
         raise DataError(
             f"{self.name} has no column {' or '.join(map(repr, names))}. Its columns are "
-            f"{listed([title for title in self.header if title])}. Name the right one with "
-            f"--{option}" + (f"; did you mean {near[0]!r}?" if near else ".")
+            f"{listed([title for title in self.header if title])}. {fix}"
+        )
+
+    def _wide_layout(self) -> str | None:
+        """Return advice if levels seem to run down the first column, with counts beside them."""
+        if len(self.header) < 3:
+            return None
+        body = [*itertools.dropwhile(lambda row: not _NUMBER.fullmatch(row[0]), self.rows)]
+        if not 3 <= len(body) == len({row[0] for row in body}):
+            return None
+        counts = [cell.strip() for row in body for cell in row[1:] if cell.strip()]
+        if not all(map(_NUMBER.fullmatch, counts)) or set(counts) <= {"0", "1"}:
+            return None
+        return (
+            "It looks like a wide layout, with a row for each level and a column of counts for "
+            "each run, but limen reads the long layout. Reshape it to one row for each run and "
+            "level, with the columns participant, condition, level, response (the count) and "
+            "trials, and then give --trials trials."
         )
 
     def cells(self, column: int | None) -> list[str]:
@@ -95,17 +121,22 @@ def from_frame(frame: "pd.DataFrame") -> Table:
 
 
 def read_table(path: Path, wanted: Collection[str]) -> Table:
-    """Read delimited text, an xlsx workbook or a JSON list, whatever the file is called.
+    """Read delimited text, an xlsx workbook, a JSON list or a PsychoPy staircase.
 
-    The header is the early row that names most of the `wanted` columns.
+    The content tells the format. The header is the early row that names most `wanted` columns.
     """
     keys = {column_key(name) for name in wanted}
+    if path.suffix.lower() in _ARCHIVES and os.path.isfile(path):  # noqa: PTH113
+        raise archive_error(path)  # before the limit of size, which a data folder may well exceed
     data = read_bytes(path, MOST_BYTES)
     if is_workbook(data):
         return _from_workbook(path, read_sheets(path, data), keys)
     text = table_text(path, data)
     if re.match(r"\s*\[\s*\{", text):
         return _from_json(path, text)
+    if stairhandler.is_stairhandler_text(text):
+        rows = stairhandler.stairhandler_trials(path, text)
+        return Table(str(path), [*stairhandler.COLUMNS], [*rows], range(1, len(rows) + 1))
     return from_text(path, text, keys, "trials")
 
 

@@ -15,11 +15,18 @@ MOST_UNPACKED_BYTES = 200_000_000
 MOST_CELLS = 5_000_000
 MOST_MERGED = 10_000
 
+# Other office formats, such as ods, xlsb and Numbers, are zip archives too.
+_DOCUMENT_PARTS = {"mimetype", "[Content_Types].xml", "Index/Document.iwa"}
+
 Rows = list[tuple[int, list[str]]]  # those that hold anything, each after its number
 
 
 def is_workbook(data: bytes) -> bool:
     return data.startswith(b"PK\x03\x04")
+
+
+def archive_error(path: Path) -> DataError:
+    return DataError(f"{path} is an archive. Unzip it, and name the folder or the table inside.")
 
 
 def read_sheets(path: Path, data: bytes, *, fill: bool = False) -> dict[str, Rows]:
@@ -34,7 +41,9 @@ def read_sheets(path: Path, data: bytes, *, fill: bool = False) -> dict[str, Row
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             names, size = archive.namelist(), sum(part.file_size for part in archive.infolist())
         if "xl/workbook.xml" not in names:
-            raise DataError(f"{path} is an archive, but no xlsx workbook. Save it as xlsx or CSV.")
+            if _DOCUMENT_PARTS.isdisjoint(names):
+                raise archive_error(path)
+            raise DataError(f"{path} is a document, but no xlsx workbook. Save it as xlsx or CSV.")
         if size > MOST_UNPACKED_BYTES:
             raise DataError(
                 f"{path} unpacks to over {MOST_UNPACKED_BYTES // 10**6} MB. Save it as CSV."
