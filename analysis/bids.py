@@ -1,12 +1,13 @@
 """`export_bids`: limen's sessions as a behavioural data set in the BIDS format."""
 
 import json
+import logging
 import os
 import re
 import shutil
 import unicodedata
 import uuid
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,11 +17,13 @@ from .errors import DataError
 from .files import SESSION_FILE, SessionRecord, guarded
 from .population.recorded import table_in
 from .sources import Source, Tables, open_sources
+from .tables import folded, listed
 
 BIDS_VERSION = "1.10.0"
 _LONGEST_LABEL = 40
 _PLAIN = re.compile(r"-?[0-9.]+")
 _Key = TypeVar("_Key", bound=Hashable)
+_log = logging.getLogger("limen")
 
 # In BIDS, `onset` and `duration` belong to files of events, whose clock never starts again.
 _RENAMED = {"rt": "response_time", "onset": "stimulus_onset", "duration": "stimulus_duration"}
@@ -57,6 +60,7 @@ _MEANINGS = {
     "'condition'.",
     "versus": "In a paired comparison, the other condition.",
     "versus_level": "The other condition's level.",
+    "versus_exemplar": "Which of the other condition's exemplars was shown, from 1.",
     "confidence": "The step chosen on the scale of confidence.",
     "replays": "How often the participant asked to see the trial again.",
     "onset": "When the stimulus appeared, since the display was opened or opened again.",
@@ -72,6 +76,12 @@ _MEANINGS = {
     "repeat_of": "The number of the first trial that this one stands in for.",
     "device": "What the answer was given with: keyboard or mouse.",
 }
+# Only these parts of a session's record are published, so that a new one is private by default.
+_PUBLISHED = {
+    *("format", "study", "participant", "session", "seed", "simulated", "observer", "finished"),
+    *("display", "versions", "slot", "group", "keys_swapped", "practice", "failed_practice"),
+    *("factors", "tracks"),
+}
 _README = """\
 {title}
 
@@ -82,16 +92,25 @@ columns, and holds the study's settings and the session's seed.
 """
 
 
-def export_bids(data: Tables, out: str | os.PathLike[str]) -> Path:
+def export_bids(
+    data: Tables, out: str | os.PathLike[str], *, questionnaire: str | Iterable[str] = ()
+) -> Path:
     """Write the sessions under `data` to the new or empty folder `out`. Returns that path.
 
+    Args:
+        questionnaire: The names of the items whose answers to publish, as a list or with commas
+            between them. By default no answer is published, since answers may identify a person.
+
     Raises:
-        DataError: If the data are not limen's own sessions, or `out` holds anything.
+        DataError: If the data are not limen's own sessions, if no session has one of those items,
+            or if `out` holds anything.
     """
     out = Path(out)
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise DataError(f"{out} is not empty, so it was left alone. Give --bids a new folder.")
-    files = _data_set(_sessions(data))
+    sessions = _sessions(data)
+    published, withheld = _split_items(sessions.values(), questionnaire)
+    files = _data_set(sessions, published)
     draft = out.absolute().with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         for name, text in files.items():
@@ -106,7 +125,40 @@ def export_bids(data: Tables, out: str | os.PathLike[str]) -> Path:
         ) from None
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+    if withheld:
+        _log.warning(
+            f"The questionnaire's answers to {listed(withheld, 50)} were left out. To publish "
+            "some, name their items with --questionnaire."
+        )
     return out
+
+
+def _split_items(
+    sessions: Collection[SessionRecord], wanted: str | Iterable[str]
+) -> tuple[list[str], list[str]]:
+    """Return the answered items of the questionnaire that are to be published, and the others."""
+    answered = list(dict.fromkeys(name for session in sessions for name in session.questionnaire))
+    asked = (item.get("name") for one in sessions for item in _items_of(one))
+    known = {folded(name): name for name in (*answered, *asked) if isinstance(name, str)}
+    chosen = set()
+    for entry in [wanted] if isinstance(wanted, str) else wanted:
+        for name in [entry] if folded(entry) in known else filter(str.strip, entry.split(",")):
+            if folded(name) not in known:
+                fix = (
+                    f"Its items are {listed(known.values())}" if known else "Leave that option out"
+                )
+                raise DataError(
+                    f"--questionnaire names {name.strip()!r}, but the questionnaire has no such "
+                    f"item. {fix}."
+                )
+            chosen.add(folded(name))
+    published = [name for name in answered if folded(name) in chosen]
+    return published, [name for name in answered if name not in published]
+
+
+def _items_of(session: SessionRecord) -> list[dict[str, Any]]:
+    items = session.study.get("questionnaire")
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
 def _sessions(data: Tables) -> dict[Source, SessionRecord]:
@@ -152,7 +204,7 @@ def _labels(names: Mapping[_Key, str], blank: str, allowed: str = "") -> dict[_K
     return labels
 
 
-def _data_set(sessions: dict[Source, SessionRecord]) -> dict[str, str]:
+def _data_set(sessions: dict[Source, SessionRecord], items: list[str]) -> dict[str, str]:
     records = list(sessions.values())
     people = _labels({(s.participant, s.simulated): s.participant for s in records}, "p")
     tasks = _labels({_study(s): _study(s) for s in records}, "study")
@@ -168,7 +220,7 @@ def _data_set(sessions: dict[Source, SessionRecord]) -> dict[str, str]:
     about = {"Name": title, "BIDSVersion": BIDS_VERSION, "DatasetType": "raw"}
     about["GeneratedBy"] = [{"Name": "limen", "Version": version}]  # pyright: ignore
     files = {"README": readme, "dataset_description.json": _json(about)}
-    files |= _participants(records, people)
+    files |= _participants(records, people, items)
     for source, session in sessions.items():
         parts = f"sub-{people[session.participant, session.simulated]}", f"ses-{session.session}"
         stem = f"{'/'.join(parts)}/beh/{'_'.join(parts)}_task-{tasks[_study(session)]}_beh"
@@ -179,21 +231,20 @@ def _data_set(sessions: dict[Source, SessionRecord]) -> dict[str, str]:
 
 
 def _participants(
-    sessions: list[SessionRecord], people: dict[tuple[str, bool], str]
+    sessions: list[SessionRecord], people: dict[tuple[str, bool], str], items: list[str]
 ) -> dict[str, str]:
     own = {
         "participant_id": "",
         "code": _MEANINGS["participant"],
         **{name: _MEANINGS[name] for name in ("simulated", "group", "slot")},
     }
-    asked = [question for session in sessions for question in session.questionnaire]
-    wanted = {("own", name): name for name in own} | {("asked", q): q for q in asked}
+    wanted = {("own", name): name for name in own} | {("asked", q): q for q in items}
     names = _labels({key: name.replace(" ", "_") for key, name in wanted.items()}, "answer", "_")
     rows = {person: {"participant_id": f"sub-{label}"} for person, label in people.items()}
     for session in sorted(sessions, key=lambda session: session.started):
         facts = {"code": session.participant, "simulated": session.simulated}
         facts |= {"group": session.group, "slot": session.slot}
-        facts |= {names["asked", q]: answer for q, answer in session.questionnaire.items()}
+        facts |= {names["asked", item]: session.questionnaire.get(item) for item in items}
         for name, fact in facts.items():
             if fact not in (None, ""):
                 rows[session.participant, session.simulated].setdefault(name, _text(fact))
@@ -239,7 +290,7 @@ def _about(session: SessionRecord) -> dict[str, Any]:
             "SoftwareName": "limen",
             "SoftwareVersion": session.versions.get("limen", "n/a"),
         },
-        "Limen": session.model_dump(mode="json", exclude={"started", "inputs", "conditions"}),
+        "Limen": session.model_dump(mode="json", include=_PUBLISHED),
     }
     return {key: value for key, value in about.items() if value}
 

@@ -82,11 +82,17 @@ def report(
 def export(
     paths: Annotated[list[Path], typer.Argument(metavar="DIR", help="Data folders.")],
     bids: Annotated[Path, typer.Option(help="A new folder for the data set.", metavar="OUT")],
+    questionnaire: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Publish the answers to these items; by default none.", metavar="ITEM,ITEM"
+        ),
+    ] = None,
 ) -> None:
     """Write the sessions as a behavioural BIDS data set."""
     from ..analysis import export_bids
 
-    print(export_bids(paths, bids))
+    print(export_bids(paths, bids, questionnaire=questionnaire or ()))
 
 
 COMMANDS = (group, report, export)

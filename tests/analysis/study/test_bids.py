@@ -24,11 +24,13 @@ def exported(tmp_path_factory, session, curve):
     timing = {"rt": 0.5, "onset": 3.25, "duration": 2.0, "response": '=a\t"b"\nc'}
     for number, code in enumerate(CODES):
         asked = {"age": 20 + number, "sex": "would rather not say", "plays games": "+often"}
+        asked["health"] = "migraine"
         rows = [*curve("faster", 2, 1.4, 3, **timing), {"condition": "faster", "counted": 0}]
         extras = {"group": "ab"[number % 2], "slot": number + 1, "simulated": code == "007"}
         session(data, code, rows, RANGES, questionnaire=asked if number else {}, **extras)
     session(data, "P01", curve("faster", 2, 1.5), RANGES, study={"name": "my study_2"}, session=2)
-    return data, export_bids(data, data.with_name(f"{data.name}-bids"))
+    out = data.with_name(f"{data.name}-bids")
+    return data, export_bids(data, out, questionnaire=["Age, sex", "plays games"])
 
 
 def test_data_set_passes_the_official_validator(exported, tmp_path):
@@ -58,6 +60,28 @@ def test_every_participant_keeps_their_code_and_their_answers(exported):
         *("b", "2", "21", "'+often")
     ]
     assert "1 of the 7 participants are simulated" in (exported[1] / "README").read_text("utf-8")
+
+
+def everything_in(folder):
+    return "".join(path.read_text("utf-8") for path in folder.rglob("*") if path.is_file())
+
+
+def test_only_the_answers_that_were_asked_for_are_published(exported, limen, tmp_path):
+    assert "migraine" not in everything_in(exported[1])
+    done = limen("export", exported[0], "--bids", "none")
+    assert "answers to 'age', 'sex', 'plays games', 'health' were left out" in done.stderr
+    assert [*read(tmp_path / "none/participants.tsv")] == [
+        *("participant_id", "code", "simulated", "group", "slot")
+    ]
+    assert not any(x in everything_in(tmp_path / "none") for x in ("migraine", "rather", "+often"))
+    done = limen("export", exported[0], "--bids", "age", "--questionnaire", "age")
+    assert "answers to 'sex', 'plays games', 'health' were left out" in done.stderr
+    assert [*read(tmp_path / "age/participants.tsv")][5:] == ["age"]
+
+
+def test_an_unknown_item_is_refused(exported, tmp_path):
+    with pytest.raises(DataError, match=r"names 'agee', but .* Its items are 'age', 'sex'"):
+        export_bids(exported[0], tmp_path / "out", questionnaire="agee")
 
 
 def test_every_trial_is_there_and_fits_as_before(exported):
