@@ -5,6 +5,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 from questplus import QuestPlus as Peer
@@ -39,20 +40,27 @@ def track_of(kind: str, search: Search, **settings: object) -> Track:
     return PROCEDURES[kind](**settings).suited_to(search).tracks(search.levels)[-1]
 
 
-def settling(rule: dict, tracks: int, trials: int) -> tuple[float, float, float]:
-    """On a standard normal curve: the percentage at the mean level, at the reversals', and met."""
+def settling(rule: dict, tracks: int, trials: int, guess: float = 0) -> tuple[float, float, float]:
+    """Return the percentage of 1s at the mean level, at the reversals' mean, and in the outcomes.
+
+    The observer has a standard normal curve, which rises from the guess rate.
+    """
+
+    def chance(level: float) -> float:
+        return guess + (1 - guess) * NormalDist().cdf(level)
+
     random, levels, turns, outcomes = np.random.default_rng(0), [], [], []
     rule = {"steps": (0.25,), "reversals": 10_000, "max_trials": 10_000} | rule
     for _ in range(tracks):
         track = track_of("staircase", Search((-4, 4), -4), **rule)
         for number, noise in enumerate(random.normal(size=trials).tolist()):
-            level, outcome = track.level, int(noise < track.level)
+            level, outcome = track.level, int(NormalDist().cdf(noise) < chance(track.level))
             turned = track.record(outcome)
             if number >= 200:  # by then it has come down from 4 σ
                 levels.append(level)
                 outcomes.append(outcome)
                 turns += [level] * turned
-    percentages = norm.cdf(np.mean(levels)), norm.cdf(np.mean(turns)), np.mean(outcomes)
+    percentages = chance(np.mean(levels)), chance(np.mean(turns)), np.mean(outcomes)
     return tuple(100 * float(share) for share in percentages)
 
 
@@ -123,6 +131,17 @@ def check_settling() -> bool:
     return passed
 
 
+def check_forced_choice() -> bool:
+    """Guessing flattens the weak end of the curve, so long steps settle below the theory."""
+    for name, (rule, theory) in [*RULES.items()][1:]:
+        for alternatives in (2, 3):
+            steps = ({"steps": (step,)} for step in (0.25, 0.5, 1.0))
+            found = [settling(rule | step, 20, 5000, 1 / alternatives)[1] for step in steps]
+            row = " | ".join(f"{percentage:.1f}" for percentage in found)
+            print(f"| {name} | {alternatives} | {theory} | {row} |", flush=True)
+    return True
+
+
 def check_peer() -> bool:
     passed = True
     for sides, guesses, lapses, sessions in (
@@ -149,7 +168,12 @@ def check_recovery() -> bool:
 
 
 def main() -> int:
-    checks = {"settling": check_settling, "peer": check_peer, "recovery": check_recovery}
+    checks = {
+        "settling": check_settling,
+        "forced-choice": check_forced_choice,
+        "peer": check_peer,
+        "recovery": check_recovery,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
     return int(not checks[parser.parse_args().check]())

@@ -138,6 +138,11 @@ def test_steps_of_a_quarter_sigma_settle_within_two_points(name):
     assert procedure_checks.settling(settings, 2, 5000) == pytest.approx([theory] * 3, abs=2)
 
 
+def test_long_steps_settle_lower_in_a_forced_choice():
+    at_reversals = procedure_checks.settling({"down": 2, "steps": (1.0,)}, 4, 5000, guess=0.5)[1]
+    assert at_reversals == pytest.approx(66, abs=1.5)
+
+
 def test_a_target_at_guessing_is_pointed_out():
     assert "Raise `target`" in rule((1, 2), target=50).warnings((1, 2), 0.5)[0]
     assert not rule((1, 2), target=75).warnings((1, 2), 0.5)
