@@ -1,5 +1,6 @@
 """The commands that make and try a study."""
 
+import math
 import re
 import textwrap
 from pathlib import Path
@@ -86,6 +87,11 @@ def check(study: StudyName) -> None:
         warn(warning)
     if (slots := loaded.design.slots) > 1:
         print(f"Its counterbalancing is complete with each {slots} participants.")
+    if found.trials_to_book > found.trials:
+        print(
+            f"Book {math.ceil(found.minutes_to_book)} min, plus instructions and breaks: 95% of "
+            f"sessions take at most {found.trials_to_book} trials."
+        )
     print(
         f"{loaded.source} can run: about {found.trials} trials in {max(found.minutes, 1):.0f} min, "
         "without breaks."

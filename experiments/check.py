@@ -15,10 +15,12 @@ from .building import BuildFaults, place_of
 from .condition import Condition
 from .cues import cues, uneven_poses, uneven_views
 from .errors import StudyError
+from .exclusion_checks import exclusion_warnings
 from .fonts import find_fonts
 from .likeness import alike_ends
 from .proof import prove
 from .schedule import Schedule
+from .session_length import SessionLength, session_length
 from .study import Study
 from .study_file import Draft, Source, draft_study
 from .textures import bytes_of, sheets_for
@@ -37,10 +39,12 @@ class Check:
 
     conditions: dict[str, list[str]]  # by name: what was chosen, and the levels read back
     warnings: list[str]
-    trials: int  # about as many as the longest session takes
-    minutes: float
+    trials: int  # the mean over sessions, in the group whose sessions are longest
+    minutes: float  # likewise; without pages and breaks
     left_out: list[str]  # the crossed cells that the material cannot give
     study: Study = field(repr=False)
+    trials_to_book: int  # at least 95% of sessions take no more
+    minutes_to_book: float
 
 
 def check_study(
@@ -98,17 +102,21 @@ def _judge(
     study: Study, proofs: dict[Condition, tuple[list[str], list[str]]], window: Size, pictures: bool
 ) -> Check:
     warnings = [f"{study.source}, task: {doubt}." for t in study.tasks for doubt in t.warnings()]
+    warnings += exclusion_warnings(study)
     texts = study.texts()
     if not all(map(str.isascii, texts)) and (fault := find_fonts(texts).fault):
         warnings.append(f"{study.source}: {fault}.")
     doubts, seconds, lengths = [], {}, {}
     for condition, (_, found) in proofs.items():
-        doubts += [(condition, doubt) for doubt in (*found, *_doubts(study, condition))]
+        unlikely = condition.procedure.warnings(condition.range, study.task_of(condition).chance)
+        doubts += [(condition, doubt) for doubt in (*found, *unlikely)]
         size = study.panel(condition, window)
         own = lengths[condition] = [one.stage(size).duration for one in condition.exemplars]
         shown = study.session.fixation + sum(own) / len(own)
         seconds[condition] = study.task_of(condition).seconds(shown)
     schedules = [Schedule(study, 0, slot) for slot in range(1, len(study.design.blocks) + 1)]
+    length = session_length(study, schedules, seconds)
+    doubts += _too_short(study, length)
     doubts += [*_uneven_pairs(schedules, lengths), *_mere_labels(study), *uneven_poses(study)]
     doubts += uneven_views(study)
     doubts += alike_ends(study, window) if pictures else []
@@ -126,9 +134,17 @@ def _judge(
             f"{study.source}: with only two tracks or levels, `most_in_a_row` = {cap} lets a "
             "participant foresee which comes next. Raise it to 3 or more, or add tracks."
         )
-    trials, minutes = max((s.remaining, _minutes(study, s, seconds)) for s in schedules)
     lines = {condition.name: own for condition, (own, _) in proofs.items()}
-    return Check(lines, [*dict.fromkeys(warnings)], trials, minutes, [*study.left_out], study)
+    return Check(
+        conditions=lines,
+        warnings=[*dict.fromkeys(warnings)],
+        trials=length.trials,
+        minutes=length.minutes,
+        left_out=[*study.left_out],
+        study=study,
+        trials_to_book=length.trials_to_book,
+        minutes_to_book=length.minutes_to_book,
+    )
 
 
 def _uneven_pairs(
@@ -179,25 +195,12 @@ def _mere_labels(study: Study) -> Iterator[tuple[Condition, str]]:
             )
 
 
-def _doubts(study: Study, condition: Condition) -> list[str]:
-    task, procedure = study.task_of(condition), condition.procedure
-    found = [*procedure.warnings(condition.range, task.chance)]
-    trials = sum(track.remaining for track in procedure.tracks(condition.range))
-    if condition.varies and task.detects and trials < FEWEST_TRIALS_FOR_A_JND:
-        found.append(
-            f"about {trials:.0f} trials may give a PSE, but a JND needs "
-            f"{FEWEST_TRIALS_FOR_A_JND} or more. Raise `reversals` or `repeats`"
-        )
-    return found
-
-
-def _minutes(study: Study, schedule: Schedule, seconds: dict[Condition, float]) -> float:
-    """Of its trials, with one round of practice, but without its pages and breaks."""
-    total = 0.0
-    for part in schedule.parts:
-        for one in part.main.series:
-            rate = study.catch_rate(study.task_of(one.condition))
-            total += one.track.remaining / (1 - rate) * seconds[one.condition]
-        if practice := part.block.practice:
-            total += practice.trials * sum(seconds[own[0]] for own in part.tasks.values())
-    return total / 60
+def _too_short(study: Study, length: SessionLength) -> Iterator[tuple[Condition, str]]:
+    for condition, trials in length.main_trials.items():
+        fitted = condition.varies and study.task_of(condition).detects
+        if fitted and round(trials) < FEWEST_TRIALS_FOR_A_JND:
+            yield (
+                condition,
+                f"about {trials:.0f} trials may give a PSE, but a JND needs "
+                f"{FEWEST_TRIALS_FOR_A_JND} or more. Raise `reversals` or `repeats`",
+            )

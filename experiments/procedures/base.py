@@ -89,6 +89,13 @@ class Procedure(Kind):
     def tracks(self, levels: Range) -> list[Track]:
         """Fresh tracks for one condition."""
 
+    def trials_to_simulate(self, levels: Range) -> int:
+        """Return how many trials `limen check` may simulate to learn the tracks' length.
+
+        It is 0 if the length does not depend on the answers.
+        """
+        return 40_000 if self.adaptive else 0
+
     def likely_levels(self, levels: Range) -> list[float]:
         """Every level that it can show, if they are few enough to prepare; else a spread."""
         return [*levels]

@@ -18,6 +18,7 @@ MOST_CELLS = 5_000_000  # levels times observers; each takes 16 bytes
 
 _JNDS = (0.02, 0.4)  # of the range
 _PSE_DOUBT, _JND_DOUBT = 0.25, math.log(2.5)  # the prior's SDs: of the range, and of the logarithm
+_CELLS_TO_SIMULATE = 3 * 10**9  # over all trials, each of which passes over the grid once
 _FEWEST_FOR_A_LIMIT = 5  # trials
 
 
@@ -158,6 +159,12 @@ class QuestPlus(Procedure):
         off = (np.array(grid.pses) - float(axis.place(pse))) / _PSE_DOUBT
         steeper = np.log(np.array(grid.jnds) / np.clip(jnd, min(grid.jnds), max(grid.jnds)))
         return -np.add.outer(off**2, (steeper / _JND_DOUBT) ** 2)[..., None, None] / 2
+
+    def trials_to_simulate(self, levels: Range) -> int:
+        if not self.precision:
+            return 0
+        affordable = _CELLS_TO_SIMULATE // math.prod(self._sides(self._axis(levels)))
+        return min(affordable, super().trials_to_simulate(levels))
 
     def likely_levels(self, levels: Range) -> list[float]:
         candidates = sorted(self._candidates(self._axis(levels)))
