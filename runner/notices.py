@@ -7,6 +7,7 @@ from pathlib import Path
 from ..analysis.changes import Showing, changes
 from ..analysis.files import SESSION_FILE, TRIALS_FILE, SessionRecord
 from ..experiments import Study, check_study
+from ..experiments.exclusion_checks import exclusion_warnings
 from ..experiments.schedule import DEADLINE, DROPPED_FRAMES, Schedule
 from .journal import Event, Journal
 from .observer import SimulatedObserver
@@ -17,7 +18,8 @@ _MOST_READ = 5  # earlier sessions
 
 def warn_beforehand(study: Study, display: str, observer: SimulatedObserver | None) -> None:
     of_tasks = [doubt for task in study.tasks for doubt in task.warnings()]
-    for warning in check_study(study, pictures=False).warnings if display != "none" else of_tasks:
+    unbuilt = [*of_tasks, *exclusion_warnings(study)]
+    for warning in check_study(study, pictures=False).warnings if display != "none" else unbuilt:
         _log.warning(warning)
     if study.left_out:
         _log.info(
