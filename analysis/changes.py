@@ -1,17 +1,21 @@
 """Finds where sessions differ in what a condition showed or asked. Its levels may differ."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from .files import SessionRecord
+from .files import Fingerprint, RunRecord, SessionRecord
 from .tables import listed
 
 _ASKED = ("kind", "question", "answers", "layout", "alternatives", "odd", "reference")
 _MOST_KEYS = 3
 _MOST_NAMED = 6
+_STAGED = ("name", "exemplars", "edit", "hold", "range")  # what a study's cameras are fitted to
+# Rounding has been seen to move a synthetic walk's ankle by up to 0.17 mm.
+_ABSOLUTE_TOLERANCE, _RELATIVE_TOLERANCE = 2e-4, 1e-5
 
 _Key = tuple[str, ...]
 _Values = dict[_Key, tuple[Any, str]]  # by key: what is compared, and how it is told
@@ -25,11 +29,13 @@ class Showing:
     study: Mapping[str, Any]
     inputs: Mapping[str, str]  # hashes, by the files' names
     version: str
+    runs: Sequence[RunRecord] = ()
 
     @classmethod
     def of(cls, session: SessionRecord) -> Self:
         who = session.participant + f" (session {session.session})" * (session.session > 1)
-        return cls(who, session.study, session.inputs, session.versions.get("limen", ""))
+        version = session.versions.get("limen", "")
+        return cls(who, session.study, session.inputs, version, session.runs)
 
     def conditions(self) -> dict[str, dict[str, Any]]:
         tables = _tables(self.study.get("condition"))
@@ -43,6 +49,86 @@ def changes(pools: Iterable[tuple[str, Sequence[Showing]]]) -> list[str]:
         if text := _change(name, showings):
             found[text][name] = None
     return [f"in {listed(names, _MOST_NAMED)}, {text}" for text, names in found.items()]
+
+
+def changed_aspects(then: Fingerprint, now: Fingerprint) -> list[str]:
+    """Name the aspects, such as "camera", in which two fingerprints differ beyond rounding."""
+
+    def differs(before: list[float], after: list[float]) -> bool:
+        return len(before) != len(after) or not all(
+            math.isclose(a, b, rel_tol=_RELATIVE_TOLERANCE, abs_tol=_ABSOLUTE_TOLERANCE)
+            for a, b in zip(before, after, strict=True)
+        )
+
+    changed = (
+        aspect
+        for version, aspects in then.items()
+        for aspect, numbers in aspects.items()
+        if differs(numbers, now.get(version, {}).get(aspect, numbers))
+    )
+    return list(dict.fromkeys(changed))
+
+
+def stimulus_changes(pools: Iterable[tuple[str, Sequence[Showing]]]) -> list[str]:
+    """Return a sentence wherever the software changed, or may have changed, a pool's stimulus."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, showings in pools:
+        for text in _stimulus_change(name, showings):
+            found[text][name] = None
+    return [
+        f"The stimulus of {listed(names, _MOST_NAMED)} {text}." for text, names in found.items()
+    ]
+
+
+def _stimulus_change(name: str, showings: Sequence[Showing]) -> Iterator[str]:
+    known: list[tuple[Showing, RunRecord]] = []
+    unknown: list[tuple[Showing, RunRecord]] = []
+    for one in showings:
+        for run in one.runs or [RunRecord(limen=one.version, first_trial=1)]:
+            (known if name in run.fingerprints else unknown).append((one, run))
+    if not known:
+        return
+    first, first_run = known[0]
+    same, other, aspects = [known[0]], [], {}
+    for one, run in known[1:]:
+        changed = changed_aspects(first_run.fingerprints[name], run.fingerprints[name])
+        if not changed:
+            same.append((one, run))
+        # An edit of the study is reported in its own terms, and another range moves the camera.
+        elif _staged(one) == _staged(first) or (
+            run.limen != first_run.limen and not _change(name, (first, one))
+        ):
+            other.append((one, run))
+            aspects |= dict.fromkeys(changed)
+    if other:
+        yield (
+            f"has changed with the software, in its {' and '.join(aspects)}: it was one way for "
+            f"{_runs(same)} and another for {_runs(other)}"
+        )
+    versions = {run.limen for _, run in known}
+    released = [
+        (one, run)
+        for one, run in unknown
+        if run.limen not in versions or (one.runs and not run.fingerprints)
+    ]
+    if released:
+        yield (
+            f"may have changed with an upgrade of limen: no fingerprint of it was recorded for "
+            f"{_runs(released)}, so it cannot be compared with that for {_runs(known)}"
+        )
+
+
+def _staged(showing: Showing) -> list[Any]:
+    tables = showing.conditions().values()
+    return [showing.inputs, *([table.get(key) for key in _STAGED] for table in tables)]
+
+
+def _runs(runs: Sequence[tuple[Showing, RunRecord]]) -> str:
+    names = [
+        f"{one.who} from trial {run.first_trial}" if run.first_trial > 1 else one.who
+        for one, run in runs
+    ]
+    return f"{_people(names)} (limen {', '.join(dict.fromkeys(run.limen for _, run in runs))})"
 
 
 def _change(name: str, showings: Sequence[Showing]) -> str:

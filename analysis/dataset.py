@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 
 from . import where as filters
 from .cells import Answers, is_missing
+from .changes import Showing, stimulus_changes
 from .choices import read_choices
 from .errors import DataError
 from .groups import Group, column_names, sort_into_groups
@@ -128,6 +129,7 @@ def read_data(
         )
     told = {REPEATED, *(found.reason for found in exclusions if found.whole_participant)}
     notes += _vanished(rows, names, told)
+    notes += _stimulus_changes(rows)
     groups = sort_into_groups(rows, sources, names, told, named=by is not None)
     own = {source: columns.are_own(source) for source in sources if groups}
     others = _without_curve(rows)
@@ -169,6 +171,22 @@ def _vanished(rows: list[Trial], names: list[str], told: set[str]) -> Iterator[s
     }
     if found:
         yield f"No trial of {listed(found, 10)} has an answer that counts, so no result has them."
+
+
+def _stimulus_changes(rows: list[Trial]) -> Iterator[str]:
+    """Warn where an upgrade of the software came between the trials of one condition."""
+    kept: dict[Source, list[int]] = defaultdict(list)
+    for row in rows:
+        if not row.left_out:
+            kept[row.source].append(row.row)
+    pools: dict[tuple[str, object, bool], list[Showing]] = defaultdict(list)
+    for source, own in kept.items():
+        if session := source.session:
+            columns, showing = [*map(source.texts, ("condition", "versus"))], Showing.of(session)
+            for name in dict.fromkeys(cells[row] for cells in columns for row in own if cells[row]):
+                pools[name, str(session.study.get("name")), session.simulated].append(showing)
+    for change in stimulus_changes((name, own) for (name, *_), own in pools.items()):
+        yield f"{change} Check that the results hold on each side of the change, with --where."
 
 
 def _group_columns(

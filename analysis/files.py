@@ -1,7 +1,7 @@
 """The files that pass from the runner to the analysis.
 
-A session's folder holds `trials.csv`, `session.json` and `stills/*.png`; and once its stimuli have
-been measured, `measures.csv` and `measures.json`.
+A session's folder holds its journal and the files that derive from it: `trials.csv`, `session.json`
+and `stills/*.png`; and once its stimuli have been measured, `measures.csv` and `measures.json`.
 """
 
 import csv
@@ -12,8 +12,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+JOURNAL_FILE = "journal.jsonl"
 TRIALS_FILE = "trials.csv"
 SESSION_FILE = "session.json"
 STILLS_FOLDER = "stills"
@@ -62,6 +63,7 @@ TRIAL_COLUMNS = (
     "fault",  # why a trial did not count: "deadline" or "dropped-frames"
     "repeat_of",  # the trial that it stands in for
     "device",  # that answered: "keyboard" or "mouse"
+    "versus_exemplar",
 )
 
 # Leading apostrophes are part of the pattern, so that text which only looks guarded round-trips.
@@ -145,6 +147,8 @@ class Still(_Record):
     level: float | None  # None for the reference of an edit with no neutral level
     file: str  # relative to the session's folder
     caption: str = ""
+    sha256: str | None = None  # of the file; limen 0.1.0 recorded none
+    panel: tuple[int, int] | None = None  # the stimulus's width and height on the screen, in pixels
 
 
 class HeldRecord(_Record):
@@ -165,6 +169,8 @@ class ConditionRecord(_Record):
     range: tuple[float, float]  # weakest, strongest
     description: str
     synthetic: bool  # the motion was generated, not captured
+    chance: float | None = None  # the rate of guessing right in its task
+    has_level: bool = True  # false for a rating of a stimulus that no edit varies
     held: list[HeldRecord] = []
     equivalents: list[Equivalent] = []
     stills: list[Still] = []
@@ -189,6 +195,18 @@ class PracticeRecord(_Record):
     passed: bool
 
 
+# By exemplar and version, such as "1 edited", and then by aspect, such as "camera".
+Fingerprint = dict[str, dict[str, list[float]]]
+
+
+class RunRecord(_Record):
+    """One sitting of a session: its start, or a resumption."""
+
+    limen: str  # the version
+    first_trial: int
+    fingerprints: dict[str, Fingerprint] = {}  # by condition; limen 0.1.0 recorded none
+
+
 class SessionRecord(_Record):
     """The content of `session.json`."""
 
@@ -205,6 +223,7 @@ class SessionRecord(_Record):
     versions: dict[str, str]
     inputs: dict[str, str]
     slot: int | None = None  # in the counterbalancing, from 1
+    refill: bool | None = None  # --slot took it over from somebody else; None if that is not known
     group: str | None = None  # between participants
     questionnaire: dict[str, str | int | float] = {}
     keys_swapped: bool = False
@@ -213,6 +232,8 @@ class SessionRecord(_Record):
     factors: list[str] = []  # the columns that tell crossed conditions apart
     conditions: list[ConditionRecord]
     tracks: list[TrackRecord]
+    trials: int | None = None  # how many were recorded
+    runs: list[RunRecord] = Field([], exclude=True)  # those with a trial; only the journal has them
 
 
 class NaturalnessRecord(_Record):
@@ -230,3 +251,6 @@ class MeasuresRecord(_Record):
     units: dict[str, str]  # by measure
     notes: dict[str, list[str]] = {}  # likewise: what was assumed, or why a cell is empty
     naturalness: NaturalnessRecord | None = None
+    unverified: list[
+        str
+    ] = []  # conditions whose stimulus may not have been rebuilt as it was shown

@@ -70,15 +70,28 @@ def _recorded(trials: list[Trial]) -> _Repeats:
         if earlier.source is source:
             if source.table.rows[earlier.row] == source.table.rows[trial.row]:
                 yield trial, source
-        elif content(earlier) == content(trial):
+        elif content(earlier) == content(trial) and not _different_sessions(earlier.source, source):
             yield trial, earlier.source
         else:
             study, participant, session = (source.texts(n)[trial.row] for n in _IDENTITY[:3])
             raise DataError(
                 f"{earlier.source.name} and {source.name} are both session {session} of "
-                f"{participant!r} in {study!r}, but their trials differ. Fit them one at a time, "
-                "or change the participant or session in one."
+                f"{participant!r} in {study!r}, but their trials differ. {_way_to_part(source)}"
             )
+
+
+def _different_sessions(first: Source, second: Source) -> bool:
+    """Two people can give the same answers to their first few trials."""
+    return bool(
+        first.journal and second.journal and first.journal.identity != second.journal.identity
+    )
+
+
+def _way_to_part(source: Source) -> str:
+    if not source.journal:
+        return "Fit them one at a time, or change the participant or session in one."
+    person = source.journal.path.absolute().parents[1]
+    return f"If they are two people, give one another code: limen rename {person} NEW"
 
 
 def _foreign(trials: list[Trial], by: Sequence[str], unsure: dict[Source, Source]) -> _Repeats:

@@ -4,7 +4,8 @@ import glob
 import os
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
@@ -12,8 +13,24 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 from pydantic import ValidationError
 
 from .errors import DataError
-from .files import SESSION_FILE, TRIALS_FILE, MeasuresRecord, SessionRecord, unguarded
+from .files import (
+    JOURNAL_FILE,
+    SESSION_FILE,
+    TRIALS_FILE,
+    MeasuresRecord,
+    SessionRecord,
+    unguarded,
+)
+from .journal import JournalFile
+from .privacy import public_record
 from .rules import ExclusionRules
+from .session_folders import (
+    RecordedSession,
+    distinct_sessions,
+    find_sessions,
+    open_session,
+)
+from .slots import SlotHolder, slot_warnings
 from .tables import MOST_BYTES, Table, column_key, folded, from_frame, read_bytes, read_table
 
 if TYPE_CHECKING:
@@ -31,12 +48,13 @@ _Record = TypeVar("_Record", SessionRecord, MeasuresRecord)
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A table and, if limen recorded it, the session beside it."""
+    """A table and, if limen recorded it, its session."""
 
     table: Table
-    path: Path | None
+    path: Path | None  # for a journal's table, where its `trials.csv` belongs
     participant: str | None = None  # the column that stands for `participant`
-    record: SessionRecord | None = None  # of a session that is on no disk
+    record: SessionRecord | None = None  # from the journal, or of a simulated session
+    journal: JournalFile | None = None
     _texts: dict[str, list[str]] = field(default_factory=dict, repr=False)
 
     @property
@@ -50,10 +68,10 @@ class Source:
 
     @cached_property
     def session(self) -> SessionRecord | None:
-        if not (self.recorded and self.path and self.path.name == TRIALS_FILE):
+        if self.record or not (self.recorded and self.path and self.path.name == TRIALS_FILE):
             return self.record
         path = self.path.with_name(SESSION_FILE)
-        return read_record(path, SessionRecord, _RESTORE) if path.exists() else None
+        return public_record(read_record(path, SessionRecord, _RESTORE)) if path.exists() else None
 
     @cached_property
     def rules(self) -> ExclusionRules | None:
@@ -103,21 +121,33 @@ class Source:
 def open_sources(
     tables: Tables, wanted: Collection[str], participant: str | None = None
 ) -> tuple[list[Source], list[str]]:
-    """Each table once, and notes on the copies that were left out."""
-    sources: dict[object, Source] = {}
+    """Open each table once. The notes say which copies were left out, and what looks wrong.
+
+    A session's folder is read from its journal. A table that is named is read as it is.
+    """
+    opened: list[Source | RecordedSession] = []
     paths: set[Path] = set()
-    notes = []
+    notes: list[str] = []
     for item in _items(tables):
         if isinstance(item, Source):
-            source = item
+            opened.append(item)
         elif not isinstance(item, Path):
-            source = Source(from_frame(item), None, participant)
+            opened.append(Source(from_frame(item), None, participant))
         elif item.resolve() in paths:
             notes.append(f"{item} was given twice, and counts once.")
-            continue
         else:
             paths.add(item.resolve())
-            source = Source(read_table(item, wanted), item, participant)
+            opened += filter(None, [_open(item, wanted, participant, notes)])
+
+    sessions = distinct_sessions([one for one in opened if isinstance(one, RecordedSession)], notes)
+    sources: dict[object, Source] = {}
+    for source in opened:
+        if isinstance(source, RecordedSession):
+            if source not in sessions:
+                continue
+            notes += source.warnings()
+            path = source.folder / TRIALS_FILE
+            source = Source(source.table, path, participant, source.record, source.journal)
         if participant:
             source.require(participant, "participant")
         # Other tables can be equal by chance, which `repeats` weighs.
@@ -125,8 +155,43 @@ def open_sources(
         if (first := sources.setdefault(content, source)) is not source:
             notes.append(f"{source.name} holds the same rows as {first.name}; they count once.")
     if not sources:
-        raise DataError("No data were given. Name a data folder or a table.")
+        raise DataError(
+            "No session has a trial yet. Name a data folder or a table that has some."
+            if paths
+            else "No data were given. Name a data folder or a table."
+        )
+    on_disk = (source for source in sources.values() if source.path and source.table.rows)
+    notes += slot_warnings(
+        SlotHolder(str(one.study.get("name")), one.simulated, one.participant, one.slot, one.refill)
+        for source in on_disk
+        if (one := source.session) and one.slot
+    )
     return list(sources.values()), notes
+
+
+def _open(
+    path: Path, wanted: Collection[str], participant: str | None, notes: list[str]
+) -> Source | RecordedSession | None:
+    if path.name != JOURNAL_FILE:
+        return _with_its_session(Source(read_table(path, wanted), path, participant), notes)
+    if session := open_session(path.parent):
+        return session if session.journal.consented else None
+    if (table := path.with_name(TRIALS_FILE)).exists():
+        notes.append(f"{path} is empty, so {TRIALS_FILE} was read as it is. Restore the journal.")
+        return Source(read_table(table, wanted), table, participant)
+    return None
+
+
+def _with_its_session(source: Source, notes: list[str]) -> Source:
+    """Give a table that was named the study of the journal beside it, such as its exclusions."""
+    assert source.path
+    if source.recorded and "trials" in source.path.name:
+        with suppress(DataError):  # naming the table is the way round a damaged journal
+            if (session := open_session(source.path.parent)) and session.describes(source.table):
+                if difference := session.difference(source.table):
+                    notes.append(f"{source.name} is used as it is, though it {difference}.")
+                return replace(source, record=session.record, journal=session.journal)
+    return source
 
 
 def _items(tables: Tables) -> Iterator["Path | pd.DataFrame | Source"]:
@@ -136,12 +201,12 @@ def _items(tables: Tables) -> Iterator["Path | pd.DataFrame | Source"]:
             # The shells of Windows leave patterns to the program, as does Python.
             matches = [] if os.path.lexists(path) else sorted(glob.glob(str(path)))  # noqa: PTH207
             yield from _items(matches) if matches else [path]
-        elif found := sorted(path.rglob(TRIALS_FILE)) or _tables_in(path):
+        elif found := find_sessions(path) or _tables_in(path):
             yield from found
         else:
             raise DataError(
-                f"There is no {TRIALS_FILE} in {path} or below it, and no other table in it. Name "
-                "a folder that limen recorded into, or the table files themselves."
+                f"There is no {TRIALS_FILE} in {path} or below it, nor a journal or any other "
+                "table. Name a folder that limen recorded into, or the table files themselves."
             )
     elif isinstance(tables, list | tuple | set | Iterator):
         for item in tables:

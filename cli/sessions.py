@@ -1,4 +1,4 @@
-"""The commands that run a session, and show its trials again."""
+"""The commands that run a session, show its trials again, and look after its files."""
 
 import sys
 from collections.abc import Iterator
@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from ..runner import Session
 
 Data = Annotated[Path, typer.Option(help="The folder under which sessions are kept.")]
+Inputs = Annotated[
+    Path | None, typer.Option(help="A folder under which the study's input files are now.")
+]
+OwnStudy = Annotated[
+    str | None, typer.Option(help="The study, if it has plugins. No other code is ever run.")
+]
 
 
 def demo(data: Data = Path("data")) -> None:
@@ -77,7 +83,10 @@ def run(
         try:
             result = start(resume=resume)
         except UnfinishedSession as unfinished:
-            tell(f"{unfinished} Is this the same person? [y/N]")
+            question = "Is this the same person"
+            if unfinished.changed:
+                question += ", and should the session go on all the same"
+            tell(f"{unfinished} {question}? [y/N]")
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 raise SessionError(
                     "Nothing was changed. For someone new, choose another code; for the same "
@@ -119,21 +128,47 @@ def replay(
     session: Annotated[Path, typer.Argument(help="A session's folder.")],
     trial: Annotated[int, typer.Option(help="Its number in trials.csv.")],
     interval: Annotated[int | None, typer.Option(help="Just this showing, from 1.")] = None,
-    inputs: Annotated[
-        Path | None, typer.Option(help="A folder under which the study's input files are now.")
-    ] = None,
+    inputs: Inputs = None,
     time: Annotated[float | None, typer.Option(help="Seconds from the onset: one frame.")] = None,
     fps: Annotated[float | None, typer.Option(help="Frames a second of a film or table.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="A .png (contact sheet or frame), .mp4, .gif or .csv.")
     ] = None,
+    study: OwnStudy = None,
 ) -> None:
     """Play a recorded trial as it was shown, or write it to a file."""
     from .. import runner
 
-    runner.replay(session, trial, interval=interval, inputs=inputs, time=time, fps=fps, out=out)
+    runner.replay(
+        session, trial, interval=interval, inputs=inputs, time=time, fps=fps, out=out, study=study
+    )
     if out:
         print(out)
 
 
-COMMANDS = (demo, run, replay)
+def rebuild(
+    data: Annotated[Path, typer.Argument(metavar="DIR", help="A data folder, or a session's.")],
+    study: OwnStudy = None,
+    inputs: Inputs = None,
+) -> None:
+    """Write every derived file again from the journals."""
+    from ..runner import rebuild_sessions
+
+    for path in rebuild_sessions(data, study, inputs=inputs):
+        print(path)
+
+
+def rename(
+    folder: Annotated[
+        Path,
+        typer.Argument(metavar="SESSION_OR_PERSON", help="A participant's folder, or a session's."),
+    ],
+    new: Annotated[str, typer.Argument(help="The new code.")],
+) -> None:
+    """Give a person another code, on the record."""
+    from ..runner import rename_participant
+
+    print(rename_participant(folder, new))
+
+
+COMMANDS = (demo, run, replay, rebuild, rename)

@@ -7,6 +7,8 @@ from .demo import run_demo
 from .doctor import ComputerCheck, check_computer
 from .errors import SessionError, UnfinishedSession
 from .preview import preview
+from .rebuild import rebuild_sessions
+from .rename import rename_participant
 from .replay import replay
 from .session import Session, run_session
 
@@ -25,6 +27,8 @@ __all__ = [
     "measure_trials",
     "plan_study",
     "preview",
+    "rebuild_sessions",
+    "rename_participant",
     "replay",
     "run_demo",
     "run_session",

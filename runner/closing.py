@@ -4,7 +4,9 @@ import logging
 import traceback
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
+from ..analysis.privacy import without_paths
 from ..experiments import Study
 from ..experiments.schedule import Schedule
 from ..experiments.seat import Option, Question, Seat, pages_of
@@ -22,10 +24,18 @@ def note_stop(journal: Journal, error: Exception | None) -> None:
     sent = received()
     reason = {"reason": "error" if error else sent.name if sent else "user"}
     if error:
-        reason["error"] = "".join(traceback.format_exception(error))
+        reason["error"] = without_paths(_without_home("".join(traceback.format_exception(error))))
     journal.disk.wait = None  # nothing is lost without this event
     with suppress(WriteError):
         journal.append("stop", before_trial=len(journal.of("trial")) + 1, **reason)
+
+
+def _without_home(text: str) -> str:
+    """A message may name the home folder itself, whose own name is the user's."""
+    with suppress(RuntimeError):  # this user has none
+        if len((home := Path.home()).parts) > 1:
+            return text.replace(str(home), f"{home.anchor}~")
+    return text
 
 
 def write_files(
@@ -34,14 +44,14 @@ def write_files(
     """In a hurry, an unfinished session gets no stills."""
     finished = schedule.trial is None
     journal.disk.release()
-    records.write(schedule)
+    journal.disk.wait = None  # every answer is on disk, so nothing below is worth a pause
+    records.write()
     if screen.describe()["kind"] != "none" and (finished or not hurry):
         records.draw_stills(screen)
-    records.write(schedule, finished, sync=True)
+    records.write(sync=True)
     if records.unwritten:
         records.explain_unwritten(finished)
     elif finished:
-        journal.disk.wait = None
         try:
             journal.append("end")  # last, so that without it the same command makes the files again
         except WriteError as error:

@@ -8,6 +8,10 @@ class SessionError(ValueError):
 class UnfinishedSession(SessionError):
     """The session has begun already. If this is the same person, run it with `resume=True`."""
 
+    def __init__(self, message: str, changed: bool = False) -> None:
+        super().__init__(message)
+        self.changed = changed  # an upgrade has changed its stimuli, or may have
+
 
 class WriteError(Exception):
     """A record that the session cannot do without was not written."""

@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ..analysis.files import PracticeRecord, TrackRecord
+from ..analysis.journal import EventLog
+from ..experiments.schedule import Schedule
 from ..experiments.trial import Response, Shown, Trial
 
 
@@ -19,6 +22,7 @@ def proposal(trial: Trial) -> dict[str, Any]:
         "place": trial.place,
         "versus": trial.versus and trial.versus.condition.name,
         "versus_level": trial.versus and trial.versus.shown_level,
+        "versus_exemplar": trial.versus and trial.versus.exemplar,
         "repeat_of": trial.earlier[0] if trial.earlier else None,
     }
 
@@ -43,6 +47,38 @@ def result(trial: Trial, response: Response) -> dict[str, Any]:
         **{key: getattr(own, key) for key in ("distance_m", "height_px", "height_deg")},
         "shown": showings(response.shown),
     }
+
+
+def schedule_state(schedule: Schedule, known: EventLog | None = None) -> dict[str, Any]:
+    """Return how the tracks and the practice stand, less what the `known` events say already."""
+    known = known or EventLog()
+    tracks = [
+        TrackRecord(
+            condition=one.condition.name,
+            track=one.track.name,
+            trials=one.track.trials,
+            reversals=one.track.reversals,
+            ended=one.ended,
+            at_limit=one.track.at_limit,
+        )
+        for part in schedule.parts
+        for one in part.main.series
+        if one.track.name and one.condition.procedure.adaptive
+    ]
+    practice = [
+        PracticeRecord(block=part.block.name, scores=own.scores, passed=own.passed)
+        for part in schedule.parts
+        if (own := part.practice) and own.scores
+    ]
+    state = {
+        "tracks": [t.model_dump() for t in tracks if t != known.tracks.get((t.condition, t.track))],
+        "practice": [
+            p.model_dump(mode="json") for p in practice if p != known.practice.get(p.block)
+        ],
+        "failed_practice": schedule.failed_practice,
+        "finished": schedule.trial is None,
+    }
+    return {key: value for key, value in state.items() if value}
 
 
 def showings(every: Iterable[Shown]) -> list[dict[str, Any]]:

@@ -10,16 +10,12 @@ _DIGITS = tuple(Option(digit, digit) for digit in "1234567890")
 _DONE, _ERASE, _SKIP = range(len(_DIGITS), len(_DIGITS) + 3)
 
 
-def has_consented(study: Study, journal: Journal) -> bool:
-    return not study.visit.consent or any(event["given"] for event in journal.of("consent"))
-
-
 def ask_consent(study: Study, seat: Seat, journal: Journal) -> bool:
-    if not has_consented(study, journal):
+    if not journal.consented:
         words = seat.words
         question = Question(words.consent, numbered([words.agree, words.decline]))
         journal.append("consent", given=seat.read([*pages_of(study.visit.consent), question]) == 0)
-    return has_consented(study, journal)
+    return journal.consented
 
 
 def ask_questionnaire(study: Study, seat: Seat, journal: Journal) -> None:

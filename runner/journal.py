@@ -1,4 +1,4 @@
-"""A session's journal: one line of JSON for each event, on disk before the next one happens."""
+"""Writes a session's journal: each event is on disk before the next one happens."""
 
 import json
 from collections.abc import Iterator
@@ -9,43 +9,16 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from ..analysis.errors import DataError
+from ..analysis.files import JOURNAL_FILE
+from ..analysis.journal import Event, EventLog, JournalFile
+from ..analysis.migration import migrate
 from .disk import Disk, sync_folder, write_at
 from .errors import SessionError, WriteError
 
-JOURNAL_FILE = "journal.jsonl"
-FORMAT = 1
 
-Event = dict[str, Any]
-
-_KEYS = {
-    "start": {
-        "study",
-        "participant",
-        "session",
-        "seed",
-        "observer",
-        "inputs",
-        "display",
-        "versions",
-    },
-    "resume": {"display", "versions"},
-    "trial": {"trial", "kind", "condition", "exemplar", "track", "level", "outcome", "shown"},
-    "consent": {"given"},
-    "slot": {"slot"},
-    "questionnaire": {"name", "answer"},
-    "example": {"block_name"},
-}
-
-
-class MemoryJournal:
-    """All that the trial loop needs of a journal. A simulated session has no other."""
-
-    def __init__(self) -> None:
-        self.events: list[Event] = []
-        self._by_kind: dict[str, list[Event]] = {}  # or each trial would search all before it
-
-    def of(self, kind: str) -> list[Event]:
-        return [*self._by_kind.get(kind, ())]
+class MemoryJournal(EventLog):
+    """All that the trial loop needs of a journal. A session that `plan` simulates has no other."""
 
     def reserve(self) -> None:
         """Makes sure of room for the next trial."""
@@ -56,33 +29,18 @@ class MemoryJournal:
         return event
 
     def _keep(self, event: Event) -> None:
-        self.events.append(event)
-        self._by_kind.setdefault(event["event"], []).append(event)
+        self.add(event)
 
 
-class Journal(MemoryJournal):
+class Journal(JournalFile, MemoryJournal):
     def __init__(self, path: Path) -> None:
-        super().__init__()
-        self.path, self.disk = path, Disk(path.parent)
-        self.torn = False  # its last line was cut short, and is left out
+        try:
+            super().__init__(path)
+            self.lost = migrate(self)  # warnings about what an older format did not keep
+        except DataError as error:
+            raise SessionError(str(error)) from None
+        self.disk = Disk(path.parent)
         self.unsaved: Event | None = None  # a trial that could not be written
-        self._whole = 0  # bytes, up to the end of the last whole event
-        lines = path.read_bytes().split(b"\n") if path.exists() else []
-        while lines and not lines[-1].strip():
-            lines.pop()
-        for number, line in enumerate(lines, 1):
-            if event := _parse(line, first=number == 1):
-                super()._keep(event)
-                self._whole += len(line) + 1
-            elif number == len(lines):  # only the last line can be torn by a crash
-                self.torn = True
-            else:
-                raise SessionError(
-                    f"{path}, line {number}: the journal is damaged, so the session cannot go on. "
-                    "Restore it from a backup, or start a new session with --session."
-                )
-            if self.events and self.events[0]["format"] != FORMAT:
-                raise SessionError(f"{path} was written by a later limen. Upgrade limen.")
 
     def reserve(self) -> None:
         self.disk.reserve()
@@ -92,7 +50,7 @@ class Journal(MemoryJournal):
             json.dumps(event, ensure_ascii=False, allow_nan=False).encode(errors="replace") + b"\n"
         )
         # From the last whole event's own line end, which a crash may have cut off too.
-        offset, content = (self._whole - 1, b"\n" + line) if self.events else (0, line)
+        offset, content = (self.size - 1, b"\n" + line) if self.events else (0, line)
         try:
             self.disk.insist(lambda: write_at(self.path, offset, content, sync=True), self.path)
         except WriteError:
@@ -101,8 +59,8 @@ class Journal(MemoryJournal):
         if not self.events:
             for folder in self.path.absolute().parents[:4]:  # each may be new
                 sync_folder(folder)
-        super()._keep(event)
-        self._whole += len(line)
+        self.add(event)
+        self.size += len(line)
 
 
 @contextmanager
@@ -124,15 +82,3 @@ def open_journal(folder: Path) -> Iterator[Journal]:
             journal.disk.release()
     finally:
         lock.release()
-
-
-def _parse(line: bytes, first: bool) -> Event | None:
-    try:
-        event = json.loads(line)
-        datetime.fromisoformat(event["time"])
-        if first != (event["event"] == "start") or (first and "format" not in event):
-            return None
-        later = first and event["format"] != FORMAT
-        return event if later or _KEYS.get(event["event"], set()) <= event.keys() else None
-    except (ValueError, TypeError, KeyError):
-        return None

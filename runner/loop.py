@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 
+from ..analysis.journal import Event
 from ..experiments.schedule import Schedule
 from ..experiments.seat import Seat
 from ..experiments.study import Study
 from .events import proposal, result
 from .interludes import Interludes
-from .journal import Event, MemoryJournal
+from .journal import MemoryJournal
 from .signals import stop_if_signalled
 
 FEEDBACK_SECONDS = 0.8
@@ -19,8 +20,12 @@ def run_trials(
     seat: Seat,
     journal: MemoryJournal,
     then: Callable[[Event], None],
+    state: Callable[[], Event] = dict,
 ) -> None:
-    """Runs the rest of the schedule. `then` gets each trial as soon as the journal has it."""
+    """Runs the rest of the schedule. `then` gets each trial as soon as the journal has it.
+
+    What `state` returns after an answer goes into that trial's own line, so no crash can part them.
+    """
     interludes, words = Interludes(study, schedule, seat, journal), seat.words
     while trial := schedule.trial:
         stop_if_signalled()
@@ -41,7 +46,8 @@ def run_trials(
                 "counted": int(trial.kind != "practice" and not fault),
                 "reversal": int(schedule.record(response.outcome, fault)),
             }
-            event = journal.append("trial", **proposal(trial), **verdict, **result(trial, response))
+            fields = proposal(trial) | verdict | result(trial, response) | state()
+            event = journal.append("trial", **fields)
         then(event)
         interludes.missed = 0 if answered else interludes.missed + 1
         right = task.right_outcome(trial.stimulus)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from os import PathLike
 from pathlib import Path
 
 from ..analysis import files as written
+from ..analysis.journal import Event
+from ..analysis.privacy import without_paths
 from ..experiments import Condition, Study, load_study
 from ..experiments.trial import Stimulus
 from ..stimuli import Clip
@@ -17,11 +20,19 @@ from ..stimuli.measures.naturalness import NAME, fingerprint, natural_clips, tra
 from ..stimuli.measures.result import Measure
 from ..stimuli.measures.stimulus import measure_stimulus
 from ..stimuli.scene import Scene, Size
-from .disk import replace_file
-from .errors import SessionError
-from .journal import JOURNAL_FILE, Event, Journal
+from .derived_files import keep_edited_measures, refuse_older_journal, write_measures
+from .errors import SessionError, WriteError
+from .fingerprints import changes_since, describe_changes
+from .folders import find_journals
+from .journal import Journal, open_journal
 from .provenance import file_hash, versions
-from .rebuilding import conditions_of, stimuli_of
+from .recorded_stimuli import (
+    check_levels,
+    conditions_of,
+    refuse_unnamed_plugins,
+    shown_exemplars,
+    stimuli_of,
+)
 from .seating import Progress
 
 _log = logging.getLogger("limen")
@@ -34,6 +45,13 @@ _HEADER = re.compile(rb"trial\W+condition\W+exemplar\W+level")  # with any separ
 class _Shown:
     stimulus: Stimulus
     size: Size
+
+
+@dataclass(frozen=True)
+class _Session:
+    folder: Path
+    stimuli: list[_Shown]  # for each trial
+    unverified: list[str]  # the conditions that have changed since, or may have
 
 
 _Measured = Mapping[_Shown, tuple[list[Measure], list[Measure]]]  # its own, and its reference's
@@ -49,7 +67,7 @@ def measure_trials(
     inputs: str | PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> list[Path]:
-    """Writes measures.csv into each session's folder, for `analyse` and `write_report` to find.
+    """Records the measures in each session's journal, and writes them to its measures.csv.
 
     Stimuli are rebuilt from what the journal recorded, whatever the study file now says.
 
@@ -69,9 +87,11 @@ def measure_trials(
     study = study if study is None or isinstance(study, Study) else load_study(study)
     journals, given = _journals(Path(data), study), natural_clips(natural)
     for journal in journals:
-        _vet_earlier(journal.path.parent, bool(given))
-    sessions = dict(_rebuilt(journals, study, None if inputs is None else Path(inputs)))
-    every = dict.fromkeys(shown for trials in sessions.values() for shown in trials.values())
+        refuse_unnamed_plugins(journal, study)
+        refuse_older_journal(journal)
+        _vet_earlier(journal, bool(given))
+    sessions = [*_rebuilt(journals, study, None if inputs is None else Path(inputs))]
+    every = dict.fromkeys(shown for session in sessions for shown in session.stimuli)
     if pictures is None:
         pictures = any(shown.stimulus.condition.simplifies for shown in every)
     clips = _unshown(given, journals)
@@ -83,18 +103,15 @@ def measure_trials(
         return [Measure(one.name, one.unit, one.value, note=one.note) for one in found]
 
     measured = _measure_all(list(every), measure, progress)
-    return [
-        _write(journal.path.parent, trials, measured, trained if clips else None)
-        for journal, trials in sessions.items()
-    ]
+    return [_record(session, measured, trained if clips else None) for session in sessions]
 
 
 def _journals(folder: Path, study: Study | None) -> list[Journal]:
-    journals = [Journal(path) for path in sorted(folder.rglob(JOURNAL_FILE))]
+    journals = [Journal(path) for path in find_journals(folder)]
     if not (journals := [journal for journal in journals if journal.of("trial")]):
         raise SessionError(
-            f"There is no {JOURNAL_FILE} with a trial in {folder} or below it. Name a folder that "
-            "limen recorded into, or for one clip its file and no --study."
+            f"There is no {written.JOURNAL_FILE} with a trial in {folder} or below it. Name a "
+            "folder that limen recorded into, or for one clip its file and no --study."
         )
     names = [journal.events[0]["study"]["name"] for journal in journals]
     if study and study.name not in names:
@@ -105,13 +122,17 @@ def _journals(folder: Path, study: Study | None) -> list[Journal]:
     return [j for j, name in zip(journals, names, strict=True) if not study or name == study.name]
 
 
-def _vet_earlier(folder: Path, with_naturalness: bool) -> None:
-    if not (table := folder / written.MEASURES_FILE).is_file():
-        return
-    with table.open("rb") as file:
-        header = file.readline(10_000).replace(b"\0", b"")  # a spreadsheet may have saved UTF-16
-    if header and not _HEADER.search(header):
-        raise SessionError(f"{table} is not one that limen wrote. Rename it, and measure again.")
+def _vet_earlier(journal: Journal, with_naturalness: bool) -> None:
+    table, header = journal.path.with_name(written.MEASURES_FILE), b""
+    if recorded := journal.last("measures"):
+        header = ",".join(recorded["record"]["units"]).encode()
+    elif table.is_file():
+        with table.open("rb") as file:
+            header = file.readline(10_000).replace(b"\0", b"")  # a spreadsheet may save UTF-16
+        if header and not _HEADER.search(header):
+            raise SessionError(
+                f"{table} is not one that limen wrote. Rename it, and measure again."
+            )
     if NAME.encode() in header and not with_naturalness:
         _log.warning(f"{table} loses its naturalness score. To keep that, give --natural again.")
 
@@ -128,30 +149,30 @@ def _unshown(clips: list[Clip], journals: Sequence[Journal]) -> list[Clip]:
 
 def _rebuilt(
     journals: Sequence[Journal], study: Study | None, inputs: Path | None
-) -> Iterator[tuple[Journal, dict[int, _Shown]]]:
+) -> Iterator[_Session]:
     """Sessions of the same study share their conditions, so each stimulus is measured once."""
     shared: dict[str, dict[str, Condition]] = {}
-    trusted = set(map(file_hash, study.plugins if study else ()))
+    warnings: dict[str, None] = {}
     for journal in journals:
-        start, trials = journal.events[0], journal.of("trial")
-        for name in start["study"].get("plugins", ()):
-            if start["inputs"].get(name) not in trusted:
-                raise SessionError(
-                    f"{journal.path.parent} was run with the plugin {name}. Give --study, with a "
-                    "study that names that file as it was then."
-                )
+        start, trials = journal.start, journal.of("trial")
         if (key := json.dumps([start["study"], start["inputs"]], sort_keys=True)) not in shared:
-            shared[key] = conditions_of(journal, trials, inputs, [study.folder] if study else ())
-        yield journal, {trial["trial"]: _judged(trial, shared[key]) for trial in trials}
-    then = {journal.events[0]["versions"]["limen"] for journal in journals}
-    if others := sorted(then - {versions()["limen"]}):
+            shared[key] = conditions_of(journal, trials, inputs, study)
+        conditions, unverified = shared[key], {}
+        check_levels(journal, trials, conditions)
+        for run, own in journal.runs():
+            if changes := changes_since(run, shown_exemplars(own, conditions)):
+                warnings[describe_changes(changes, run["versions"]["limen"])] = None
+                unverified |= changes
+        stimuli = [_judged(journal, trial, conditions) for trial in trials]
+        yield _Session(journal.path.parent, stimuli, list(unverified))
+    for warning in warnings:
         _log.warning(
-            f"Sessions were recorded by limen {', '.join(others)}, and this version may build "
-            "their stimuli differently. To be sure, measure them with that one."
+            f"{warning} The measures are of the stimulus as it is built now. To be sure of them, "
+            "measure with the version that recorded the sessions."
         )
 
 
-def _judged(trial: Event, conditions: Mapping[str, Condition]) -> _Shown:
+def _judged(journal: Journal, trial: Event, conditions: Mapping[str, Condition]) -> _Shown:
     """The stimulus whose level the trial's row gives; in an adjustment, the one that was set."""
     adjusted = [showing for showing in trial["shown"] if showing["looped"]][-1:]
     own = [
@@ -161,6 +182,9 @@ def _judged(trial: Event, conditions: Mapping[str, Condition]) -> _Shown:
         if (stimulus.condition.name, stimulus.exemplar) == (trial["condition"], trial["exemplar"])
         if adjusted or stimulus.shown_level == trial["level"]
     ]
+    if not own:
+        cause = "`shown` has no stimulus with the trial's condition, exemplar and level"
+        raise SessionError(str(journal.fault(journal.line_of(trial), cause)))
     return min(own, key=lambda shown: shown.stimulus.unedited)
 
 
@@ -196,33 +220,44 @@ def _reference(shown: _Shown) -> _Shown:
     return _Shown(Stimulus(stimulus.condition, stimulus.exemplar, level, True), shown.size)
 
 
-def _write(
-    folder: Path,
-    trials: Mapping[int, _Shown],
-    measured: _Measured,
-    naturalness: written.NaturalnessRecord | None,
+def _record(
+    session: _Session, measured: _Measured, naturalness: written.NaturalnessRecord | None
 ) -> Path:
-    rows, units, notes = [], {}, {}
-    for number, shown in trials.items():
-        stimulus, (own, usual) = shown.stimulus, measured[shown]
-        row = {"trial": number, "condition": stimulus.condition.name}
-        row |= {"exemplar": stimulus.exemplar, "level": stimulus.shown_level}
-        row |= {one.name: _rounded(one.value) for one in own}
-        rows.append(row | {written.reference_column(x.name): _rounded(x.value) for x in usual})
-        units |= {one.name: one.unit for one in own}
-        for one in (one for one in own if one.note):
-            notes.setdefault(one.name, {})[one.note] = None
+    """Measures take long to work out, so the journal keeps them, and their files derive from it."""
+    every = [one for shown in session.stimuli for one in measured[shown][0]]
+    units, notes = {one.name: one.unit for one in every}, {}
+    for one in (one for one in every if one.note):
+        notes.setdefault(one.name, {})[without_paths(one.note)] = None
     record = written.MeasuresRecord(
         limen=versions()["limen"],
         units=units,
         notes={name: list(said) for name, said in notes.items()},
         naturalness=naturalness,
+        unverified=session.unverified,
     )
-    replace_file(folder / written.MEASURES_RECORD_FILE, record.model_dump_json(indent=2).encode())
-    table = folder / written.MEASURES_FILE
-    replace_file(table, written.measures_text(rows, list(units)).encode())
-    return table
+
+    def values(measures: list[Measure]) -> list[float | None]:
+        found = {one.name: one.value for one in measures}
+        return [_rounded(found.get(name)) for name in units]
+
+    fields = {
+        "record": record.model_dump(mode="json"),
+        "levels": [shown.stimulus.shown_level for shown in session.stimuli],
+        "values": [
+            values(own) + values(usual) for own, usual in map(measured.__getitem__, session.stimuli)
+        ],
+    }
+    with open_journal(session.folder) as journal:
+        keep_edited_measures(journal)
+        if any(journal.last("measures").get(key) != value for key, value in fields.items()):
+            try:
+                journal.append("measures", **fields)
+            except WriteError as error:
+                raise SessionError(str(error)) from None
+        return write_measures(journal)[0]
 
 
 def _rounded(value: float | None) -> float | None:
-    return value and float(f"{value:.{_DIGITS}g}") * (abs(value) > _NOTHING) + 0.0
+    if value is None or not math.isfinite(value):
+        return None
+    return float(f"{value:.{_DIGITS}g}") * (abs(value) > _NOTHING) + 0.0

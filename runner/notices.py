@@ -4,16 +4,20 @@ import logging
 from contextlib import suppress
 from pathlib import Path
 
-from ..analysis.changes import Showing, changes
-from ..analysis.files import SESSION_FILE, TRIALS_FILE, SessionRecord
+from ..analysis.changes import Showing, changes, stimulus_changes
+from ..analysis.errors import DataError
+from ..analysis.files import JOURNAL_FILE, SESSION_FILE, TRIALS_FILE, RunRecord, SessionRecord
+from ..analysis.journal import Event
+from ..analysis.privacy import public_record
+from ..analysis.session_folders import open_session
 from ..experiments import Study, check_study
 from ..experiments.exclusion_checks import exclusion_warnings
 from ..experiments.schedule import DEADLINE, DROPPED_FRAMES, Schedule
-from .journal import Event, Journal
+from .folders import beginnings
+from .journal import Journal
 from .observer import SimulatedObserver
 
 _log = logging.getLogger("limen")
-_MOST_READ = 5  # earlier sessions
 
 
 def warn_beforehand(study: Study, display: str, observer: SimulatedObserver | None) -> None:
@@ -37,7 +41,16 @@ def warn_of_changes(start: Event, folder: Path) -> None:
     if not (last := _last_session(start, folder)):
         return
     then = Showing.of(last)
-    now = Showing("this session", start["study"], start["inputs"], start["versions"]["limen"])
+    run = RunRecord(
+        limen=start["versions"]["limen"], first_trial=1, fingerprints=start["fingerprints"]
+    )
+    now = Showing("this session", start["study"], start["inputs"], run.limen, [run])
+    shared = (name for name in now.conditions() if name in then.conditions())
+    for change in stimulus_changes((name, (then, now)) for name in shared):
+        _log.warning(
+            f"{change} To keep it the same for everybody, finish the study with the software that "
+            "began it."
+        )
     for change in changes((name, (then, now)) for name in now.conditions()):
         _log.warning(
             f"The study has changed since its last session: {change}. Put that back, or rename "
@@ -47,18 +60,29 @@ def warn_of_changes(start: Event, folder: Path) -> None:
 
 def _last_session(start: Event, folder: Path) -> SessionRecord | None:
     """Of people or of simulated observers, as this one is."""
-    written: dict[Path, float] = {}
-    for path in folder.parents[1].glob(f"*/session-*/{SESSION_FILE}"):
-        with suppress(OSError):
-            written[path] = path.stat().st_mtime
-    written.pop(folder / SESSION_FILE, None)
-    wanted = start["study"]["name"], start["observer"] is not None
-    for path in sorted(written, key=written.__getitem__, reverse=True)[:_MOST_READ]:
-        with suppress(OSError, ValueError):  # another session's damage does not stop this one
-            record = SessionRecord.model_validate_json(path.read_bytes())
-            has_trials = path.with_name(TRIALS_FILE).read_bytes().count(b"\n") > 1
-            if has_trials and (record.study.get("name"), record.simulated) == wanted:
-                return record
+    wanted, study_folder = (
+        (start["study"]["name"], start["observer"] is not None),
+        folder.parents[1],
+    )
+    earlier: dict[Path, tuple[str, SessionRecord | None]] = {
+        one.folder: (one.started, None)
+        for one in beginnings(study_folder)
+        if one.has_trials and (one.study, one.simulated) == wanted
+    }
+    for path in study_folder.glob(f"*/session-*/{SESSION_FILE}"):
+        if not path.with_name(JOURNAL_FILE).exists():
+            with suppress(OSError, ValueError):  # another session's damage does not stop this one
+                record = public_record(SessionRecord.model_validate_json(path.read_bytes()))
+                has_trials = path.with_name(TRIALS_FILE).read_bytes().count(b"\n") > 1
+                if has_trials and (record.study.get("name"), record.simulated) == wanted:
+                    earlier[path.parent] = record.started, record
+    earlier.pop(folder.absolute(), None)
+    for path, (_, record) in sorted(earlier.items(), key=lambda item: item[1][0], reverse=True):
+        if record:
+            return record
+        with suppress(DataError):
+            if session := open_session(path):
+                return session.record
     return None
 
 

@@ -10,7 +10,11 @@ from functools import cache
 from os import PathLike
 from pathlib import Path
 
-from ..experiments import Condition
+from ..analysis import DataError
+from ..analysis.files import JOURNAL_FILE
+from ..analysis.journal import Event, JournalFile
+from ..analysis.session_folders import fullest_copy
+from ..experiments import Condition, Study, load_study
 from ..experiments.display import DisplaySettings
 from ..experiments.trial import Stimulus
 from ..stimuli.render.export import write_reel
@@ -18,12 +22,12 @@ from ..stimuli.render.reel import Interval, Reel
 from ..stimuli.scene import Size
 from .displays import OFFSCREEN_SIZE
 from .errors import SessionError, Stopped
+from .fingerprints import changes_since, describe_changes
 from .frames import ASSUMED_RATE
-from .journal import JOURNAL_FILE, Event, Journal
 from .monitor import row_corners
 from .preview import MOST_FPS
 from .provenance import versions
-from .rebuilding import conditions_of, stimuli_of
+from .recorded_stimuli import conditions_of, shown_exemplars, stimuli_of
 from .resume import last_setting
 from .screens import BACKGROUND
 from .window import Window, open_window
@@ -41,8 +45,9 @@ def replay(
     time: float | None = None,
     fps: float | None = None,
     out: str | PathLike[str] | None = None,
+    study: Study | str | PathLike[str] | None = None,
 ) -> None:
-    """Plays a recorded trial until Escape, or writes it to `out`. The study file is not read.
+    """Plays a recorded trial until Escape, or writes it to `out`. The study comes from its journal.
 
     Args:
         session: Its folder, which holds journal.jsonl. Nothing in it is changed.
@@ -53,6 +58,8 @@ def replay(
         fps: Frames a second of a film or a table.
         out: A .png (a contact sheet, or with `time` one frame), .mp4, .gif or .csv of positions.
             It may replace an earlier preview or replay, but no other file.
+        study: Its files are sought beside this one. A session that used a plugin needs it: no
+            code is run on the word of the data alone.
     """
     if fps is not None and not 1 <= fps <= MOST_FPS:
         raise SessionError(f"--fps is {fps:g}; give 1 to {MOST_FPS} frames a second.")
@@ -60,28 +67,40 @@ def replay(
         raise SessionError("--time and --fps say what to write, so they need --out.")
     journal = _journal(Path(session))
     event = _trial(journal, trial)
-    start, setting = journal.events[0], last_setting(journal.events[: journal.events.index(event)])
+    start, setting = journal.events[0], last_setting(journal.events[: journal.line_of(event)])
     if interval is not None and not 1 <= interval <= len(event["shown"]):
         raise SessionError(
             f"Trial {trial} has no interval {interval}. Give 1 to {len(event['shown'])}."
         )
     display = setting["display"]
-    if (then := setting["versions"]["limen"]) != (now := versions()["limen"]):
+    study = study if study is None or isinstance(study, Study) else load_study(study)
+    conditions = conditions_of(journal, [event], None if inputs is None else Path(inputs), study)
+    then, now = setting["versions"]["limen"], versions()["limen"]
+    if changes := changes_since(setting, shown_exemplars([event], conditions)):
+        ability = "cannot show" if any(changes.values()) else "may not show"
+        _log.warning(
+            f"{describe_changes(changes, then)} So this replay {ability} trial {trial} as it was. "
+            f"To see that, replay it with limen {then}."
+        )
+    elif then != now:
         _log.warning(
             f"The trial was recorded by limen {then}, and this is {now}, which may draw it "
-            "differently. To be sure, replay it with that version."
+            "differently. The scene itself has not changed."
         )
     if display["kind"] == "none":
         _log.warning("That session had no display, so this is what it would have shown.")
-    conditions = conditions_of(journal, [event], None if inputs is None else Path(inputs))
     size = tuple(display.get("size", OFFSCREEN_SIZE))
     intervals = [*_intervals(event, conditions, size, display.get("refresh_rate"), interval)]
     reel = Reel(intervals, size, start["study"]["session"]["fixation"], BACKGROUND)
     for begins, one in zip(reel.starts, intervals, strict=True):
         _log.info(f"From {begins:.3f} to {begins + one.length:.3f} s: {one.label}")
-    title = f"{start['participant']}, session {start['session']}, trial {trial}"
+    title = f"{journal.participant}, session {start['session']}, trial {trial}"
     title += ", simulated observer" * (start["observer"] is not None)
     title += ", synthetic motion" * any(s.synthetic for one in intervals for s in one.scenes)
+    if changes:
+        title += (
+            ", not as it was shown" if any(changes.values()) else ", perhaps not as it was shown"
+        )
     if out is not None:
         return write_reel(reel, Path(out), title=title, time=time, fps=fps)
     size_wanted = None if display.get("fullscreen") else size
@@ -91,16 +110,19 @@ def replay(
     return None
 
 
-def _journal(given: Path) -> Journal:
+def _journal(given: Path) -> JournalFile:
     path = (given.parent if given.is_file() else given) / JOURNAL_FILE
     if not path.is_file():
         below = (found for depth in range(1, 4) for found in given.glob("*/" * depth + path.name))
         example = next(below, Path("data/STUDY/CODE/session-1", path.name)).parent
         raise SessionError(f"{given} has no {path.name}. Give one session's folder: {example}.")
-    return Journal(path)
+    try:
+        return fullest_copy(JournalFile(path))
+    except DataError as error:
+        raise SessionError(str(error)) from None
 
 
-def _trial(journal: Journal, number: int) -> Event:
+def _trial(journal: JournalFile, number: int) -> Event:
     trials = journal.of("trial")
     if not (event := next((one for one in trials if one["trial"] == number), None)):
         fix = f"Give 1 to {len(trials)}" if trials else "It stopped before its first answer"

@@ -3,16 +3,24 @@
 from collections.abc import Iterator
 from typing import Any
 
+from ..analysis.journal import Event
 from ..experiments.schedule import Schedule
 from ..experiments.study import Study
 from .errors import SessionError
 from .events import proposal
-from .journal import Event, Journal
+from .fingerprints import changes_since, describe_changes
+from .journal import Journal
 
 # Keys of [display] that may change, so that a session can be finished in another window.
 _MAY_CHANGE = ("size", "screen", "keyboard", "markers", "photodiode")
 # What a monitor's profile can change while the study stays the same.
 _CALIBRATION = ("width_cm", "distance_cm", "gamma")
+_SOFTWARE = {
+    **{"limen": "limen", "numpy": "NumPy", "psychopy": "PsychoPy", "pyglet": "pyglet"},
+    **{"pyopengl": "PyOpenGL", "scipy": "SciPy", "python": "Python"},
+}
+# What follows from which exemplars are paired. Outcomes do not steer a paired comparison.
+_PAIRING = ("exemplar", "versus_exemplar", "place")
 
 
 def refuse_changes(journal: Journal, wanted: Event, next_free: int) -> None:
@@ -26,7 +34,7 @@ def refuse_changes(journal: Journal, wanted: Event, next_free: int) -> None:
         )
     # Keys that only a later limen has are not compared: their defaults change nothing.
     new_keys = start["versions"]["limen"] == wanted["versions"]["limen"]
-    then, now = _binding(start), _binding(wanted)
+    then, now = _binding(start | {"participant": journal.participant}), _binding(wanted)
     for key in ("observer", "participant", "session", "seed", "study", "inputs"):
         if key == "seed" and wanted[key] is None:
             continue
@@ -43,7 +51,7 @@ def _binding(start: Event) -> Event:
 
 
 def changes_of_setting(journal: Journal, setting: Event) -> list[str]:
-    """How this run's display and limen differ from the last run's. Refuses another calibration."""
+    """How this run's display and software differ from the last's. Refuses another calibration."""
     last = last_setting(journal.events)
     then, now = last["display"], setting["display"]
     for key in (key for key in _CALIBRATION if key in then and key in now):
@@ -54,7 +62,8 @@ def changes_of_setting(journal: Journal, setting: Event) -> list[str]:
             )
     pairs = {f"the display's {k}": (then.get(k), now.get(k)) for k in ("kind", *_MAY_CHANGE)}
     pairs["the renderer"] = then.get("renderer"), now.get("renderer")
-    pairs["limen's version"] = last["versions"]["limen"], setting["versions"]["limen"]
+    for package, name in _SOFTWARE.items():
+        pairs[f"{name}'s version"] = last["versions"].get(package), setting["versions"][package]
     rates = then.get("refresh_rate") or 0, now.get("refresh_rate") or 0
     if abs(rates[0] - rates[1]) > 0.02 * max(rates):  # no two measurements are the same
         pairs["the refresh rate"] = rates[0] or None, rates[1] or None
@@ -90,7 +99,7 @@ def _differences(then: Any, now: Any, name: str, new_keys: bool = True) -> Itera
 
 
 def recorded_slot(journal: Journal) -> int | None:
-    return next((event["slot"] for event in journal.of("slot")), None)
+    return journal.last("slot").get("slot")
 
 
 def restore_schedule(study: Study, journal: Journal) -> Schedule:
@@ -98,11 +107,39 @@ def restore_schedule(study: Study, journal: Journal) -> Schedule:
     schedule = Schedule(study, journal.events[0]["seed"], recorded_slot(journal) or 1)
     for event in journal.of("trial"):
         again = proposal(schedule.trial) if schedule.trial else {"trial": None}
+        if journal.start["format"] == 1 and event["versus"] is not None:
+            again = {key: value for key, value in again.items() if key not in _PAIRING}
         recorded = {key: event.get(key) for key in again}
         for difference in _differences(recorded, again, f"trial {schedule.done + 1}"):
             raise SessionError(
-                f"{journal.path} does not replay: {difference}. It was edited, or recorded by "
+                f"{journal.path}, line {journal.line_of(event)}: the session does not replay, as "
+                f"{difference}. It was edited, or recorded by "
                 "another version of limen. Go on with that version, or start a new session."
             )
-        schedule.record(event["outcome"], event.get("fault"))
+        assert schedule.trial
+        task = study.task_of(schedule.trial.stimulus.condition)
+        if task.has_outcome and event["outcome"] is None and not event["fault"]:
+            cause = "`outcome` is null, though the trial was answered"
+            raise SessionError(str(journal.fault(journal.line_of(event), cause)))
+        schedule.record(event["outcome"], event["fault"])
     return schedule
+
+
+def changes_of_stimuli(study: Study, journal: Journal) -> list[str]:
+    """Say how the trials that are left may differ from those that the journal has."""
+    if not (trials := journal.of("trial")):
+        return []
+    run, _ = journal.runs()[-1]
+    shown = {condition: range(1, len(condition.exemplars) + 1) for condition in study.conditions}
+    changes = [describe_changes(changes_since(run, shown), run["versions"]["limen"])]
+    # A condition with one exemplar is a standard, which meets all those of the other.
+    several = {condition.name for condition in study.conditions if condition.exemplars[1:]}
+    pairs = [trial for trial in trials if {trial["condition"], trial["versus"]} <= several]
+    unlike = sum(pair["exemplar"] != pair.get("versus_exemplar") for pair in pairs)
+    if unlike and "fingerprints" not in run:
+        changes.append(
+            f"In {unlike} of the {len(pairs)} pairs so far, the two stimuli were different "
+            "exemplars. From now on each exemplar is compared with its own counterpart, so the "
+            "remaining pairs are not those that the session would have had."
+        )
+    return [*filter(None, changes)]

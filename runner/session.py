@@ -11,20 +11,31 @@ from os import PathLike
 from pathlib import Path
 
 from ..analysis.files import TRIALS_FILE
+from ..analysis.journal import FORMAT, Event
+from ..analysis.privacy import public_display, public_study
 from ..experiments import Study, load_study
 from ..experiments.schedule import Schedule
 from ..experiments.seat import Seat
 from .closing import explain, last_page, note_stop, say_goodbye, write_files
+from .derived_files import keep_edited_record, refuse_older_journal
 from .errors import SessionError, Stopped, UnfinishedSession
+from .events import schedule_state
+from .fingerprints import fingerprints
 from .folders import next_session, session_folder
-from .intake import ask_consent, ask_questionnaire, has_consented
-from .journal import FORMAT, Event, Journal, open_journal
+from .intake import ask_consent, ask_questionnaire
+from .journal import Journal, open_journal
 from .loop import run_trials
 from .notices import warn_afterwards, warn_beforehand, warn_of_changes
 from .observer import SimulatedObserver
-from .provenance import file_hash, versions, way_to
-from .records import Records
-from .resume import changes_of_setting, recorded_slot, refuse_changes, restore_schedule
+from .provenance import file_hash, remember_inputs, versions
+from .records import Records, describe_conditions
+from .resume import (
+    changes_of_setting,
+    changes_of_stimuli,
+    recorded_slot,
+    refuse_changes,
+    restore_schedule,
+)
 from .seating import Progress, Screen, choose_display, open_seat
 from .signals import deferred_signals, received
 from .slots import Slots
@@ -77,13 +88,15 @@ def run_session(
         seed: Of every random draw; by default a fresh one, or the recorded one on resuming.
         display: "window", "offscreen" or "none"; by default a window, but none for an observer.
         observer: Simulates the answers: "expected", or "pse=X,jnd=Y" with an optional ",lapse=P".
-        resume: Confirms that an unfinished session under this code is the same person's.
+        resume: Confirms that an unfinished session under this code is the same person's, and
+            that it should go on even if an upgrade may have changed its stimuli.
         slot: In the counterbalancing; by default the participant's own, or the first free one.
         progress: Called after each trial with the trials done, and about how many there will be.
         preparing: Called likewise while the stimuli are made ready.
 
     Raises:
         UnfinishedSession: If a person's session has begun already, and `resume` is not given.
+            Its message says whether an upgrade may have changed the stimuli since.
         SessionError: If it has finished, or has begun with another study, seed or observer; or
             if a full disk or a fault in a stimulus broke it off, after which it can be resumed.
         KeyboardInterrupt: After Ctrl-C, SIGTERM or SIGHUP, once every answer is on disk.
@@ -94,25 +107,30 @@ def run_session(
     participant = unicodedata.normalize("NFC", participant.strip())
     folder = session_folder(Path(data), study.name, participant, session)
     slots = Slots(study, folder.parent, simulated is not None, slot)
+    inputs = study.files()
+    table, hashes = public_study(
+        study.as_table(), {name: file_hash(path) for name, path in inputs.items()}
+    )
     start: Event = {
         "format": FORMAT,
-        "study": study.as_table(),
+        "study": table,
         "participant": participant,
         "session": session,
         "seed": seed,
         "observer": simulated and simulated.description,
-        "inputs": {name: file_hash(path) for name, path in study.files().items()},
-        "study_folder": way_to(study.folder, folder),
+        "inputs": hashes,
         "versions": versions(),
     }
     with open_journal(folder) as journal:
-        schedule = None
+        schedule, changes = None, []
+        refuse_older_journal(journal)
         if journal.events:
             refuse_changes(journal, start, next_session(Path(data), study.name, participant))
             slots.refuse_other(recorded_slot(journal))
             schedule = restore_schedule(study, journal) if journal.of("trial") else None
-            if has_consented(study, journal):  # or it holds nothing of anybody's
-                _confirm_resumption(journal, schedule, confirmed=resume or simulated is not None)
+            changes = changes_of_stimuli(study, journal) if schedule and schedule.trial else []
+            if journal.consented:  # or it holds nothing of anybody's
+                _confirm_resumption(journal, schedule, changes, resume or simulated is not None)
         elif (folder / TRIALS_FILE).exists():
             raise SessionError(
                 f"{folder} has trials but no journal, so its session can neither go on nor be "
@@ -121,15 +139,19 @@ def run_session(
         elif resume:
             _log.warning(f"{folder} holds nothing to resume, so a new session starts there.")
         warn_beforehand(study, display, simulated)
+        start["fingerprints"] = fingerprints(study.conditions, drawn=display != "none")
         warn_of_changes(start, folder)
+        slots.warn_of_shared()
+        facts = _facts_to_record(study, journal, schedule)
         records = Records(study, journal)
         with open_seat(study, display, simulated, preparing) as (screen, seat), deferred_signals():
-            setting = _setting(journal, start, screen)
+            setting = _setting(journal, start, screen, changes) | facts
             if not simulated:
                 journal.disk.wait = lambda: seat.tell(seat.words.paused, _RETRY_SECONDS)
             failure = None
             try:
                 _begin(journal, start, setting)
+                remember_inputs(journal, inputs.values())
                 if not ask_consent(study, seat, journal):
                     last_page(seat, seat.words.declined)
                 else:
@@ -163,10 +185,19 @@ def run_session(
     return left
 
 
-def _confirm_resumption(journal: Journal, schedule: Schedule | None, confirmed: bool) -> None:
-    start, last = journal.events[0], datetime.fromisoformat(journal.events[-1]["time"])
+def _last_activity(journal: Journal) -> datetime:
+    later = ("rename", "measures")  # these are recorded when nobody is at the screen
+    return datetime.fromisoformat(
+        [e for e in journal.events if e["event"] not in later][-1]["time"]
+    )
+
+
+def _confirm_resumption(
+    journal: Journal, schedule: Schedule | None, changes: list[str], confirmed: bool
+) -> None:
+    start, last = journal.start, _last_activity(journal)
     state = (
-        f"Session {start['session']} of {start['participant']} stopped after "
+        f"Session {start['session']} of {journal.participant} stopped after "
         f"{len(journal.of('trial'))} trials, on {last.astimezone():%Y-%m-%d at %H:%M}."
     )
     if schedule and not schedule.trial:
@@ -174,17 +205,28 @@ def _confirm_resumption(journal: Journal, schedule: Schedule | None, confirmed: 
     if journal.torn:
         state += " The journal's last line was cut short, and is left out."
     if not confirmed:
-        raise UnfinishedSession(state)
+        raise UnfinishedSession(" ".join([state, *changes]), changed=bool(changes))
     _log.info(f"{state} Resuming it.")
 
 
-def _setting(journal: Journal, start: Event, screen: Screen) -> Event:
+def _facts_to_record(study: Study, journal: Journal, schedule: Schedule | None) -> Event:
+    """Return what the analysis needs and the journal lacks, as it is new or is of format 1."""
+    if any("conditions" in run for run in (*journal.of("start"), *journal.of("resume"))):
+        return {}
+    # Only the earlier session.json describes the stimuli that the trials so far showed.
+    earlier = journal.conditions if schedule and not journal.lost else None
+    facts = {"conditions": describe_conditions(study, earlier)}
+    return facts | (schedule_state(schedule) if schedule else {})
+
+
+def _setting(journal: Journal, start: Event, screen: Screen, changes: list[str]) -> Event:
     """What may differ from one run of a session to the next."""
-    setting = {key: start[key] for key in ("study_folder", "versions")}
-    setting["display"] = screen.describe()
+    setting = {key: start[key] for key in ("versions", "fingerprints")}
+    setting["display"] = public_display(screen.describe())
     if journal.events:
-        since = f"From trial {len(journal.of('trial')) + 1} on"
-        setting["changes"] = [f"{since}: {one}." for one in changes_of_setting(journal, setting)]
+        since = f"From trial {journal.count('trial') + 1} on"
+        changes = [*(f"{one}." for one in changes_of_setting(journal, setting)), *changes]
+        setting["changes"] = [f"{since}: {change}" for change in changes]
         for change in setting["changes"]:
             _log.warning(f"{change} This is recorded.")
     return setting
@@ -192,7 +234,8 @@ def _setting(journal: Journal, start: Event, screen: Screen) -> Event:
 
 def _begin(journal: Journal, start: Event, setting: Event) -> None:
     if journal.events:
-        gap = datetime.now(UTC) - datetime.fromisoformat(journal.events[-1]["time"])
+        gap = datetime.now(UTC) - _last_activity(journal)
+        keep_edited_record(journal)
         journal.append("resume", gap_seconds=round(gap.total_seconds(), 1), **setting)
     else:
         seed = secrets.randbits(32) if start["seed"] is None else start["seed"]
@@ -204,7 +247,14 @@ def _take_slot(study: Study, journal: Journal, slots: Slots) -> None:
     if slots.in_use and not recorded_slot(journal):
         plan = study.design.plan(slot := journal.disk.insist(slots.claim, slots.path))
         group, blocks = plan.group and plan.group.name, [b.name for b in plan.blocks if b.name]
-        journal.append("slot", slot=slot, group=group, blocks=blocks, swapped=plan.swapped)
+        journal.append(
+            "slot",
+            slot=slot,
+            group=group,
+            blocks=blocks,
+            swapped=plan.swapped,
+            refill=slots.refills,
+        )
         parts = [f"group {group}"] * bool(group) + [" then ".join(blocks)] * (len(blocks) > 1)
         parts += ["keys swapped" if plan.swapped else "keys as written"]
         _log.info(f"Slot {slot}: {', '.join(parts)}.")
@@ -219,10 +269,11 @@ def _visit(
     progress: Progress | None,
 ) -> None:
     def after(trial: Event) -> None:
-        records.add(trial, schedule)
+        records.add(trial)
         if progress:
             progress(schedule.done, schedule.done + schedule.remaining)
 
-    records.write(schedule)
+    records.write()
     ask_questionnaire(study, seat, journal)
-    run_trials(study, schedule, replace(seat, swapped=schedule.plan.swapped), journal, after)
+    seat = replace(seat, swapped=schedule.plan.swapped)
+    run_trials(study, schedule, seat, journal, after, lambda: schedule_state(schedule, journal))

@@ -1,4 +1,4 @@
-"""Reads the measures that `limen measure` left beside a session's trials."""
+"""Reads the measures that `limen measure` recorded for a session's trials."""
 
 import math
 from collections.abc import Sequence
@@ -8,10 +8,17 @@ import numpy as np
 
 from ..cells import is_missing, numbers
 from ..curves import Array
+from ..derived import measure_rows
 from ..errors import DataError
-from ..files import MEASURES_FILE, MEASURES_RECORD_FILE, MeasuresRecord, reference_column
+from ..files import (
+    MEASURES_FILE,
+    MEASURES_RECORD_FILE,
+    MeasuresRecord,
+    guarded,
+    reference_column,
+)
 from ..sources import Source, read_record
-from ..tables import Table, read_table
+from ..tables import Table, listed, read_table
 from ..trials import Trial
 
 _AGAIN = "Run `limen measure` on the data again"
@@ -42,7 +49,8 @@ class _Sheet:
 
 def read_measures(trials: Sequence[Trial]) -> tuple[Measured, list[str]]:
     """Those of the trials that have measures, and notes on any that should have."""
-    sheets = {source: _sheet(source) for source in dict.fromkeys(t.source for t in trials)}
+    notes: list[str] = []
+    sheets = {source: _sheet(source, notes) for source in dict.fromkeys(t.source for t in trials)}
     records = [sheet.record for sheet in sheets.values() if sheet]
     units = {name: unit for record in records for name, unit in record.units.items()}
     found: dict[_Sheet, list[tuple[Trial, int]]] = {}
@@ -53,7 +61,11 @@ def read_measures(trials: Sequence[Trial]) -> tuple[Measured, list[str]]:
     for sheet, own in found.items():
         kept += [trial for trial, _ in own]
         blocks.append(_columns(sheet.table, list(units))[:, [row for _, row in own]])
-    notes = []
+    if unverified := {name: None for record in records for name in record.unverified}:
+        notes.append(
+            f"The measures of {listed(unverified, 6)} are of stimuli that an upgrade of limen may "
+            "have changed since they were shown."
+        )
     if records and (lacking := len(trials) - len(kept)):
         notes.append(f"The measures leave out {lacking} trials, which have none. {_AGAIN}.")
     if len({record.model_dump_json(include={"limen", "naturalness"}) for record in records}) > 1:
@@ -65,10 +77,57 @@ def read_measures(trials: Sequence[Trial]) -> tuple[Measured, list[str]]:
 
 
 def is_measured(source: Source) -> bool:
+    if source.journal and source.journal.count("measures"):
+        return True
     return bool(source.session and source.path and source.path.with_name(MEASURES_FILE).exists())
 
 
-def _sheet(source: Source) -> _Sheet | None:
+def _sheet(source: Source, notes: list[str]) -> _Sheet | None:
+    if not source.journal:
+        return _saved_sheet(source)
+    if recorded := measure_rows(source.journal):
+        record, rows = recorded
+        cells: list[Sequence[str]] = [[*map(guarded, row.values())] for row in rows]
+        table = Table(
+            f"The measures in {source.journal.path}", [*rows[0]], cells, range(1, len(rows) + 1)
+        )
+        return _indexed(record, table)
+    path = source.journal.path.with_name(MEASURES_FILE)
+    if not (path.exists() or path.with_name(MEASURES_RECORD_FILE).exists()):
+        return None
+    # Only limen 0.1.0 measured a session without recording it in the journal.
+    fault = f"{path} is not in the session's journal."
+    if source.journal.start["format"] == 1:
+        try:
+            sheet = _saved_sheet(source)
+        except DataError as error:
+            fault = str(error).partition(f" {_AGAIN}")[0]
+        else:
+            if sheet and _is_whole(sheet, source):
+                notes.append(
+                    f"limen 0.1.0 kept measures only in {MEASURES_FILE}, so they are taken as that "
+                    "file has them, and an edit to it would go unnoticed."
+                )
+                return sheet
+            fault = f"{path} is missing, cut short or of other trials."
+    notes.append(f"{fault} That session's measures are left out. {_AGAIN}.")
+    return None
+
+
+def _is_whole(sheet: _Sheet, source: Source) -> bool:
+    """Whether its rows are those of the journal's first trials, and its last row is complete."""
+    assert source.journal
+    trials, path = source.journal.of("trial"), source.journal.path.with_name(MEASURES_FILE)
+    if [*sheet.rows] != [*range(1, len(sheet.rows) + 1)] or not 0 < len(sheet.rows) <= len(trials):
+        return False
+    return path.read_bytes().rstrip(b"\0").endswith((b"\n", b"\r")) and all(
+        math.isclose(level, trial["level"], rel_tol=1e-6)
+        for level, trial in zip(sheet.levels, trials, strict=False)
+        if trial["level"] is not None and trial["value"] is None
+    )
+
+
+def _saved_sheet(source: Source) -> _Sheet | None:
     if not (source.path and is_measured(source)):
         return None
     if not (described := source.path.with_name(MEASURES_RECORD_FILE)).exists():
@@ -81,6 +140,11 @@ def _sheet(source: Source) -> _Sheet | None:
     for name in ("trial", "level", *record.units):
         if table.find(name) is None:
             raise DataError(f"{table.name} has no column {name!r}. {_AGAIN}.")
+    _columns(table, list(record.units))  # so that a damaged cell is found now
+    return _indexed(record, table)
+
+
+def _indexed(record: MeasuresRecord, table: Table) -> _Sheet:
     rows = {number: row for row, number in enumerate(_column(table, "trial").tolist())}
     if len(rows) < len(table.rows):
         raise DataError(f"{table.name} has two rows for one trial. {_AGAIN}.")

@@ -1,5 +1,6 @@
 """What a fit means for the stimulus: stills, physical equivalents and false alarms."""
 
+import logging
 import math
 from dataclasses import dataclass
 
@@ -15,13 +16,12 @@ from ..population.families import Condition, cell
 from ..population.values import exact_interval
 from ..population.wording import level_text, minus
 from ..results import Fit
+from ..session_folders import MAX_STILL_BYTES, PNG_START, read_still
 from ..sources import Source
 from ..summary import rounded, unit_suffix
 from ..tables import read_bytes
 
-MOST_STILL_BYTES = 20_000_000
 _MOST_STILLS = 3
-_PNG = b"\x89PNG\r\n\x1a\n"
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,13 @@ def _same(level: float, other: float | None) -> bool:
 
 def _read_still(source: Source, still: Still) -> bytes | None:
     assert source.path
+    if source.journal:
+        if not (png := read_still(source.path.parent, still)):
+            logging.getLogger("limen").warning(
+                f"{source.path.parent / still.file} is missing or was changed, so the report does "
+                "not show it. `limen rebuild` may be able to draw it again."
+            )
+        return png
     folder = source.path.parent.resolve()
     problem = "lies outside the session's folder"
     try:
@@ -84,7 +91,7 @@ def _read_still(source: Source, still: Still) -> bytes | None:
         if path.is_relative_to(folder):
             if not path.is_file():
                 return None
-            if (png := read_bytes(path, MOST_STILL_BYTES)).startswith(_PNG):
+            if (png := read_bytes(path, MAX_STILL_BYTES)).startswith(PNG_START):
                 return png
             problem = "is not a PNG image"
     except (OSError, RuntimeError, ValueError) as error:

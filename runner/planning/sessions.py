@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...analysis import files
+from ...analysis.derived import session_record, trials_table
+from ...analysis.journal import Event
 from ...analysis.sources import Source
-from ...analysis.tables import Table
 from ...experiments import Study
 from ...experiments.draws import generator
 from ...experiments.schedule import Schedule
 from ...experiments.seat import Seat
 from ..displays import NoDisplay
-from ..journal import Event, MemoryJournal
+from ..events import schedule_state
+from ..journal import MemoryJournal
 from ..loop import run_trials
 from ..observer import Observer
-from ..records import outline_condition, session_record, trial_row
+from ..records import describe_conditions, outline_condition
 from .people import Person, Population
 
 
@@ -63,8 +64,10 @@ class Simulation:
             MemoryJournal(),
         )
         seed = int(generator(self.seed, "session", number).integers(2**63))
-        start = journal.append(
+        outlines = [outline_condition(condition) for condition in study.conditions]
+        journal.append(
             "start",
+            conditions=describe_conditions(study, outlines),
             **{"study": self.table, "participant": name, "session": 1, "seed": seed},
             **{"observer": "planned", "inputs": {}, "display": {}, "versions": {}},
         )
@@ -73,11 +76,12 @@ class Simulation:
         seat = Seat(NoDisplay(), observer, study.words, schedule.plan.swapped)
         run_trials(study, schedule, seat, journal, lambda _: None)
 
-        who = {"slot": slot, "group": schedule.plan.group and schedule.plan.group.name}
-        trials, header = journal.of("trial"), [*files.TRIAL_COLUMNS, *study.factors]
-        rows = (trial_row(study, start, trial) | who for trial in trials)
-        cells: list[Sequence[str]] = [[files.guarded(row.get(c)) for c in header] for row in rows]
-        table = Table(f"simulated observer {name}", header, cells, range(1, len(cells) + 1))
-        conditions = [outline_condition(condition) for condition in study.conditions]
-        record = session_record(study, journal, schedule, conditions, True, who)
-        return Simulated(person, trials, Source(table, None, record=record))
+        plan = schedule.plan
+        journal.append(
+            "slot", slot=slot, group=plan.group and plan.group.name, swapped=plan.swapped
+        )
+        journal.append("end", **schedule_state(schedule))
+        table = trials_table(journal, f"simulated observer {name}")
+        return Simulated(
+            person, journal.of("trial"), Source(table, None, record=session_record(journal))
+        )

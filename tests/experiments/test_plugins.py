@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 from limen.analysis import fit
 from limen.experiments import StudyError, check_study, load_study
-from limen.runner import SessionError, replay, run_session
+from limen.runner import SessionError, rebuild_sessions, replay, run_session
 from limen.stimuli import EDITS, SCENES, bend, joint_index, load_clip
 from limen.stimuli.motion.t_pose import t_pose
 
@@ -61,15 +61,22 @@ def test_it_runs_is_hashed_and_replayed_and_a_fit_never_runs_it(study, tmp_path)
     assert fit(session.folder)[0].pse == pytest.approx(0.01, abs=0.003)
     assert not (tmp_path / "ran").exists()
 
+    with pytest.raises(SessionError, match=r"plugin mine\.py\. Give --study"):
+        replay(session.folder, 1, out=tmp_path / "unasked.csv")
+    (session.folder / "trials.csv").unlink()
+    rebuild_sessions(session.folder)
+    assert not (tmp_path / "ran").exists()
+
     trials, heights = pd.read_csv(session.folder / "trials.csv"), []
     for row in (trials.level.idxmin(), trials.level.idxmax()):
-        replay(session.folder, int(trials.trial[row]), fps=5, out=tmp_path / f"{row}.csv")
+        out = tmp_path / f"{row}.csv"
+        replay(session.folder, int(trials.trial[row]), fps=5, out=out, study=path)
         heights.append(pd.read_csv(tmp_path / f"{row}.csv").y.mean())
     assert np.diff(heights)[0] == pytest.approx(np.ptp(trials.level), abs=1e-4)
 
     study(LIFT)
-    with pytest.raises(SessionError, match=r"mine\.py has changed"):
-        replay(session.folder, 1, out=tmp_path / "again.csv")
+    with pytest.raises(SessionError, match=r"plugin mine\.py.*as it was then"):
+        replay(session.folder, 1, out=tmp_path / "again.csv", study=path)
 
 
 def test_a_plugin_serves_only_the_study_that_names_it_and_may_be_edited_between_loads(study):

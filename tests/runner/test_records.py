@@ -367,11 +367,12 @@ def test_a_spreadsheet_that_holds_the_table_does_not_stop_the_run(
         session = sit(sitter)
     assert (session.finished, session.trials) == (True, 8)
     assert caplog.text.count("If a spreadsheet has it open") == 1 + (not closed)
-    assert session.files[0].read_bytes() == rows
-    assert session.files[0].name == ("trials.csv" if closed else "trials-whole.csv")
-    if not closed:
+    assert (folder / "trials.csv" in session.files) == bool(closed)
+    assert fit(folder)[0].n_trials == 8
+    if closed:
+        assert (folder / "trials.csv").read_bytes() == rows
+    else:
         assert "run the same command again: it shows no more trials" in caplog.text
-        assert not record(folder)["finished"]  # so no report takes the short table for the whole
         assert_goes_on(sit, rows)
 
 

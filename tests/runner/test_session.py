@@ -83,6 +83,8 @@ def test_journal_cut_at_any_byte_gives_the_same_trials(study, tmp_path_factory, 
     content = journal.read_bytes()
     first = content.index(b"\n")
     journal.write_bytes(content[: first + int(share * (len(content) - first))])
+    for name in ("trials.csv", "session.json"):  # after a crash, neither is ahead of the journal
+        (whole.folder / name).unlink()
     assert table(simulate(study, data)).equals(expected)
     assert len(events(whole.folder, "trial")) == len(expected)
 

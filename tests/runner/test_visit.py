@@ -113,6 +113,8 @@ def test_a_visit_cut_after_any_event_resumes_to_the_same(whole_visit, tmp_path_f
     whole = run_session(whole_visit, "S", slot=slot, **options)
     expected, rows, journal = course(whole), table(whole), whole.folder / "journal.jsonl"
     journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1][:cut]))
+    for name in ("trials.csv", "session.json"):  # after a crash, neither is ahead of the journal
+        (whole.folder / name).unlink()
     resumed = run_session(whole_visit, "S", **options)
     assert course(resumed) == expected
     assert table(resumed).equals(rows)
