@@ -174,7 +174,8 @@ def _sessions(data: Tables) -> dict[Source, SessionRecord]:
         if (earlier := found.setdefault(identity, source)) is not source:
             raise DataError(
                 f"{earlier.name} and {source.name} are both session {session.session} of "
-                f"{session.participant!r}, but their trials differ. Export only one of them."
+                f"{session.participant!r}, but their trials differ. If they are two people, give "
+                "one another code with `limen rename`. Otherwise export only one of them."
             )
         if source.table.rows:
             sessions[source] = session

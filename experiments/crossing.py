@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from ..analysis.files import TRIAL_COLUMNS
+from ..analysis.privacy import short_labels
 from .cell_values import CellText
 from .condition import Factors
 from .toml_file import Table, TomlFile
@@ -70,7 +71,7 @@ def _axis(file: TomlFile, key: str, values: list[object], place: Place) -> list[
     if not edits and not can_name_a_column(key):
         file.fault(place, f"{key!r} cannot name a column of trials.csv. Rename the factor")
         return []
-    cells = []
+    cells, paths = [], short_labels(values)  # names and tables are published, so hold no full path
     for number, value in enumerate(values):
         if isinstance(value, dict):
             rest = file.table(value, (*place, number))
@@ -86,6 +87,7 @@ def _axis(file: TomlFile, key: str, values: list[object], place: Place) -> list[
         else:
             numeric = type(value) in (int, float)
             label = value if numeric and isinstance(value, int | float) else str(value)
+            label = paths.get(label, label) if isinstance(label, str) else label
             word = f"{key} {label:g}" if numeric else f"{key} {label}"
             cells.append(Cell({key: label}, {key: (value, place)}, {}, (word,)))
     if not values or len({cell.words[0].casefold() for cell in cells}) < len(cells):
