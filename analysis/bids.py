@@ -16,12 +16,14 @@ from .cells import is_missing, numbers
 from .errors import DataError
 from .files import SESSION_FILE, SessionRecord, guarded
 from .population.recorded import table_in
+from .privacy import without_paths
 from .sources import Source, Tables, open_sources
 from .tables import folded, listed
 
 BIDS_VERSION = "1.10.0"
 _LONGEST_LABEL = 40
 _PLAIN = re.compile(r"-?[0-9.]+")
+_FILE_IN_A_FOLDER = re.compile(r"[\\/][^\\/]*\.[A-Za-z]")
 _Key = TypeVar("_Key", bound=Hashable)
 _log = logging.getLogger("limen")
 
@@ -164,7 +166,10 @@ def _items_of(session: SessionRecord) -> list[dict[str, Any]]:
 def _sessions(data: Tables) -> dict[Source, SessionRecord]:
     found: dict[object, Source] = {}
     sessions = {}
-    for source in open_sources(data, _MEANINGS)[0]:
+    sources, notes = open_sources(data, _MEANINGS)
+    for note in notes:
+        _log.warning(note)
+    for source in sources:
         if not (session := source.session):
             raise DataError(
                 f"{source.name} has no {SESSION_FILE} beside it, or is not limen's own. Only the "
@@ -222,12 +227,13 @@ def _data_set(sessions: dict[Source, SessionRecord], items: list[str]) -> dict[s
     about["GeneratedBy"] = [{"Name": "limen", "Version": version}]  # pyright: ignore
     files = {"README": readme, "dataset_description.json": _json(about)}
     files |= _participants(records, people, items)
+    shortened = _PathShortener()
     for source, session in sessions.items():
         parts = f"sub-{people[session.participant, session.simulated]}", f"ses-{session.session}"
         stem = f"{'/'.join(parts)}/beh/{'_'.join(parts)}_task-{tasks[_study(session)]}_beh"
-        columns, meanings = _trials(source)
+        columns, meanings = _trials(source, shortened)
         files[f"{stem}.tsv"] = _tsv(columns)
-        files[f"{stem}.json"] = _json(_about(session) | meanings)
+        files[f"{stem}.json"] = _json(shortened.within(_about(session)) | meanings)
     return files
 
 
@@ -260,7 +266,9 @@ def _participants(
     return {"participants.tsv": _tsv(columns), "participants.json": _json(meanings)}
 
 
-def _trials(source: Source) -> tuple[dict[str, list[str]], dict[str, Any]]:
+def _trials(
+    source: Source, shortened: "_PathShortener"
+) -> tuple[dict[str, list[str]], dict[str, Any]]:
     """The columns that the session filled, and what each means."""
     table, columns, meanings = source.table, {}, {}
     titles = {index: _RENAMED.get(title, title) for index, title in enumerate(table.header)}
@@ -271,7 +279,7 @@ def _trials(source: Source) -> tuple[dict[str, list[str]], dict[str, Any]]:
             values = dict(zip(rows, numbers(table, index, rows), strict=True))
             cells = [_text(values.get(row)) for row in range(len(texts))]
         else:
-            cells = [text if _PLAIN.fullmatch(text) else _text(text) for text in texts]
+            cells = [text if _PLAIN.fullmatch(text) else _text(shortened(text)) for text in texts]
         if any(cells):
             columns[name] = cells
             meanings[name] = {"Description": _MEANINGS.get(title, f"The factor {title!r}.")}
@@ -294,6 +302,34 @@ def _about(session: SessionRecord) -> dict[str, Any]:
         "Limen": session.model_dump(mode="json", include=_PUBLISHED),
     }
     return {key: value for key, value in about.items() if value}
+
+
+class _PathShortener:
+    """Cuts paths down to file names in one export, and keeps different texts different.
+
+    A factor can list files, so a path can be part of a condition's name or of a label.
+    """
+
+    def __init__(self) -> None:
+        self._public: dict[str, str] = {}
+
+    def __call__(self, text: str) -> str:
+        if text not in self._public:
+            short = stem = without_paths(text) if _FILE_IN_A_FOLDER.search(text) else text
+            if short == text:
+                return text
+            number = 1
+            while short in self._public.values():
+                short = f"{stem} ({(number := number + 1)})"
+            self._public[text] = short
+        return self._public[text]
+
+    def within(self, document: Any) -> Any:
+        if isinstance(document, dict):
+            return {key: self.within(value) for key, value in document.items()}
+        if isinstance(document, list):
+            return [self.within(value) for value in document]
+        return self(document) if isinstance(document, str) else document
 
 
 def _text(value: object) -> str:

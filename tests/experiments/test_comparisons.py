@@ -209,4 +209,5 @@ def test_check_the_session_and_its_replay_agree(folder, tmp_path):
 
     session = run_session(study, "S01", observer="expected", data=tmp_path, seed=1)
     with (session.folder / "trials.csv").open(encoding="utf-8-sig") as file:
-        assert sorted(row["exemplar"] for row in csv.DictReader(file)) == ["1", "1", "2", "2"]
+        pairs = [(row["exemplar"], row["versus_exemplar"]) for row in csv.DictReader(file)]
+    assert sorted(pairs) == [("1", "1"), ("1", "1"), ("2", "2"), ("2", "2")]

@@ -79,6 +79,24 @@ def test_only_the_answers_that_were_asked_for_are_published(exported, limen, tmp
     assert [*read(tmp_path / "age/participants.tsv")][5:] == ["age"]
 
 
+def test_no_path_of_an_earlier_session_is_published(tmp_path, session, curve):
+    files = ["/home/alice/a/walk.bvh", "../../alice/b/walk.bvh", "C:\\Users\\alice\\run.bvh"]
+    names = [f"clip {file}" for file in files]
+    conditions = [
+        {"name": name, "exemplars": [{"clip": file}], "factors": [{"clip": file}]}
+        for name, file in zip(names, files, strict=True)
+    ]
+    study = {"name": "s", "condition": conditions, "task": {"question": "Real/fake, or 1/2.5?"}}
+    rows = [row for name in names for row in curve(name, 2, 1.4)]
+    session(tmp_path / "data", "P1", rows, dict.fromkeys(names, (1, 2)), study=study)
+    out = export_bids(tmp_path / "data", tmp_path / "out")
+    assert "alice" not in everything_in(out)
+    assert "Real/fake, or 1/2.5?" in everything_in(out)
+    assert [*read(next(out.rglob("*_beh.tsv"))).condition.unique()] == [
+        *("clip walk.bvh", "clip walk.bvh (2)", "clip run.bvh")
+    ]
+
+
 def test_an_unknown_item_is_refused(exported, tmp_path):
     with pytest.raises(DataError, match=r"names 'agee', but .* Its items are 'age', 'sex'"):
         export_bids(exported[0], tmp_path / "out", questionnaire="agee")
