@@ -31,13 +31,12 @@ def stairhandler_trials(path: Path, text: str) -> list[list[str]]:
 
 
 def _values(text: str) -> list[str]:
+    # Only one separator follows the name, so that an empty first cell keeps its place.
+    text = re.sub(r"^ *[\t;,|]", "", text)
     # Between tabs or semicolons, a comma is a decimal mark that a spreadsheet has put there.
-    text = text.strip()
     separator = next((one for one in "\t;,|" if one in text), None)
     cells = [cell.strip(' "') for cell in text.split(separator)]
     plain = [_NUMPY_SCALAR.sub(r"\1\2", cell) for cell in cells]
-    if plain and not plain[0]:
-        del plain[0]
     while plain and not plain[-1]:
         plain.pop()
     return plain

@@ -43,6 +43,11 @@ def test_a_staircase_becomes_one_row_for_each_trial(tmp_path, levels, responses)
     assert table.rows == [["4", "1", "0", "1"], ["2", "0", "1", "1"], ["4.5", "1", "1", "1"]]
 
 
+def test_an_emptied_response_does_not_shift_the_others(tmp_path):
+    (path := tmp_path / "a.tsv").write_text(STAIRCASE.format("4\t2\t6", "\t0\t1"))
+    assert [row[:2] for row in read_table(path, []).rows] == [["4", ""], ["2", "0"], ["6", "1"]]
+
+
 def test_a_staircase_that_was_cut_short_is_refused(tmp_path):
     (path := tmp_path / "a.csv").write_text(STAIRCASE.format("4, 2, 4", "1"))
     with pytest.raises(DataError, match="line 6: there are 1 responses to 3 intensities"):

@@ -120,7 +120,7 @@ def test_unequal_numbers_of_exemplars(counts, pairs):
 
 def test_check_says_which_exemplars_have_no_counterpart():
     assert "their pairs show only the first 2" in "".join(
-        check_study(with_exemplars(3, 2)).warnings
+        check_study(with_exemplars(3, 2), pictures=False).warnings
     )
 
 

@@ -27,6 +27,8 @@ def read_motion(path: Path, animation: str | int | None = None) -> Recording:
 
 
 def unsupported(path: Path, suffixes: tuple[str, ...]) -> StimulusError:
+    if path.suffix.lower() == ".zip":
+        return StimulusError(f"{path} is an archive. Unzip it, and name what is inside.")
     opening = "File > Import > FBX" if path.suffix.lower() == ".fbx" else "File > Import"
     return StimulusError(
         f"{path}: limen reads {', '.join(suffixes)} files here. Convert it in Blender: {opening}, "
