@@ -62,7 +62,7 @@ def find_journals(folder: Path) -> list[Path]:
     if not (journals := [path for path in found if path.name == JOURNAL_FILE]):
         raise SessionError(
             f"There is no {JOURNAL_FILE} in {folder} or below it. Name a folder that limen "
-            "recorded into."
+            "recorded into; if it is zipped, unzip it first."
         )
     return journals
 

@@ -113,6 +113,8 @@ def replay(
 def _journal(given: Path) -> JournalFile:
     path = (given.parent if given.is_file() else given) / JOURNAL_FILE
     if not path.is_file():
+        if given.suffix.lower() == ".zip":
+            raise SessionError(f"{given} is an archive. Unzip it, and give one session's folder.")
         below = (found for depth in range(1, 4) for found in given.glob("*/" * depth + path.name))
         example = next(below, Path("data/STUDY/CODE/session-1", path.name)).parent
         raise SessionError(f"{given} has no {path.name}. Give one session's folder: {example}.")
