@@ -1,7 +1,7 @@
 """What each line of a journal has to hold. Keys and events that are not listed here are ignored."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -58,19 +58,54 @@ class _Kind(_Strict):
     kind: str
 
 
-class _Edit(_Kind):
+class _Staircase(_Strict):
+    starts: list[str]
+    up: PositiveInt
+    down: PositiveInt
+    fast_start: bool
+    reversals: PositiveInt
+    max_trials: PositiveInt
+
+
+class _OwnLevels(_Strict):
     unit: str = ""
-    neutral: float | None = None
+    neutral: float
+
+
+class _Alternatives(_Strict):
+    alternatives: _Number
+
+
+class _Settings(_Kind):
+    """A plugin's settings may be of any type, so only those of built-in kinds are checked."""
+
+    model_config = ConfigDict(extra="allow")
+    built_in: ClassVar[dict[str, type[_Strict]]] = {}
+
+    @model_validator(mode="after")
+    def _has_its_settings(self) -> Self:
+        if model := self.built_in.get(self.kind):
+            model.model_validate(self.model_extra, strict=True)
+        return self
+
+
+class _Edit(_Settings):
+    built_in: ClassVar = {"media": _OwnLevels, "transition": _OwnLevels}
 
 
 class _HeldEdit(_Edit):
     level: float
 
 
-class _Task(_Kind):
-    question: str = ""
-    answers: list[str] = []
-    alternatives: PositiveInt = 2
+class _Procedure(_Settings):
+    built_in: ClassVar = {"staircase": _Staircase}
+
+
+class _Task(_Settings):
+    built_in: ClassVar = {"n-afc": _Alternatives, "odd-one-out": _Alternatives}
+
+    question: str
+    answers: list[str]
 
 
 class _Condition(_Strict):
@@ -80,7 +115,7 @@ class _Condition(_Strict):
     edit: _Edit
     hold: list[_HeldEdit] = []
     range: tuple[float, float]
-    procedure: _Kind
+    procedure: _Procedure
     task: _Task
     block: str
     groups: list[str]
@@ -267,7 +302,7 @@ class _Measures(Line):
         return self
 
 
-LINES: dict[Any, type[Line]] = {
+LINES: dict[str, type[Line]] = {
     "start": _Start,
     "resume": _Run,
     "trial": _Trial,
@@ -279,14 +314,3 @@ LINES: dict[Any, type[Line]] = {
     "stills": _Stills,
     "measures": _Measures,
 }
-
-
-class ReleasedStaircase(_Strict):
-    """The settings from which the migration of format 1 works out how a staircase ended."""
-
-    starts: list[str]
-    up: PositiveInt
-    down: PositiveInt
-    fast_start: bool
-    reversals: PositiveInt
-    max_trials: PositiveInt

@@ -11,8 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from .errors import DataError
 from .files import (
     SESSION_FILE,
@@ -24,8 +22,7 @@ from .files import (
     TrackRecord,
     unguarded,
 )
-from .journal import Event, JournalFile, describe_fault
-from .journal_schema import ReleasedStaircase
+from .journal import Event, JournalFile
 from .privacy import without_paths
 from .tables import listed, read_table
 
@@ -139,15 +136,13 @@ def _condition(
     edit, task, name = table["edit"], table["task"], table["name"]
     trials = [trial for trial in journal.of("trial") if trial["condition"] == name]
     if edit["kind"] in _EDITS:
-        unit, neutral = _EDITS[edit["kind"]]
-        unit, neutral = edit.get("unit", unit), edit.get("neutral", neutral)
+        unit, neutral = _built_in(edit)
     elif saved:
         unit, neutral = saved.unit, saved.neutral
     else:
         unit = _cell(journal.path, name, "unit") or ""
         neutral = next((trial["level"] for trial in trials if _was_unedited(trial)), None)
     held_units = {one.edit: one.unit for one in saved.held} if saved else {}
-    held_units |= {kind: unit for kind, (unit, _) in _EDITS.items()}
     has_outcome = task["kind"] not in _VALUED_TASKS
     if task["kind"] not in _TASKS:
         has_outcome = any(trial["outcome"] is not None for trial in trials)
@@ -165,13 +160,22 @@ def _condition(
             HeldRecord(
                 edit=one["kind"],
                 level=one["level"],
-                unit=one.get("unit", held_units.get(one["kind"], "")),
+                unit=_built_in(one)[0]
+                if one["kind"] in _EDITS
+                else held_units.get(one["kind"], ""),
             )
             for one in table.get("hold", ())
         ],
         equivalents=saved.equivalents if saved else [],
         stills=saved.stills if saved else [],
     )
+
+
+def _built_in(edit: Event) -> tuple[str, float | None]:
+    unit, neutral = _EDITS[edit["kind"]]
+    if edit["kind"] in ("media", "transition"):
+        return edit.get("unit", unit), edit["neutral"]
+    return unit, neutral
 
 
 def _was_unedited(trial: Event) -> bool:
@@ -191,7 +195,9 @@ def _is_synthetic(table: Event) -> bool:
 def _chance(journal: JournalFile, table: Event, saved: ConditionRecord | None) -> float | None:
     task = table["task"]
     if task["kind"] in _TASKS:
-        return 1 / task.get("alternatives", 2) if task["kind"] in _FORCED_CHOICES else None
+        if task["kind"] not in _FORCED_CHOICES:
+            return None
+        return 1 / (2 if task["kind"] == "2afc" else task["alternatives"])
     if saved and "chance" in saved.model_fields_set:  # `limen rebuild` wrote it
         return saved.chance
     with suppress(ValueError):
@@ -241,16 +247,9 @@ def _tracks(journal: JournalFile, table: Event, saved: SessionRecord | None) -> 
         if saved and track.condition == saved.conditions[index].name
     }
     if kind == "staircase":
-        try:
-            rule = ReleasedStaircase.model_validate(table["procedure"])
-        except ValidationError as error:
-            raise journal.fault(
-                1, f"in the staircase of {condition!r}, {describe_fault(error)}"
-            ) from None
+        starts = table["procedure"]["starts"]
         chance = journal.conditions[index].chance or 0
-        return [
-            _staircase(journal, table, name, rule, chance) for name in _track_names(rule.starts)
-        ]
+        return [_staircase(journal, table, name, chance) for name in _track_names(starts)]
     if kind in _BAYESIAN:
         return [_bayesian_track(journal, table, recorded.get(kind))]
     return [*recorded.values()] if kind != "constant" else []
@@ -276,15 +275,16 @@ def _answered(journal: JournalFile, condition: str, track: str) -> tuple[list[Ev
     return answered, given_up >= _MAX_UNANSWERED
 
 
-def _staircase(
-    journal: JournalFile, table: Event, name: str, rule: ReleasedStaircase, chance: float
-) -> TrackRecord:
+def _staircase(journal: JournalFile, table: Event, name: str, chance: float) -> TrackRecord:
     trials, unanswered = _answered(journal, table["name"], name)
+    rule = table["procedure"]
     reversals, at_limit, run, blocked = 0, False, [], []
     for trial in trials:
         outcome = trial["outcome"]
         run = [*run, outcome] if outcome in run else [outcome]
-        if (rule.fast_start and not reversals) or len(run) >= (rule.down if outcome else rule.up):
+        if (rule["fast_start"] and not reversals) or len(run) >= (
+            rule["down"] if outcome else rule["up"]
+        ):
             end = table["range"][0 if outcome else 1]
             at_end = trial["level"] is not None and math.isclose(trial["level"], end, abs_tol=1e-12)
             blocked = [*blocked, len(run)] if at_end else []
@@ -293,8 +293,8 @@ def _staircase(
         reversals += trial["reversal"]
     endings = {
         "unanswered": unanswered,
-        "reversals": reversals >= rule.reversals,
-        "max_trials": len(trials) >= rule.max_trials,
+        "reversals": reversals >= rule["reversals"],
+        "max_trials": len(trials) >= rule["max_trials"],
     }
     return TrackRecord(
         condition=table["name"],

@@ -96,6 +96,8 @@ class RecordedSession:
     def warnings(self) -> Iterator[str]:
         """Say where the files beside the journal disagree with it."""
         yield from self.notes
+        if self.journal.torn:
+            yield f"The last line of {self.journal.path} was cut short, and is left out."
         if surplus := self.surplus():
             yield (
                 f"{surplus} Only the journal's trials are used. The journal is probably an older "

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..files import (
     MEASURES_RECORD_FILE,
     MeasuresRecord,
     guarded,
+    measures_text,
     reference_column,
 )
 from ..sources import Source, read_record
@@ -87,6 +89,13 @@ def _sheet(source: Source, notes: list[str]) -> _Sheet | None:
         return _saved_sheet(source)
     if recorded := measure_rows(source.journal):
         record, rows = recorded
+        with suppress(OSError):
+            path = source.journal.path.with_name(MEASURES_FILE)
+            if path.read_bytes() != measures_text(rows, list(record.units)).encode():
+                notes.append(
+                    f"{path} differs from the journal, which is used. Write it again with "
+                    "`limen rebuild`."
+                )
         cells: list[Sequence[str]] = [[*map(guarded, row.values())] for row in rows]
         table = Table(
             f"The measures in {source.journal.path}", [*rows[0]], cells, range(1, len(rows) + 1)
