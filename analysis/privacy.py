@@ -1,9 +1,12 @@
 """Keeps user names and absolute paths out of a session's files, which people publish."""
 
+import html
+import os
 import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from .files import SessionRecord
@@ -24,6 +27,20 @@ _FOLDERS = re.compile(
 def without_paths(text: str) -> str:
     """Shorten each path in a message to its file's name."""
     return _FOLDERS.sub("", text)
+
+
+def without_data_folders(text: str, tables: Iterable[Path]) -> str:
+    """Cut the absolute paths of these sessions' files down to STUDY/CODE/session-N/NAME."""
+    prefixes = set()
+    for table in tables:
+        if table.is_absolute() or ".." in table.parts:
+            usual = table.parent.name.startswith("session-") and len(table.parents) > 4
+            prefix = f"{table.parents[3 if usual else 0]}{os.sep}"
+            prefixes |= {prefix, html.escape(prefix, quote=False).replace("'", "&#39;")}
+    for prefix in sorted(prefixes, key=len, reverse=True):
+        # A short prefix could also turn up inside a page's base64 images.
+        text = re.sub(rf"{re.escape(prefix)}(?<![\w+/]{re.escape(prefix)})", "", text)
+    return text
 
 
 def public_names(names: Iterable[str]) -> dict[str, str]:

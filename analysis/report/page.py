@@ -22,6 +22,7 @@ from ..population.recorded import task_of
 from ..population.results import Analysis, tabulate
 from ..population.study import Study, work_out
 from ..population.wording import capital, counted, figure_texts, joined, known, minus
+from ..privacy import without_data_folders
 from ..sources import Tables
 from ..summary import pse_name
 from . import group_plots, individuals, measure_plots, saving, stimulus
@@ -73,8 +74,13 @@ def write_report(
     study = work_out(paths, most_fits=MOST_FITS, **options)
     analysis, parts = tabulate(study), _parts(study)
     who, sections = individuals.sections(study)
-    tables = {f"{name}.csv": saving.csv_bytes(table) for name, table in analysis.tables().items()}
-    page = _page(study, analysis, parts, who, sections, tables)
+    # Warnings name files, and a report is made to be passed on.
+    recorded = [source.path for source in study.sources if source.path and source.session]
+    tables = {
+        f"{name}.csv": without_data_folders(saving.csv_bytes(table).decode(), recorded).encode()
+        for name, table in analysis.tables().items()
+    }
+    page = without_data_folders(_page(study, analysis, parts, who, sections, tables), recorded)
     if files is not None:
         plots = [plot for part in parts for plot in part.plots]
         plots += [plot for s in sections for plot in (s.overview, *s.sheets) if plot]

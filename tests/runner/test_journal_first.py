@@ -222,11 +222,15 @@ def test_damage_to_every_derived_file_changes_no_figure_and_no_sentence(data, tm
     for path in (path for path in contents(data) if path.suffix != ".jsonl"):
         damage(data / path, "garble", 0, b"2")
     assert result() == before
-    assert "differs from the journal" in write_report(data, tmp_path / "a.html").read_text("utf-8")
+    page = write_report(data, tmp_path / "a.html").read_text("utf-8")
+    assert f"{Path(SESSION, 'trials.csv')} differs from the journal" in page
+    assert str(tmp_path) not in page
 
 
 @pytest.mark.parametrize("witness", ["trials.csv", "session.json"])
-def test_an_older_journal_overwrites_nothing_and_loses_no_trial_silently(study, data, witness):
+def test_an_older_journal_overwrites_nothing_and_loses_no_trial_silently(
+    study, data, witness, caplog
+):
     folder = data / SESSION
     total = len(events(folder, "trial"))
     keep_lines(folder / "journal.jsonl", 8)  # the start, the slot and 6 trials
@@ -242,7 +246,9 @@ def test_an_older_journal_overwrites_nothing_and_loses_no_trial_silently(study, 
         with pytest.raises(SessionError, match=told):
             refused()
         assert contents(data) == before
-    assert f"{total} trials, but the journal has only 6" in notes(data)
+    export_bids(data, data.with_name("bids"))
+    for said in (notes(data), caplog.text):
+        assert f"{total} trials, but the journal has only 6" in said
 
 
 def test_the_fuller_of_two_copies_of_a_journal_counts(study, data, expected):
@@ -280,12 +286,10 @@ def test_slots_and_the_notice_of_changes_come_from_the_journals(data, caplog):
 def test_rebuild_writes_every_file_as_it_was_and_keeps_one_that_was_edited(data, limen):
     before = contents(data)
     for number, path in enumerate(path for path in sorted(before) if path.suffix != ".jsonl"):
-        if path.name != ".slots.lock":
+        if not path.name.startswith("."):
             damage(data / path, ("delete", "truncate")[number % 2], 0.6, b"")
-    table = pd.read_csv(
-        Path(__file__).parents[1] / "fixtures/format-1/data/kept/S01/session-1/trials.csv"
-    )
-    table.head(3).assign(remark="sneezed").to_csv(data / SESSION / "trials.csv")
+    header, first, *_ = before[Path(SESSION, "trials.csv")].splitlines()
+    (data / SESSION / "trials.csv").write_bytes(header + b",remark\n" + first + b",sneezed\n")
     done = limen("rebuild", "data")
     after = contents(data)
     assert b"sneezed" in after.pop(Path(SESSION, "trials-replaced.csv"))
