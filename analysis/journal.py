@@ -132,10 +132,11 @@ class JournalFile(EventLog):
         try:
             event = from_json(text)
         except ValueError as error:
-            if any(later.strip(b"\0 \t\r\n") for later in rest):
-                cause = str(error).replace("at line 1 ", "at ")
-                raise self.fault(number, f"this is not JSON ({cause})") from None
-            self.torn = bool(text.strip())  # only the last line can be torn by a crash
+            # A crash tears one line, the last, so it cannot hold the beginnings of two events.
+            if text.count(b'{"event":') > 1 or any(later.strip(b"\0 \t\r\n") for later in rest):
+                cause = str(error).partition(" at line")[0]
+                raise self.fault(number, f"this is not one JSON object ({cause})") from None
+            self.torn = bool(text.strip())
             return False
         self._check_types(number, event, text)
         self._remove_paths(event)

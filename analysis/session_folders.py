@@ -142,7 +142,11 @@ class RecordedSession:
             return "differs from the journal, and cannot be read as a table"
 
     def table_was_edited(self) -> bool:
-        """Whether `trials.csv` holds anything that writing it again would lose."""
+        """Whether `trials.csv` holds anything that writing it again would lose.
+
+        Raises:
+            OSError: If it cannot be read, as when a spreadsheet holds it.
+        """
         rows = _csv_rows(self.folder / TRIALS_FILE)
         if rows is not None and not rows[1:]:
             return False
@@ -212,7 +216,10 @@ class RecordedSession:
 
     @cached_property
     def _table_is_current(self) -> bool:
-        rows = _csv_rows(self.folder / TRIALS_FILE)
+        try:
+            rows = _csv_rows(self.folder / TRIALS_FILE)
+        except OSError:
+            return False
         if not rows or not (columns := self._columns_of(rows[0])):
             return False
         return rows[1:] == [[row[column] for column in columns] for row in self.table.rows]
@@ -240,7 +247,7 @@ def _csv_rows(path: Path) -> list[list[str]] | None:
             return list(csv.reader(file))
     except FileNotFoundError:
         return []
-    except (OSError, ValueError, csv.Error):
+    except (ValueError, csv.Error):
         return None
 
 

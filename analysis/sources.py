@@ -177,8 +177,9 @@ def _open(
     if session := open_session(path.parent):
         return session if session.journal.consented else None
     if (table := path.with_name(TRIALS_FILE)).exists():
-        notes.append(f"{path} is empty, so {TRIALS_FILE} was read as it is. Restore the journal.")
+        notes.append(f"{path} holds no event, so {TRIALS_FILE} was read as it is. Restore it.")
         return Source(read_table(table, wanted), table, participant)
+    notes.append(f"{path} holds no event, so that folder gives no session.")
     return None
 
 

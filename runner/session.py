@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
 
-from ..analysis.files import TRIALS_FILE
+from ..analysis.files import SESSION_FILE, TRIALS_FILE
 from ..analysis.journal import FORMAT, Event
 from ..analysis.privacy import public_display, public_study
 from ..experiments import Study, load_study
@@ -131,7 +131,7 @@ def run_session(
             changes = changes_of_stimuli(study, journal) if schedule and schedule.trial else []
             if journal.consented:  # or it holds nothing of anybody's
                 _confirm_resumption(journal, schedule, changes, resume or simulated is not None)
-        elif (folder / TRIALS_FILE).exists():
+        elif (folder / TRIALS_FILE).exists() or (folder / SESSION_FILE).exists():
             raise SessionError(
                 f"{folder} has trials but no journal, so its session can neither go on nor be "
                 "replaced. Restore the journal, or choose another code or --session."
@@ -187,9 +187,8 @@ def run_session(
 
 def _last_activity(journal: Journal) -> datetime:
     later = ("rename", "measures")  # these are recorded when nobody is at the screen
-    return datetime.fromisoformat(
-        [e for e in journal.events if e["event"] not in later][-1]["time"]
-    )
+    last = next(event for event in reversed(journal.events) if event["event"] not in later)
+    return datetime.fromisoformat(last["time"])
 
 
 def _confirm_resumption(

@@ -136,3 +136,12 @@ def test_no_wrong_value_gives_a_traceback(study, lines, tmp_path_factory, data):
         with suppress(DataError, SessionError, StimulusError, StudyError):
             use()
     shutil.rmtree(temporary)
+
+
+def test_lines_that_were_joined_are_not_taken_for_one_torn_line(study, lines, tmp_path):
+    (folder := tmp_path / SESSION).mkdir(parents=True)
+    (folder / "journal.jsonl").write_bytes(joined := "\r".join(lines).encode())
+    for use in (*uses(study, folder), lambda: fit(folder)):
+        with pytest.raises((SessionError, DataError), match="line 1: this is not one JSON object"):
+            use()
+    assert (folder / "journal.jsonl").read_bytes() == joined
