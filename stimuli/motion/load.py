@@ -106,7 +106,8 @@ class ClipSettings(Source):
             )
         clip = looped(turned(mirrored(clip) if self.mirror else clip, self.turn), self.loop)
         if (turn := self._shared.turn) or any(self._shared.shift):
-            note = f"it is moved, and turned by {turn:z.0f}°, to the clips that it is compared with"
+            how = f"turned by {turn:.0f}° and moved" if turn else "moved"
+            note = f"it is {how} to the clips that it is compared with"
             clip = turned(clip, turn).moved(shift=self._shared.shift)
             clip = replace(clip, facing=clip.facing + turn, notes=(*clip.notes, note))
         for name, time in self.events.items():

@@ -110,11 +110,12 @@ def angle_between(start: float, end: float) -> float:
 
 def _in_one_unit(one: Survey, other: Survey) -> bool:
     small, large = sorted(own.size / own.placement.metres_per_unit for own in (one, other))
-    return large <= _SAME_UNIT * small
+    return one.joints == other.joints and large <= _SAME_UNIT * small
 
 
 def _on_one_floor(one: Survey, other: Survey) -> bool:
-    return one.joints == other.joints or abs(one.floor - other.floor) < NEARBY
+    people = one.ankle_height is not None and other.ankle_height is not None
+    return one.joints == other.joints or (people and abs(one.floor - other.floor) < NEARBY)
 
 
 def _on_floor_of(ground: Survey, one: Survey) -> ClipSettings:

@@ -167,6 +167,13 @@ def test_files_in_different_units_keep_their_own(compared):
     assert np.abs(skin(centimetres) - skin(metres)).max() < 1e-3
 
 
+def test_markers_do_not_take_the_floor_of_an_animal(compared, shared_data):
+    markers, fox = (shared_data / "motion" / x for x in ("c3d/vicon_movement.c3d", "gltf/Fox.glb"))
+    together, _ = compared(markers, fox)
+    (alone,) = compared(markers, task="rating")
+    assert skin(together)[:, 1] == pytest.approx(skin(alone)[:, 1], abs=1e-6)
+
+
 def test_a_floor_that_the_study_sets_is_kept(compared):
     plain, lowered = compared("plain.bvh", {"file": "floating.bvh", "floor": 15})
     assert np.abs(skin(plain) - skin(lowered)).max() < 1e-4
