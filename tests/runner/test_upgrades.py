@@ -16,6 +16,7 @@ from limen.analysis import analyse, export_bids, fit, write_report
 from limen.analysis.changes import changed_aspects
 from limen.analysis.dataset import read_data
 from limen.experiments import load_study
+from limen.experiments.recorded import recorded_conditions
 from limen.experiments.seat import Answer, Seat
 from limen.experiments.words import Words
 from limen.runner import (
@@ -28,9 +29,12 @@ from limen.runner import (
 )
 from limen.runner import session as sessions
 from limen.runner.displays import NoDisplay
+from limen.runner.fingerprints import fingerprints
 from limen.stimuli.characters.mesh import Surface
 from limen.stimuli.fingerprint import scene_fingerprint
 from limen.stimuli.motion import quaternions as quat
+from limen.stimuli.motion.formats.bvh_writer import write_bvh
+from limen.stimuli.motion.synthetic.throws import synthetic_throw
 from limen.stimuli.scenes.walk import Walk
 
 ROOT = Path(__file__).parents[2]
@@ -139,6 +143,26 @@ def test_a_changed_stimulus_is_told_by_run_the_analysis_replay_and_measure(
     assert "this replay cannot show trial 1 as it was" in caplog.text
     measure_trials(first)
     assert "The measures are of the stimulus as it is built now" in caplog.text
+
+
+def test_a_fingerprint_sees_clips_share_a_floor_and_is_the_same_from_the_record(tmp_path):
+    throw = synthetic_throw("underarm", "right")
+    throw = replace(throw.between(throw.start, throw.start + 0.5), start=0.0, events={})
+    conditions = []
+    for name, height in (("plain", 0), ("floating", 0.15)):
+        write_bvh(throw.moved(shift=(0, height, 0)), tmp_path / f"{name}.bvh")
+        conditions.append({"name": name, "scene": {"kind": "clip", "clip": f"{name}.bvh"}})
+    paired, alone = (
+        load_study({"name": "s", "task": task, "condition": own}, folder=tmp_path)
+        for task, own in (("paired-comparison", conditions), ("rating", conditions[1:]))
+    )
+    rebuilt = recorded_conditions(paired.as_table(), paired.files()).values()
+    shared, apart, again = (
+        fingerprints(own, drawn=True)["floating"]
+        for own in (paired.conditions, alone.conditions, rebuilt)
+    )
+    assert "motion" in changed_aspects(apart, shared)
+    assert not changed_aspects(shared, again)
 
 
 def test_another_range_is_no_change_of_the_software(tmp_path, caplog):
