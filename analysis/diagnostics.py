@@ -1,5 +1,6 @@
 """Patterns in the answers that a fitted curve would hide."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -9,6 +10,7 @@ from .curves import Array, Counts, Interval
 from .family import Estimate
 
 _NEAR_AN_END = 0.15  # of the way from floor to ceiling
+_Z_AGAINST = 2.5  # standard errors of a trend on one side, which rule out one curve
 _RARE = 25  # up to this expected count, a level's deviance is not taken to be chi-squared
 
 
@@ -44,14 +46,24 @@ def turns_round(counts: Counts) -> bool:
     return bool(np.any(left * right > 0))
 
 
-def trend(counts: Counts) -> int:
-    """1 if the share of 1s clearly rises with the level, -1 if it clearly falls, else 0."""
+def trend(counts: Counts, z: float = 3) -> int:
+    """1 if the share of 1s rises with the level by `z` standard errors, -1 if it falls, else 0."""
     if min(counts.yes.sum(), counts.no.sum()) < 5:  # a lapse or two is no trend
         return 0
     rate, ranks = counts.yes.sum() / counts.trials.sum(), np.arange(len(counts.levels))
     offsets = ranks - np.average(ranks, weights=counts.trials)
     score, variance = counts.yes @ offsets, rate * (1 - rate) * (counts.trials @ offsets**2)
-    return int(np.sign(score)) if score**2 > 9 * variance else 0
+    return int(np.sign(score)) if score**2 > z**2 * variance else 0
+
+
+def runs_one_way(each: Sequence[Counts], neutral: float) -> bool:
+    """Whether several people's answers only rise, or only fall, across the neutral level."""
+    pooled = Counts.pooled(*np.hstack([[c.levels, c.yes, c.trials] for c in each]))
+    sides = (pooled.part(sign * (pooled.levels - neutral) >= 0) for sign in (-1, 1))
+    ways = {trend(side, _Z_AGAINST) for side in sides} | {trend(pooled)}
+    if len(ways - {0}) != 1:
+        return False
+    return not any(len(counts.levels) > 2 and turns_round(counts) for counts in (pooled, *each))
 
 
 def _deviance(ones: Array, trials: Array, p: Array) -> Array:

@@ -51,7 +51,7 @@ def fit(
         overdispersion: Whether `bayes` lets answers scatter more than a binomial's.
         at: Percentages of 1s at which to give the level, such as 75.
         two_sided: Whether to fit a window; by default only where limen's own condition ranges
-            across its neutral level.
+            across its neutral level, and its answers do not just rise or just fall.
 
     Raises:
         DataError: If a table or an option cannot be used.

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 
 from .changes import Showing, changes
 from .curves import Counts
-from .diagnostics import trend
+from .diagnostics import runs_one_way, trend
 from .doubts import doubt
 from .errors import DataError
 from .files import ConditionRecord
@@ -35,6 +35,7 @@ class Group:
     own_level: bool = True
     own_outcome: bool = True
     usually_rising: bool = True  # whether 1s rise with the level among the others in its condition
+    has_two_sides: bool = False  # whether its condition calls for a window, not for one curve
 
     @cached_property
     def counts(self) -> Counts:
@@ -117,15 +118,18 @@ def sort_into_groups(
                 trial.left_out = "with no level"
     groups = [group for group in groups if group.trials]
     _note_left_out(groups, [t for t in trials if t.left_out and t.left_out not in told], names)
-    _find_usual_directions(groups, names)
+    _find_shapes(groups, names)
     empty = [doubt(f"{source.name} has no trials.") for source in sources if not source.table.rows]
     for group in groups:
         group.notes += [*empty, *_pooling_notes(group, named), *_session_notes(group)]
     return groups
 
 
-def _find_usual_directions(groups: list[Group], names: list[str]) -> None:
-    """Someone whose answers are flat borrows the direction from the others in the condition."""
+def _find_shapes(groups: list[Group], names: list[str]) -> None:
+    """Decide from everybody in a condition which way its curve runs, and whether it has two sides.
+
+    One person's answers can be flat, or show only one side of a window.
+    """
     who = "participant" if "participant" in names else names[0] if names else None
     conditions = defaultdict(list)
     for group in groups:
@@ -134,6 +138,10 @@ def _find_usual_directions(groups: list[Group], names: list[str]) -> None:
         rising = sum(trend(group.counts) for group in members) >= 0
         for group in members:
             group.usually_rising = rising
+        across = [group for group in members if group.crosses_neutral]
+        if across and not runs_one_way([group.counts for group in across], across[0].neutral or 0):
+            for group in across:
+                group.has_two_sides = True
 
 
 def column_names(by: str | Sequence[str] | None) -> list[str]:

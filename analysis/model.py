@@ -14,7 +14,7 @@ from .errors import DataError
 from .family import Estimate, Family, Rates
 from .forms import Bell, Form, Sigmoid, TwoEdges
 from .groups import Group
-from .priors import PRIORS
+from .priors import PRIORS, without_approach
 from .results import Fit, no_intervals
 from .reversals import reversal_mean
 from .support import supported, warned
@@ -102,8 +102,11 @@ class Model:
             priors=self.priors if self.method == "bayes" else None,
             _group=group,
         )
-        blank = with_detection(blank, group)
-        if group.crosses_neutral if self.two_sided is None else self.two_sided:
+        two_sided = group.has_two_sides if self.two_sided is None else self.two_sided
+        # On one curve across the neutral level, a 1 at that level is no false alarm.
+        if two_sided or not group.crosses_neutral:
+            blank = with_detection(blank, group)
+        if two_sided:
             return self._window(blank, group, rates)
         result = self._one_sided(blank, group, rates)
         if result.beyond:
@@ -122,6 +125,8 @@ class Model:
 
     def _estimate(self, counts: Counts, forms: list[Form], rates: Rates) -> Estimate:
         axis = Axis.over(counts.levels, self.scale == "log")
+        if self.method == "bayes" and self.priors == "limen":
+            axis = without_approach(axis, counts)
         families = [Family(form, axis, rates, {"level_50": 0.5} | self.at) for form in forms]
         placed = replace(counts, levels=axis.position(counts.levels)).binned()
         if self.method == "ml":

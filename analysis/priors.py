@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import special
 
-from .curves import Array, Counts, Interval
+from .curves import Array, Axis, Counts, Flags, Interval
 from .family import Family
 from .forms import TwoEdges
 
@@ -15,6 +15,9 @@ WIDTH_LOG_SD = 1.0
 # Most people rarely guess or lapse, and a few often do: these are the shares of the few.
 FREQUENT_GUESSERS = 0.3
 FREQUENT_LAPSERS = 0.05
+
+_FENCE = 6  # interquartile ranges of the trials' levels, past which a level is far from the rest
+_MAX_NARROWED = 0.58  # of the range; a default staircase, with steps of a tenth, keeps to more
 
 _SCORES = np.linspace(-7, 7, 1401)
 # Finest at the ends, where a rate's posterior may be a millionth of its prior's range.
@@ -81,6 +84,27 @@ def _flat_width(least: float) -> Prior:
         return width * _fade(2 - width / least) * _fade((width - 1) / 2)
 
     return Prior(density, (np.log(least), np.log(3)))
+
+
+def without_approach(axis: Axis, counts: Counts) -> Axis:
+    """The range for limen's priors, less the far levels that a staircase passed on its way in.
+
+    Priors over the whole range would expect a far shallower curve than such a track can show.
+    """
+    positions = axis.position(counts.levels).clip(0, 1)
+    quartiles = counts.trials.sum() * np.array([0.25, 0.75])
+    first, last = positions[np.searchsorted(counts.trials.cumsum(), quartiles)]
+    spread = last - first or np.abs(positions - first)[positions != first].min()
+    low, high = max(first - _FENCE * spread, 0), min(last + _FENCE * spread, 1)
+
+    def is_mixed(chosen: Flags) -> bool:
+        part = counts.part(chosen)
+        return min(part.yes.sum(), part.no.sum()) > max(0.1 * part.trials.sum(), 1)
+
+    far = positions < low, positions > high
+    if high - low > _MAX_NARROWED or any(map(is_mixed, far)) or not is_mixed(~(far[0] | far[1])):
+        return axis
+    return Axis(axis.low + low * axis.span, (high - low) * axis.span, axis.logarithmic)
 
 
 def _limen(counts: Counts, family: Family) -> list[Prior]:

@@ -47,7 +47,10 @@ class _Judge:
 
     def _interval(self, name: str) -> Interval | None:
         ends = self.estimate.intervals.get(name)
-        return ends if name in self.figures and ends and np.isfinite(ends).all() else None
+        if not (name in self.figures and ends and np.isfinite(ends).all()):
+            return None
+        # A skewed posterior's peak, or a biased estimate, can lie outside the central 95%.
+        return min(ends[0], self.figures[name]), max(ends[1], self.figures[name])
 
     def _within(self, *levels: float) -> bool:
         return all(self.lowest <= level <= self.highest for level in levels)

@@ -44,8 +44,8 @@ TwoSided = Annotated[
     bool | None,
     typer.Option(
         "--two-sided/--one-sided",
-        help="Fit a window with a threshold on each side; by default where a condition ranges "
-        "across its neutral level.",
+        help="Fit a window with a threshold on each side; by default where the answers rise "
+        "on both sides of a condition's neutral level.",
         show_default=False,
     ),
 ]

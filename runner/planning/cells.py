@@ -101,6 +101,8 @@ def families_of(sessions: Sequence[Simulated]) -> list[analysed.Family]:
         data = read_data([session.source for session in sessions])
     except DataError:  # nobody got past the practice or the rules of exclusion
         return []
+    for group in data.groups:  # simulated observers notice both sides, in every batch alike
+        group.has_two_sides = group.crosses_neutral
     fits = [*map(Model().fit, data.groups)]
     kept = [trial for trial in data.trials if not trial.left_out]
     return [

@@ -334,3 +334,27 @@ def test_summary_shows_the_figures_and_fits_a_terminal(counts):
     assert summary_rows(never)[1] == [["all", "140", "> 7 s", "–"]]
     columns = zip(header, *rows, strict=True)
     assert sum(max(map(len, "\n".join(column).split("\n"))) for column in columns) + 13 <= 80
+
+
+@pytest.mark.parametrize("highest", [0.9, 0.45, 0.2, 0.1])
+def test_a_staircase_that_starts_far_away_keeps_a_narrow_interval(shared_cases, highest):
+    """All 30 answers at 0.02 are right, and none at 0."""
+    path = shared_cases / "staircase_wide_start.csv"
+    (result,) = fit(path, guess=0.5, where=f"level<={highest}")
+    assert 0 < result.interval["pse"][0] < result.pse < result.interval["pse"][1] < 0.02
+
+
+@pytest.mark.parametrize("priors", ["limen", "psignifit"])
+def test_no_figure_lies_outside_its_interval(shared_cases, priors):
+    (result,) = fit(shared_cases / "staircase_wide_start.csv", guess=0.5, priors=priors, at=75)
+    known = {name: ends for name, ends in result.interval.items() if ends}
+    assert "pse" in known
+    for name, (low, high) in known.items():
+        assert low <= (result.to_dict() | result.at)[name] <= high
+
+
+def test_a_threshold_far_from_a_heap_of_catch_trials_is_found(counts):
+    levels, n = np.arange(31.0), np.array([900] + [8] * 30)
+    shares = 0.15 + 0.85 * stats.norm.cdf(levels, 22, 3)
+    (result,) = fit(counts(levels, np.round(n * shares), n), trials="n")
+    assert result.pse == pytest.approx(22, abs=1)
