@@ -21,7 +21,9 @@ Neutral = Annotated[
 ]
 Random = Annotated[
     str,
-    typer.Option(help="The mixed model's effects: full, slopes or intercepts.", metavar="NAME"),
+    typer.Option(
+        help="With fixed rates, the model's effects: full, slopes or intercepts.", metavar="NAME"
+    ),
 ]
 
 

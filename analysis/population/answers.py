@@ -3,13 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from .families import Condition, Family, cell
 from .findings import Findings
-from .inference import Row
+from .inference import ALPHA, Row
 from .pairs import PairScale
 from .wording import (
-    JND_BIAS,
     capital,
     counted,
     df_text,
@@ -24,7 +24,6 @@ from .wording import (
     with_interval,
 )
 
-ALPHA = 0.05
 _MOST_PAIRS = 3  # that are each put into words
 _MOST_RATED = 6
 
@@ -53,8 +52,11 @@ def of_family(findings: Findings) -> list[Answer]:
 def _is_detection(condition: Condition) -> bool:
     """Whether a 1 is known to mean that an edit was noticed."""
     member = condition.members[0]
-    own = member.fit is not None and member.fit._group.own_outcome and member.fit._group.own_level
-    return own and bool(cell(member.trials[0], "edit"))
+    if member.fit is None or not (member.fit._group.own_outcome and member.fit._group.own_level):
+        return False
+    # One curve across the neutral level tells the two directions apart.
+    across = member.fit._group.crosses_neutral and "side" not in condition.key
+    return not across and bool(cell(member.trials[0], "edit"))
 
 
 def _threshold(findings: Findings, condition: Condition) -> Answer:
@@ -93,14 +95,10 @@ def _jnd(findings: Findings, condition: Condition) -> Iterator[str]:
     value, low, high, modelled = findings.best(condition, "jnd")
     if not (texts := figure_texts(value, low, high, findings.family.setting.unit)):
         return
-    if (total := len(condition.members)) == 1:
+    if len(condition.members) == 1:
         yield f"JND {with_interval(texts)}."
-        return
-    measured = findings.mean(condition, "jnd")["measured"]
-    source = "their mean" if measured == total else f"the mean of the {measured} who have one"
-    yield f"JND {with_interval(texts)} ({'trial-level model' if modelled else source})."
-    if condition.adaptive:
-        yield f"Adaptive levels can make it up to {JND_BIAS[modelled]} too small."
+    else:
+        yield f"JND {with_interval(texts)} ({'trial-level model' if modelled else 'their mean'})."
 
 
 def _beyond(condition: Condition, side: str, name: str, unit: str) -> str:
@@ -236,13 +234,30 @@ def of_pairs(scale: PairScale) -> list[Answer]:
     for _, own in scale.table.dropna(subset="anchor").groupby("anchor", sort=False):
         ranked = own.sort_values("jod", ascending=False).to_dict("records")
         places = [f"{row['condition']} ({minus(format(row['jod'], 'z.2f'))})" for row in ranked]
-        basis = f"In JOD from {ranked[0]['anchor']}: a difference of 1 is a preference of 75%."
+        clear = [pair for pair in scale.different if pair <= set(own["condition"])]
         if len(places) > 2 * _MOST_RATED:
             places[_MOST_RATED:-_MOST_RATED] = ["…"]
-        answers.append(Answer(scale.name, f"from most to least chosen, {', '.join(places)}", basis))
+        basis = f"In JOD from {ranked[0]['anchor']}: a difference of 1 is a preference of 75%."
+        if clear:
+            claim = f"from most to least chosen, {', '.join(places)}"
+            basis += _unclear_neighbours([row["condition"] for row in ranked], clear)
+        else:
+            claim = f"not clearly different: {joined(own['condition'][: 2 * _MOST_RATED])}"
+            if len(own) > 2 * _MOST_RATED:
+                claim = f"not clearly different: all {len(own)} conditions"
+            basis = f"No pair differs at p < {ALPHA}, after Holm’s correction."
+        answers.append(Answer(scale.name, claim, basis))
     if alone := [r for r in scale.table.to_dict("records") if not known(r["jod"])]:
         shares = (
             f"{row['condition']} (chosen in {row['wins']} of {row['trials']})" for row in alone
         )
         answers.append(Answer(scale.name, f"the scale has no place for {joined(shares)}"))
     return [a if a.subject else Answer("", capital(a.claim), a.basis) for a in answers]
+
+
+def _unclear_neighbours(ranked: list[str], clear: list[set[str]]) -> str:
+    """A sentence on the steps of a ranking that could be chance; empty if there are none."""
+    close = [f"{a} and {b}" for a, b in pairwise(ranked) if {a, b} not in clear]
+    if len(close) > _MOST_RATED:
+        return f" Of its {len(ranked) - 1} steps, {len(close)} are not clear differences."
+    return f" Not clearly different: {'; '.join(close)}." if close else ""

@@ -18,19 +18,19 @@ class Arrow:
 
     def __init__(self, participant: Indices, condition: Indices, exemplar: Indices) -> None:
         self.people = people = int(participant.max()) + 1
-        self.own = own = int(condition.max()) + 3
+        self.own = own = 2 * int(condition.max()) + 4
         self.shared = shared = int(exemplar.max()) + 1
-        within = np.column_stack(np.broadcast_arrays(0, 1, 2 + condition))
+        within = np.column_stack(np.broadcast_arrays(0, 1, 2 + 2 * condition, 3 + 2 * condition))
         rows = participant[:, None] * own + within
         self.columns = np.column_stack([rows, people * own + exemplar])
         self.size = people * own + shared
         # Where each product of two of a row's entries lies, in the three parts laid end to end.
         self.ends = np.cumsum([people * own * own, people * own * shared, shared * shared])
-        self.places = np.empty((len(rows), 4, 4), np.intp)
-        self.places[:, :3, :3] = rows[:, :, None] * own + within[:, None, :]
+        self.places = np.empty((len(rows), 5, 5), np.intp)
+        self.places[:, :4, :4] = rows[:, :, None] * own + within[:, None, :]
         border = self.ends[0] + rows * shared + exemplar[:, None]
-        self.places[:, :3, 3] = self.places[:, 3, :3] = border
-        self.places[:, 3, 3] = self.ends[1] + exemplar * (shared + 1)
+        self.places[:, :4, 4] = self.places[:, 4, :4] = border
+        self.places[:, 4, 4] = self.ends[1] + exemplar * (shared + 1)
 
     def gather(self, entries: Array, weights: Array) -> Array:
         """A' @ weights."""
@@ -40,7 +40,7 @@ class Arrow:
     def factor(
         self, entries: Array, weights: Array
     ) -> tuple[Callable[[Array], Array], Callable[[], Array], float]:
-        """A solver, each row's 4 x 4 part of the inverse, and the log-determinant.
+        """A solver, each row's 5 x 5 part of the inverse, and the log-determinant.
 
         Raises LinAlgError unless the matrix is positive definite.
         """

@@ -10,6 +10,7 @@ from .inference import Row
 from .mixed import MixedModel
 
 MOST_CONDITIONS = 60
+_VAGUE_JND = 2  # the ratio of its interval's ends
 _LIMITS = {"jnd": (0, np.inf), "proportion": (0, 1)}
 
 
@@ -26,16 +27,22 @@ def individuals(family: Family) -> list[Row]:
     ]
 
 
-def means(family: Family, limits: tuple[float, float] | None = None) -> list[Row]:
+def means(
+    family: Family, limits: tuple[float, float] | None, model: MixedModel | None
+) -> list[Row]:
     return [
-        _mean(family, condition, measure, limits or _LIMITS.get(measure))
+        _mean(family, condition, measure, limits or _LIMITS.get(measure), model)
         for condition in family.conditions
         for measure in family.measures
     ]
 
 
 def _mean(
-    family: Family, condition: Condition, measure: str, limits: tuple[float, float] | None
+    family: Family,
+    condition: Condition,
+    measure: str,
+    limits: tuple[float, float] | None,
+    model: MixedModel | None,
 ) -> Row:
     members = condition.members
     figures = np.array([x for m in members if (x := m.figures[measure]) is not None])
@@ -48,13 +55,14 @@ def _mean(
         "undetermined": len(members) - len(figures) - len(past),
         "average": "geometric" if geometric else "arithmetic",
     }
+    if _is_biased(condition, measure, model):
+        return row
     # Without those beyond the range a mean would be biased. A median only needs their side.
     if len(figures) and measure != "jnd":
         ranked = [*figures, *(np.inf if side == "above" else -np.inf for side in past)]
         middle = np.sort(ranked)[[(len(ranked) - 1) // 2, len(ranked) // 2]]
         row["median"] = middle.mean() if np.isfinite(middle).all() else np.nan
-    # Those without a JND are mostly the steepest, so a minority's mean says little of the group.
-    if past or not len(figures) or (measure == "jnd" and 2 * len(figures) < len(members)):
+    if past or not len(figures):
         return row
     values = np.log(figures) if geometric else figures
     found = np.array([values.mean(), *inference.mean_interval(values)])
@@ -68,41 +76,53 @@ def _mean(
     }
 
 
+def _is_biased(condition: Condition, measure: str, model: MixedModel | None) -> bool:
+    """Whether the participants' own figures err the same way, so that their mean is withheld.
+
+    A mean keeps such a bias while its interval shrinks. An adaptive track makes a JND too small,
+    a vague one leans on its prior, and those who have none are mostly the steepest.
+    """
+    if measure != "jnd":
+        return measure == "pse" and model is not None and condition in model.corrected
+    intervals = [member.intervals.get("jnd") for member in condition.members]
+    is_vague = any(not ends or ends[1] > _VAGUE_JND * ends[0] for ends in intervals)
+    return len(intervals) > 1 and (is_vague or condition.adaptive)
+
+
+def _is_modelled(conditions: list[Condition], measure: str, model: MixedModel | None) -> bool:
+    """Whether a test rests on the mixed model, and not on each participant's own figure."""
+    if measure == "jnd" and model:
+        return True
+    return any(c.lacks(measure) or _is_biased(c, measure, model) for c in conditions)
+
+
 def comparisons(family: Family, measure: str, model: MixedModel | None) -> list[Row]:
-    """A row for each pair. If anybody lacks the figure in either, it rests on the model."""
+    """A row for each pair of conditions. A figure that is withheld enters no test."""
     conditions, values = family.conditions, family.values(measure)
     estimates, covariance = model.estimates(measure) if model else (None, None)
     rows = []
     for a, b in family.layout.pairs(len(conditions)):
         row: Row = {"measure": measure, "first": conditions[a].name, "second": conditions[b].name}
         row["scale"] = family.axis_name(measure)
-        if not (conditions[a].lacks(measure) or conditions[b].lacks(measure)):
+        if not _is_modelled([conditions[a], conditions[b]], measure, model):
             row |= inference.t_test(values[:, a], values[:, b]) or {
                 "note": "Too few participants, or no spread among them."
             }
-        elif model is None or estimates is None or covariance is None:
-            row["note"] = "Some participants have no figure, and there is no mixed model."
-        elif np.isnan(estimates[[a, b]]).any():
-            row["note"] = "Some participants have no figure, and neither has the mixed model."
+        elif estimates is None or covariance is None or np.isnan(estimates[[a, b]]).any():
+            row["note"] = "The data give no group figure for one of the two, or for both."
         else:
-            variance = covariance[a, a] + covariance[b, b] - 2 * covariance[a, b]
-            people = {member.name for i in (a, b) for member in conditions[i].members}
-            row |= {"test": "mixed model", "n": len(people)}
-            row |= inference.wald_test(estimates[a] - estimates[b], variance, model.df)
+            people = [{member.name for member in conditions[i].members} for i in (a, b)]
+            row |= {"test": "mixed model", "n": len(people[0] | people[1])}
+            row |= inference.wald_test(
+                estimates[a] - estimates[b], covariance[np.ix_([a, b], [a, b])], *people
+            )
             if measure == "jnd":
                 row["scale"] = f"log {row['scale']}"
-            elif any(_extrapolated(family, conditions[i], estimates[i]) for i in (a, b)):
-                row["note"] = "Extrapolated: a threshold lies beyond the levels tested."
         if row["scale"].startswith("log") and "difference" in row:
             ratios = np.exp(np.clip([row["difference"], row["low"], row["high"]], -700, 700))
             row |= dict(zip(("ratio", "ratio_low", "ratio_high"), ratios, strict=True))
         rows.append(row)
     return inference.with_holm(rows)
-
-
-def _extrapolated(family: Family, condition: Condition, place: float) -> bool:
-    lowest, highest = condition.tested
-    return bool(condition.beyond) or not lowest <= family.level(condition, place) <= highest
 
 
 def incomplete(family: Family) -> list[str]:
@@ -116,7 +136,7 @@ def anova(family: Family, measure: str, model: MixedModel | None) -> list[Row]:
     rows = []
     if not family.layout.factors:
         return rows
-    if not any(condition.lacks(measure) for condition in family.conditions):
+    if not _is_modelled(family.conditions, measure, model):
         rows = inference.anova(family.values(measure), family.layout)
     elif model and not np.isnan((found := model.estimates(measure))[0]).any():
         rows = inference.wald_anova(*found, family.layout, len(family.participants), model.df)

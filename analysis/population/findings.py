@@ -36,14 +36,15 @@ class Findings:
     def best(self, condition: Condition, measure: str) -> tuple[float, float, float, bool]:
         """The figure to quote, its interval's ends, and whether they are the mixed model's.
 
-        It is the mean, unless somebody lacks the figure: those who do are not a random few.
-        A JND is the model's wherever it has one, as the mean of short tracks' JNDs is biased low.
+        It is the mean, unless that is withheld or somebody lacks the figure: those who do are not
+        a random few. A JND is the model's wherever it has one.
         """
         found = self.modelled(condition, measure)
-        estimated, lacking = known(found.get("estimate")), condition.lacks(measure)
-        modelled = (lacking and (estimated or bool(found.get("beyond")))) or (
-            measure == "jnd" and estimated
-        )
+        has_mean = "mean" in self.mean(condition, measure) and not condition.lacks(measure)
+        if known(found.get("estimate")):
+            modelled = measure == "jnd" or not has_mean
+        else:
+            modelled = bool(found.get("beyond")) and not has_mean
         row = (self.modelled if modelled else self.mean)(condition, measure)
         names = ("estimate" if modelled else "mean", "low", "high")
         value, low, high = (float(row.get(name, "nan")) for name in names)
@@ -74,7 +75,7 @@ def find(
         family,
         model,
         scale,
-        comparisons.means(family, scale and (1, len(scale.steps))),
+        comparisons.means(family, scale and (1, len(scale.steps)), model),
         model.population() if model else [],
         [row for measure in compared for row in comparisons.comparisons(family, measure, model)],
         anova,

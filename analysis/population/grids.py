@@ -10,7 +10,6 @@ from .findings import Findings
 from .inference import Row
 from .pairs import PairScale
 from .wording import (
-    JND_BIAS,
     axis_key,
     capital,
     counted,
@@ -89,14 +88,13 @@ def means(findings: Findings) -> Grid:
     key += " Means are geometric." * family.logarithmic
     if any(row["Beyond the range"] for row in rows):
         key += " Where a threshold lies beyond the range there is no mean: it would be biased."
-    if any(row["undetermined"] for row in findings.means):
+    if any(row["undetermined"] and row["measure"] != "jnd" for row in findings.means):
         key += " A mean leaves out those whose data do not determine the figure."
-    if any(row["undetermined"] and row["measure"] == "jnd" for row in findings.means):
-        key += " There is no mean JND if most lack one."
+    if "jnd" in family.measures and not all(row["Mean JND"] for row in rows):
+        key += " There is no mean JND after adaptive tracks, or if somebody’s is vague."
+    if findings.model and findings.model.corrected:
+        key += " There is no mean where frequent guesses or lapses would bias it."
     modelled = any(row.get("Model’s JND") for row in rows)
-    if "jnd" in family.measures and any(condition.adaptive for condition in family.conditions):
-        key += f" Adaptive levels can make the mean JND up to {JND_BIAS[False]} too small"
-        key += f", and the model’s up to {JND_BIAS[True]}" * modelled + "."
     minor = ("Participants", "Mean 50% level", *("Mean JND", "With a JND") * modelled)
     return Grid("Means", rows, key, minor=minor)
 
@@ -108,19 +106,20 @@ def tests(findings: Findings) -> Iterator[Grid]:
         name = measure_name(family, measure)
         effects = [row for row in findings.anova if row["measure"] == measure]
         if effects and len(family.conditions) > 2:
-            key = "Wald tests in the trial-level model, as some participants have no figure."
+            basis = "On the trial-level model’s estimates."
             if effects[0]["test"] == "ANOVA":
-                key = (
-                    f"Of {effects[0]['n']} participants. The corrected p multiplies both degrees "
-                    "of freedom by Greenhouse and Geisser’s ε."
-                )
+                basis = f"Of {effects[0]['n']} participants."
+            key = (
+                f"{basis} The corrected p multiplies both degrees of freedom by Greenhouse and "
+                "Geisser’s ε."
+            )
             yield Grid(
                 f"{capital(name)}: analysis of variance",
                 [*map(_effect, effects)],
                 key,
                 1,
                 measure,
-                ("p", "Generalised η²") * (effects[0]["test"] == "ANOVA"),
+                ("p", "Generalised η²"),
             )
         if pairs := [row for row in findings.comparisons if row["measure"] == measure]:
             scales = joined(row["scale"] for row in pairs)
@@ -136,7 +135,6 @@ def tests(findings: Findings) -> Iterator[Grid]:
 
 
 def _effect(row: Row) -> dict[str, Cell]:
-    classical = row["test"] == "ANOVA"
     return {
         "Effect": [row["effect"]],
         "Kind": [row["kind"]],
@@ -144,7 +142,7 @@ def _effect(row: Row) -> dict[str, Cell]:
         "df": [f"{row['df1']}, {row['df2']}"],
         "p": _p(row["p"]),
         "ε": _number(row.get("epsilon")),
-        "Corrected p": _p(row["p_corrected"]) * classical,
+        "Corrected p": _p(row["p_corrected"]),
         "Partial η²": _number(row.get("partial_eta2")),
         "Generalised η²": _number(row.get("generalised_eta2")),
     }
@@ -183,13 +181,14 @@ def model(findings: Findings) -> Grid | None:
         "sd_intercept": "intercepts",
         "sd_slope": "slopes",
         "sd_by_condition": "intercepts by condition",
+        "sd_slope_by_condition": "slopes by condition",
         "sd_exemplar": "exemplars",
     }
-    listed = joined(f"{words} {found[n]:.3f}" for n, words in spreads.items() if known(found[n]))
-    solution = findings.model.solution
+    listed = joined(f"{words} {found[n]:.3f}" for n, words in spreads.items() if n in found)
+    curves = findings.model.curves
     guess, lapse = (
         " to ".join(dict.fromkeys(f"{x:.3f}" for x in (rates.min(), rates.max())))
-        for rates in (solution.guess, solution.lapse)
+        for rates in (curves.guess, curves.lapse)
     )
     key = (
         f"{found['formula']}, with a probit link, where x is the {found['x']}. "

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from scipy import special, stats
 from statsmodels.regression.linear_model import OLS
-from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
 
 from ..curves import Array, Interval
 from .design import Effect, Layout
 
 Row = dict[str, Any]
+ALPHA = 0.05
 
 
 def mean_interval(values: Array) -> Interval:
@@ -57,8 +57,12 @@ def t_test(first: Array, second: Array) -> Row | None:
     }
 
 
-def wald_test(difference: float, variance: float, df: int) -> Row:
-    error = np.sqrt(variance)
+def wald_test(difference: float, covariance: Array, first: set[str], second: set[str]) -> Row:
+    """Test two of a model's estimates, from their covariance and the participants behind each."""
+    variances, dfs = covariance.diagonal(), np.array([len(first), len(second)]) - 1
+    error, df = np.sqrt(variances.sum() - 2 * covariance[0, 1]), int(dfs.min())
+    if not first & second:  # as in Welch's test
+        df = float(variances.sum() ** 2 / (variances**2 / dfs).sum())
     reach, t = special.stdtrit(df, 0.975) * error, difference / error
     ends = {"low": difference - reach, "high": difference + reach}
     return {"difference": difference, **ends, "t": t, "df": df, "p": 2 * stats.t.sf(abs(t), df)}
@@ -66,10 +70,10 @@ def wald_test(difference: float, variance: float, df: int) -> Row:
 
 def with_holm(rows: list[Row]) -> list[Row]:
     """Adds `p_holm`, corrected for all the tests among these rows."""
-    if tested := [row for row in rows if "p" in row]:
-        corrected = np.asarray(multipletests([row["p"] for row in tested], method="holm")[1])
-        for row, p in zip(tested, corrected, strict=True):
-            row["p_holm"] = p
+    # Not by statsmodels, whose routine collects garbage and takes longer than the tests do.
+    tested, corrected = sorted((row for row in rows if "p" in row), key=lambda row: row["p"]), 0.0
+    for rank, row in enumerate(tested):
+        row["p_holm"] = corrected = min(max(corrected, (len(tested) - rank) * row["p"]), 1.0)
     return rows
 
 
@@ -123,15 +127,23 @@ def _sphericity(products: Array, df: int) -> tuple[float, float]:
 
 
 def wald_anova(estimates: Array, covariance: Array, layout: Layout, n: int, df: int) -> list[Row]:
-    """The same effects, tested on a model's estimate for each condition."""
+    """The same effects, tested on a model's estimate for each condition.
+
+    This is the ANOVA-type statistic, with Box's epsilon. Wald's own would invert a covariance that
+    few participants leave too uncertain.
+    """
+    within = [factor for factor in layout.factors if not factor.between]
     order, rows = layout.order(), []
     for effect in layout.effects():
         contrasts = effect.contrasts(layout.factors).T
         sums = contrasts @ estimates[order]
         spread = contrasts @ covariance[np.ix_(order, order)] @ contrasts.T
-        f = float(sums @ np.linalg.solve(spread, sums)) / len(sums)
-        row = _effect_row(effect, "mixed model", n, f, len(sums), df)
-        rows.append(row | {"p_corrected": row["p"]})
+        f, epsilon = float(sums @ sums / np.trace(spread)), _sphericity(spread, 0)[0]
+        df1, df2 = len(sums), df * effect.contrasts(within).shape[1]
+        rows.append(
+            _effect_row(effect, "mixed model", n, f, df1, df2)
+            | {"epsilon": epsilon, "p_corrected": stats.f.sf(f, epsilon * df1, epsilon * df2)}
+        )
     return rows
 
 

@@ -6,12 +6,13 @@ from importlib import metadata
 
 from ..measures.wording import method as method_of_link
 from ..repeats import REPEATED
-from ..rules import ExclusionRules
+from ..trials import Trial
 from .cautions import unusable
 from .comparisons import incomplete
 from .conduct import conduct
+from .families import cell
 from .findings import Findings
-from .laplace import CONDITION, EXEMPLAR, SLOPE
+from .recorded import had_a_screen
 from .study import Study
 from .thurstone import FEWEST_TO_JACKKNIFE
 from .wording import capital, counted, joined, measure_name
@@ -47,21 +48,30 @@ def methods(study: Study) -> str:
 
 
 def exclusions(study: Study) -> str:
-    """The study's rules, and what they took."""
-    stated: list[ExclusionRules] = [source.rules for source in study.sources if source.rules]
-    rules = [
-        words.format(limit)
-        for each in dict.fromkeys(stated)
-        for rule, words in _RULES.items()
-        if (limit := getattr(each, rule)) is not None
-    ]
+    """The study's rules, and what they took. A rule with nothing to judge screened nobody."""
+    judged = defaultdict(bool)
+    for trial in study.trials:
+        if trial.source.rules and trial.left_out not in (REPEATED, "from practice", "not counted"):
+            for rule in _RULES:
+                if (limit := getattr(trial.source.rules, rule)) is not None:
+                    judged[rule, limit] |= _can_judge(rule, trial)
+    rules = [_RULES[rule].format(limit) for (rule, limit), used in judged.items() if used]
     if not rules:
-        return "No exclusion rules were stated."
+        return "No exclusion rules were applied."
     people = [found.participant for found in study.exclusions if found.whole_participant]
     trials = sum(len(found.rows) for found in study.exclusions if not found.whole_participant)
     taken = [f"{counted(len(people), 'participant')} ({joined(people)})"] * bool(people)
     taken += [counted(trials, "further trial" if people else "trial")] * bool(trials)
     return f"The study’s rules excluded {joined(rules)}: that removed {joined(taken) or 'nothing'}."
+
+
+def _can_judge(rule: str, trial: Trial) -> bool:
+    """Whether the trial has the measurement that the rule looks at."""
+    if rule == "catch_accuracy_below":
+        return trial.catch and bool(cell(trial, "outcome"))
+    if rule == "dropped_frames_above":
+        return had_a_screen(trial.source.session) and bool(cell(trial, "dropped_frames"))
+    return bool(cell(trial, "rt"))
 
 
 def _curves(study: Study) -> Iterator[str]:
@@ -80,10 +90,11 @@ def _curves(study: Study) -> Iterator[str]:
     if model.method == "ml":
         yield f"{text} by maximum likelihood, with 95% intervals from a parametric bootstrap."
     else:
+        figures = "modes" if model.priors == "psignifit" else "medians"
         likelihood = "beta-binomial" if model.overdispersion else "binomial"
         yield (
             f"{text}, with a {likelihood} likelihood and {model.priors}’s priors; figures are "
-            "posterior medians with central 95% credible intervals."
+            f"posterior {figures} with central 95% credible intervals."
         )
     chances = {group.chance is not None for group in study.groups if model.guess_is_chance}
     guess = "estimated" if model.guess is None else f"fixed at {model.guess:g}"
@@ -148,31 +159,26 @@ def _group(findings: Findings) -> Iterator[str]:
         holm = ", with Holm’s correction" * (len(family.conditions) > 2)
         yield f"Conditions were compared by {joined(used)}{holm}."
     if model := findings.model:
-        terms = model.design.terms
-        effects = "intercepts and slopes" if SLOPE in terms else "intercepts"
-        effects = joined(
-            [f"random {effects} by participant"]
-            + ["an intercept for each participant in each condition"] * (CONDITION in terms)
-            + ["an intercept by exemplar"] * (EXEMPLAR in terms)
-        )
-        state = "; it did not converge" * (not model.solution.converged)
-        state = state or "; the fit was singular" * bool(model.vanished)
-        yield (
-            f"A probit mixed model was fitted to all trials (Laplace approximation), with {effects}"
-            f"{state}."
-        )
-        if (rates := model.design.rates).free():
-            free = "one rate of guesses and lapses" if rates.equal else ""
-            free = free or joined(f"a {name} rate" for name in rates.free())
-            yield f"It estimated {free} for each condition, under a weak prior."
+        state = ""
+        if not model.curves.converged:
+            state = "; it did not converge"
+        elif model.curves.vanished:
+            state = "; the fit was singular"
+        yield f"{model.curves.method}{state}."
         if any(findings.best(c, "jnd")[3] for c in family.conditions):
             yield "The group’s JND is that model’s, for the typical participant."
-    if tests["mixed model"] or any(
+    modelled = {row["measure"] for row in findings.comparisons if row.get("test") == "mixed model"}
+    if "jnd" in modelled:
+        yield "JNDs were compared in that model, by Wald tests."
+    if modelled - {"jnd"} or any(
         findings.best(c, family.measures[0])[3] for c in family.conditions
     ):
+        reason = "a participant had no figure"
+        if findings.model and findings.model.corrected:
+            reason += ", or frequent guesses or lapses biased the mean"
         yield (
-            "Where a participant had no figure in a condition, that condition’s estimate and "
-            "comparisons came from the mixed model (Wald tests)."
+            f"Where {reason}, that condition’s estimate and comparisons came from that model "
+            "(Wald tests)."
         )
 
 

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,42 +11,32 @@ from scipy import special
 from ..curves import Array, Counts
 from ..diagnostics import separation, turns_round
 from ..family import Rates
+from ..likelihood import FEW_TRIALS
 from ..sources import Source
-from . import laplace
+from .estimators import TrialCounts, TypicalCurves, fit_hierarchical, fit_probit
 from .families import Condition, Family, cell
 from .inference import Row
-from .laplace import CONDITION, EXEMPLAR, INTERCEPT, SHEAR, SLOPE
 from .recorded import condition_of
 from .wording import joined
 
-RANDOM = {
-    "full": (INTERCEPT, SHEAR, SLOPE, CONDITION),
-    "slopes": (INTERCEPT, SHEAR, SLOPE),
-    "intercepts": (INTERCEPT,),
-}
 FEWEST_PARTICIPANTS = 3
 MOST_CONDITIONS = 40
 MOST_EXEMPLARS = 500
-_SINGULAR = 0.005  # a standard deviation in probits, or in probits per SD of the levels
+FEWEST_TO_SHIFT = 20  # trials of an exemplar; with fewer, its shift would fit their noise
+_FREQUENT = 0.05  # a mean rate of guesses or of lapses
+_MAX_BIAS = 0.5  # of a mean, in its standard errors
 _QUARTILE = special.ndtri(0.75)
-_TERMS = {
-    INTERCEPT: "intercepts",
-    SLOPE: "slopes (beyond what the intercepts predict)",
-    CONDITION: "intercepts by condition",
-    EXEMPLAR: "exemplars",
-}
 
 
 @dataclass(frozen=True)
 class MixedModel:
-    """Condition `i` has the probit `beta[2i] + beta[2i + 1] * (place - pivots[i]) / steps[i]`."""
+    """The typical participant's figures in each condition, with their covariance."""
 
     family: Family
     conditions: list[Condition]  # those of the family that have a curve to fit
-    pivots: Array
-    steps: Array  # negative where the share of 1s falls along the axis
-    design: laplace.Design
-    solution: laplace.Solution
+    counts: TrialCounts
+    curves: TypicalCurves
+    from_priors: tuple[str, ...]  # the rates that each participant's own fit estimates with a prior
 
     @property
     def df(self) -> int:
@@ -54,30 +44,47 @@ class MixedModel:
         groups = len({frozenset(member.name for member in c.members) for c in self.conditions})
         between = [len(f.levels) for f in self.family.layout.factors if f.between]
         groups = int(np.prod(between)) if self.family.layout.factors else groups
-        return max(int(self.design.participant.max()) + 1 - groups, 1)
+        return max(int(self.counts.participant.max()) + 1 - groups, 1)
 
     def has_slope(self, condition: Condition) -> bool:
         """Whether it is clearly not zero. The PSE and the JND are quotients by it."""
-        solution, index = self.solution, 2 * self.conditions.index(condition) + 1
-        reach = special.stdtrit(self.df, 0.975) * np.sqrt(abs(solution.covariance[index, index]))
-        return solution.converged and bool(abs(solution.beta[index]) >= reach)
+        curves, index = self.curves, 2 * self.conditions.index(condition) + 1
+        reach = _t_quantile(condition) * np.sqrt(abs(curves.covariance[index, index]))
+        return curves.converged and bool(abs(curves.beta[index]) >= reach)
+
+    @cached_property
+    def corrected(self) -> list[Condition]:
+        """The conditions in which the mean of the participants' own PSEs is biased.
+
+        An adaptive track or a short session cannot show that somebody often guesses or lapses, so
+        their own fit keeps to its prior and misplaces the PSE. The group's trials do show it.
+        """
+        found, own = [], self.family.values("pse")
+        for index, modelled in enumerate(self.estimates("pse")[0]):
+            condition, values = self.family.conditions[index], own[~np.isnan(own[:, index]), index]
+            trials = [sum(trial.trials for trial in member.trials) for member in condition.members]
+            is_short = condition.adaptive or np.median(trials) < FEW_TRIALS
+            if not is_short or np.isnan(modelled) or len(values) < FEWEST_PARTICIPANTS:
+                continue
+            rates, error = self.rates(condition), values.std(ddof=1) / np.sqrt(len(values))
+            is_frequent = any(rates[name] > _FREQUENT for name in self.from_priors)
+            if is_frequent and abs(values.mean() - modelled) > _MAX_BIAS * error:
+                found.append(condition)
+        return found
 
     def rates(self, condition: Condition) -> Row:
         if condition not in self.conditions:
             return {}
         index = self.conditions.index(condition)
-        return {"guess": self.solution.guess[index], "lapse": self.solution.lapse[index]}
+        return {"guess": self.curves.guess[index], "lapse": self.curves.lapse[index]}
 
-    def estimates(self, measure: str) -> tuple[Array, Array]:
-        """For each of the family's conditions, on its axis, with their covariance; or NaN.
-
-        A JND is given as its logarithm, in which it is nearer to normal.
-        """
-        solution, size = self.solution, len(self.family.conditions)
-        values, slopes = np.full(size, np.nan), np.zeros((size, len(solution.covariance)))
+    def _extrapolated(self, measure: str) -> tuple[Array, Array]:
+        """Each figure on its axis wherever it lies, and its slopes in the model's parameters."""
+        curves, size = self.curves, len(self.family.conditions)
+        values, slopes = np.full(size, np.nan), np.zeros((size, len(curves.covariance)))
         for index, condition in enumerate(self.conditions):
             own, row = slice(2 * index, 2 * index + 2), self.family.conditions.index(condition)
-            (a, b), step = solution.beta[own], self.steps[index]
+            (a, b), step = curves.beta[own], self.counts.steps[index]
             if not self.has_slope(condition):
                 continue
             if measure == "jnd":
@@ -85,45 +92,65 @@ class MixedModel:
                 continue
             target = 0.0
             if measure == "level_50":
-                room = 1 - solution.guess[index] - solution.lapse[index]
-                if not 0 < (share := (0.5 - solution.guess[index]) / room) < 1:
+                room = 1 - curves.guess[index] - curves.lapse[index]
+                if not 0 < (share := (0.5 - curves.guess[index]) / room) < 1:
                     continue
                 target = special.ndtri(share)
                 by_share = step / b * np.sqrt(2 * np.pi) * np.exp(target**2 / 2) / room
-                rates = slice(len(solution.beta) + index, None, len(self.conditions))
+                rates = slice(len(curves.beta) + index, None, len(self.conditions))
                 slopes[row, rates] = by_share * (share - 1), by_share * share
-            values[row] = self.pivots[index] + step * (target - a) / b
+            values[row] = self.counts.pivots[index] + step * (target - a) / b
             slopes[row, own] = -step / b, -step * (target - a) / b**2
-        return values, slopes @ solution.covariance @ slopes.T
+        return values, slopes
+
+    def _beyond(self, measure: str) -> list[str | None]:
+        """The side of the levels tested on which each condition's figure lies, if outside them."""
+        sides = []
+        places = self._extrapolated("pse" if measure == "jnd" else measure)[0]
+        for condition, place in zip(self.family.conditions, places, strict=True):
+            level, (lowest, highest) = self.family.level(condition, place), condition.tested
+            side = "below" if level < lowest else "above" if level > highest else None
+            sides.append(condition.beyond or side)
+        return sides
+
+    def estimates(self, measure: str) -> tuple[Array, Array]:
+        """The figure of each of the family's conditions on its axis, and their covariance.
+
+        A JND is given as its logarithm, in which it is nearer to normal. A figure is NaN if it is
+        withheld, as it is where it, or most people's, lies beyond the levels tested.
+        """
+        values, slopes = self._extrapolated(measure)
+        values[[side is not None for side in self._beyond(measure)]] = np.nan
+        return values, slopes @ self.curves.covariance @ slopes.T
 
     def share(self, condition: Condition, levels: Array) -> Array:
         """The typical participant's share of 1s."""
-        index, solution = self.conditions.index(condition), self.solution
-        z = (self.family.place(condition, levels) - self.pivots[index]) / self.steps[index]
-        rise = special.ndtr(solution.beta[2 * index] + solution.beta[2 * index + 1] * z)
-        return solution.guess[index] + (1 - solution.guess[index] - solution.lapse[index]) * rise
+        index, curves, counts = self.conditions.index(condition), self.curves, self.counts
+        z = (self.family.place(condition, levels) - counts.pivots[index]) / counts.steps[index]
+        rise = special.ndtr(curves.beta[2 * index] + curves.beta[2 * index + 1] * z)
+        return curves.guess[index] + (1 - curves.guess[index] - curves.lapse[index]) * rise
 
     def population(self) -> list[Row]:
-        """In levels. There is no PSE if it, or most people's, lies `beyond` the levels tested."""
+        """Each condition's figures in levels, with their intervals."""
         family, rows = self.family, []
-        found = {measure: self.estimates(measure) for measure in family.measures}
-        spread = special.stdtrit(self.df, 0.975) * np.array([0, -1, 1])
+        found = {m: (*self._extrapolated(m), self._beyond(m)) for m in family.measures}
         for index, condition in enumerate(family.conditions):
-            pse, (lowest, highest) = found["pse"][0][index], condition.tested
-            for measure, (values, covariance) in found.items():
-                places = values[index] + spread * np.sqrt(covariance[index, index])
+            pse, pse_slopes = found["pse"][0][index], found["pse"][1][index]
+            for measure, (values, slopes, beyond) in found.items():
+                value, own = values[index], slopes[index]
                 if measure == "jnd":
-                    ends = [family.level(condition, pse + s * np.exp(places)) for s in (1, -1)]
-                    levels, where = np.abs(ends[0] - ends[1]) / 2, family.level(condition, pse)
-                else:
-                    where = (levels := family.level(condition, places))[0]
-                beyond = "below" if where < lowest else "above" if where > highest else None
-                beyond = condition.beyond or beyond
-                figures = [np.nan] * 3 if beyond else [levels[0], *np.sort(levels[1:])]
+                    ends = family.level(condition, pse + np.exp(value) * np.array([1, -1]))
+                    value = np.log(abs(ends[0] - ends[1]) / 2)
+                    if family.logarithmic:  # the JND in levels then grows with the PSE
+                        own = own + family.direction(condition) * pse_slopes
+                reach = _t_quantile(condition) * np.sqrt(abs(own @ self.curves.covariance @ own))
+                places = value + reach * np.array([0, -1, 1])
+                levels = np.exp(places) if measure == "jnd" else family.level(condition, places)
+                figures = [np.nan] * 3 if beyond[index] else [levels[0], *np.sort(levels[1:])]
                 rows.append(
                     {"condition": condition.name, "measure": measure, "unit": family.setting.unit}
                     | dict(zip(("estimate", "low", "high"), figures, strict=True))
-                    | {"beyond": beyond}
+                    | {"beyond": beyond[index]}
                     | self.rates(condition)
                 )
         return rows
@@ -132,143 +159,133 @@ class MixedModel:
         """The fixed effects as lme4 prints them: the first condition, then differences from it."""
         size = len(self.conditions)
         own = np.zeros((2 * size, 2 * size))
-        for index, (pivot, step) in enumerate(zip(self.pivots, self.steps, strict=True)):
+        for index, (pivot, step) in enumerate(
+            zip(self.counts.pivots, self.counts.steps, strict=True)
+        ):
             own[2 * index : 2 * index + 2, 2 * index : 2 * index + 2] = [
                 [1, -pivot / step],
                 [0, 1 / step],
             ]
         own[2:] -= np.tile(own[:2], (size - 1, 1))
-        errors = np.sqrt(
-            (own @ self.solution.covariance[: 2 * size, : 2 * size] @ own.T).diagonal()
-        )
+        errors = np.sqrt((own @ self.curves.covariance[: 2 * size, : 2 * size] @ own.T).diagonal())
         names = ["(Intercept)", "x"]
         names += [term for c in self.conditions[1:] for term in (c.name, f"x × {c.name}")]
         return [
             {"term": name, "estimate": value, "se": error, "z": value / error}
-            for name, value, error in zip(names, own @ self.solution.beta, errors, strict=True)
+            for name, value, error in zip(names, own @ self.curves.beta, errors, strict=True)
         ]
 
-    @property
-    def formula(self) -> str:
-        terms = self.design.terms
-        parts = ["x * condition" if len(self.conditions) > 1 else "x"]
-        parts.append("(1 + x | participant)" if SLOPE in terms else "(1 | participant)")
-        parts += ["(1 | participant:condition)"] * (CONDITION in terms)
-        return "outcome ~ " + " + ".join(parts + ["(1 | exemplar)"] * (EXEMPLAR in terms))
-
-    @property
-    def vanished(self) -> list[str]:
-        """The random effects whose variance is estimated as zero: the fit is then singular."""
-        theta = np.abs(self.solution.theta)
-        if theta[INTERCEPT] < _SINGULAR:  # the shear is then the slope's own
-            theta[SLOPE] = np.hypot(theta[SLOPE], theta[SHEAR])
-        return [_TERMS[t] for t in self.design.terms if t in _TERMS and theta[t] < _SINGULAR]
-
     def summary(self) -> Row:
-        solution, terms = self.solution, self.design.terms
-        theta = solution.theta
-        slope = theta[[SHEAR, SLOPE]] / self.steps[0]
-        intercept = np.array([theta[INTERCEPT], 0])
-        if np.ptp(self.pivots) == 0:  # at x = 0, as in lme4; else at the middle of the levels
-            intercept = intercept - self.pivots[0] * slope
-        spreads = {
-            INTERCEPT: ("sd_intercept", np.hypot(*intercept)),
-            SLOPE: ("sd_slope", np.hypot(*slope)),
-            SHEAR: (
-                "correlation",
-                intercept @ slope / (np.hypot(*intercept) * np.hypot(*slope) or np.nan),
-            ),
-            CONDITION: ("sd_by_condition", abs(theta[CONDITION])),
-            EXEMPLAR: ("sd_exemplar", abs(theta[EXEMPLAR])),
-        }
+        counts, curves = self.counts, self.curves
+        no = counts.trials - counts.yes
+        ways = -(np.log1p(counts.trials) + special.betaln(counts.yes + 1, no + 1)).sum()
         return {
-            "formula": self.formula,
+            "formula": curves.formula,
             "x": self.family.axis_name("pse"),
-            "participants": int(self.design.participant.max()) + 1,
-            "trials": int(self.design.trials.sum()),
-            **{name: x if term in terms else np.nan for term, (name, x) in spreads.items()},
-            "log_likelihood": solution.log_likelihood,
-            "singular": bool(self.vanished),
-            "converged": solution.converged,
+            "participants": int(counts.participant.max()) + 1,
+            "trials": int(counts.trials.sum()),
+            **curves.spreads,
+            "log_likelihood": curves.log_likelihood + ways,
+            "singular": bool(curves.vanished),
+            "converged": curves.converged,
         }
+
+
+def _t_quantile(condition: Condition) -> float:
+    return special.stdtrit(max(len(condition.members) - 1, 1), 0.975)
 
 
 def fit_mixed(family: Family, rates: Rates, random: str, notes: list[str]) -> MixedModel | None:
     """None, with a note, if the data cannot bear the model."""
-    tables = {condition: _counts(family, condition) for condition in family.conditions}
-    for condition, table in list(tables.items()):
-        counts = Counts.pooled(table["place"], table["yes"], table["trials"])
-        if len(counts.levels) < 2 or not (counts.yes.any() and counts.no.any()):
-            notes.append(f"{condition.name}: the mixed model leaves it out, as it has no curve.")
-        elif _is_two_sided(condition):
-            notes.append(
-                f"{condition.name}: the mixed model leaves it out, as its answers rise and fall."
-            )
-        elif separation(counts):
-            notes.append(f"{condition.name}: the mixed model leaves it out, as it is separated.")
-        else:
-            continue
-        del tables[condition]
-    if not tables:
-        return None
-    conditions = list(tables)
-    rows = pd.concat([table.assign(condition=i) for i, table in enumerate(tables.values())])
-    if len(set(rows["participant"])) < FEWEST_PARTICIPANTS or len(tables) > MOST_CONDITIONS:
+    if len(family.participants) < FEWEST_PARTICIPANTS or len(family.conditions) > MOST_CONDITIONS:
         notes.append(
             f"No mixed model was fitted: it takes {FEWEST_PARTICIPANTS} participants or more, and "
             f"{MOST_CONDITIONS} conditions at most."
         )
         return None
-    terms = RANDOM[random]
-    if not rows.drop_duplicates(["participant", "condition"]).duplicated("participant").any():
-        terms = tuple(term for term in terms if term != CONDITION)  # it would be the intercept
-    varied = len(rows.drop_duplicates(["exemplar", "condition"])) > len(tables)
-    if varied and len(set(rows["exemplar"])) <= MOST_EXEMPLARS:
-        terms += (EXEMPLAR,)
+    tables = {}
+    for condition in family.conditions:
+        table = _counts(family, condition)
+        if reason := _why_left_out(condition, table):
+            notes.append(f"{condition.name}: the mixed model leaves it out, as {reason}.")
+        else:
+            tables[condition] = table
+    if not tables:
+        return None
+    conditions, counts = list(tables), _numbered(family, tables, rates, notes)
+    if rates.free():
+        curves = fit_hierarchical(counts, rates)
+        if random != "full":
+            notes.append(
+                f"--random {random} applies only where --guess and --lapse are fixed, so it was "
+                "not used."
+            )
     else:
-        notes += [f"The mixed model leaves out exemplars, past {MOST_EXEMPLARS} of them."] * varied
-        rows = _summed(rows.assign(exemplar=""))
-
-    # Each curve is turned to rise, so that a participant's slope means the same in all of them.
-    index, places = rows["condition"].to_numpy(), rows["place"].to_numpy()
-    signs = np.array([_sign(family, condition) for condition in conditions])
-    pivots = np.array([places[signs[index] == sign].mean() for sign in signs])
-    steps = signs * (places - pivots[index]).std()
-    level = (places - pivots[index]) / steps[index]
-    fixed = np.zeros((len(rows), len(conditions), 2))
-    fixed[np.arange(len(rows)), index] = np.column_stack([np.ones(len(rows)), level])
-    design = laplace.Design(
-        fixed.reshape(len(rows), -1),
-        level,
-        rows["yes"].to_numpy(float),
-        rows["trials"].to_numpy(float),
-        pd.factorize(rows["participant"])[0],
-        index * (CONDITION in terms),
-        pd.factorize(rows["exemplar"])[0],
-        terms,
-        index,
-        rates,
-    )
-    model = MixedModel(family, conditions, pivots, steps, design, laplace.solve(design))
-    if not model.solution.converged:
-        notes.append(
-            "The mixed model did not converge, so it gives no PSE or JND. Try --random slopes or "
-            "--random intercepts, or fix --guess and --lapse."
-        )
+        curves = fit_probit(counts, rates, random)
+    is_bayesian = any(m.fit and m.fit.priors for m in conditions[0].members)
+    model = MixedModel(family, conditions, counts, curves, (*rates.free(),) if is_bayesian else ())
+    if not curves.converged:
+        fix = "Fix --guess and --lapse" if rates.free() else "Try --random slopes or intercepts"
+        notes.append(f"The mixed model did not converge, so it gives no PSE or JND. {fix}.")
         return model
     if flat := [condition.name for condition in conditions if not model.has_slope(condition)]:
         notes.append(
             f"The mixed model gives no PSE or JND for {joined(flat)}: among "
-            f"{len(set(rows['participant']))} participants, its slope is not clearly different "
+            f"{len(family.participants)} participants, its slope is not clearly different "
             "from zero. It needs more participants, or a wider range of levels."
         )
-    if model.vanished:
+    if curves.vanished:
         notes.append(
             "The mixed model’s fit is singular: it finds no variance in "
-            f"{joined(model.vanished, 'or')}. Its fixed effects stand, but the data do not "
+            f"{joined(curves.vanished, 'or')}. Its fixed effects stand, but the data do not "
             "support that many random effects."
         )
     return model
+
+
+def _why_left_out(condition: Condition, table: pd.DataFrame) -> str | None:
+    counts = Counts.pooled(table["place"], table["yes"], table["trials"])
+    if len(counts.levels) < 2 or not (counts.yes.any() and counts.no.any()):
+        return "it has no curve"
+    if _is_two_sided(condition):
+        return "its answers rise and fall"
+    if separation(counts):
+        return "it is separated"
+    if len(set(table["participant"])) < FEWEST_PARTICIPANTS:
+        return f"it has under {FEWEST_PARTICIPANTS} participants"
+    return None
+
+
+def _numbered(
+    family: Family, tables: dict[Condition, pd.DataFrame], rates: Rates, notes: list[str]
+) -> TrialCounts:
+    rows = pd.concat([table.assign(condition=i) for i, table in enumerate(tables.values())])
+    varied = len(rows.drop_duplicates(["exemplar", "condition"])) > len(tables)
+    is_thin = rows.groupby(["exemplar", "condition"])["trials"].sum().median() < FEWEST_TO_SHIFT
+    if varied and (is_thin if rates.free() else len(set(rows["exemplar"])) > MOST_EXEMPLARS):
+        notes.append(
+            "The mixed model cannot tell so many exemplars apart, so its JND is for all of them "
+            "together, like each participant's own."
+        )
+        varied = False
+    if not varied:
+        rows = _summed(rows.assign(exemplar=""))
+
+    # Each curve is turned to rise, so that a participant's slope means the same in all of them.
+    index, places = rows["condition"].to_numpy(), rows["place"].to_numpy()
+    signs = np.array([_sign(family, condition) for condition in tables])
+    pivots = np.array([places[signs[index] == sign].mean() for sign in signs])
+    steps = signs * (places - pivots[index]).std()
+    return TrialCounts(
+        (places - pivots[index]) / steps[index],
+        rows["yes"].to_numpy(float),
+        rows["trials"].to_numpy(float),
+        pd.factorize(rows["participant"])[0],
+        index,
+        pd.factorize(rows["exemplar"])[0],
+        pivots,
+        steps,
+    )
 
 
 def _is_two_sided(condition: Condition) -> bool:

@@ -21,6 +21,7 @@ class PairScale:
     setting: Setting
     name: str  # what tells it from the study's other scales
     table: pd.DataFrame  # as `thurstone.scale` gives it
+    different: list[set[str]]  # the pairs that clearly differ
     participants: int
     synthetic: bool = False
 
@@ -98,4 +99,4 @@ def table_scales(trials: list[Trial], by: Sequence[str], who: str | None) -> lis
 def _scaled(setting: Setting, key: _Key, choices: list[_Choice], items: list[str]) -> PairScale:
     table = pd.DataFrame(choices).set_axis(["winner", "loser", "participant", "count"], axis=1)
     name = Condition(dict(key)).name if key else ""
-    return PairScale(setting, name, thurstone.scale(table, items), len({c[2] for c in choices}))
+    return PairScale(setting, name, *thurstone.scale(table, items), len({c[2] for c in choices}))

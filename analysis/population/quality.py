@@ -12,7 +12,7 @@ from ..repeats import REPEATED
 from ..trials import Trial
 from .families import cell
 from .inference import Row
-from .recorded import procedure_of, table_in
+from .recorded import had_a_screen, procedure_of, table_in
 
 TOO_FAST = 0.1  # seconds, unless the study has a rule
 MOST_FAULTY = 0.1  # the share of a session's trials
@@ -40,8 +40,8 @@ def _session(trials: list[Trial]) -> Row:
     fastest = table_in(session and session.study, "exclude").get("faster_than")
     fastest = fastest if isinstance(fastest, int | float) else TOO_FAST
     times, drops = measured("rt", counted), measured("dropped_frames", trials)
-    if session and session.display.get("kind") in ("none", "offscreen"):
-        drops = []  # no screen, so nothing was measured
+    if not had_a_screen(session):
+        drops = []
     catches = [_right(t) for t in counted if t.catch and cell(t, "outcome")]
     tracks = [t for t in session.tracks if track_fault(session, t)] if session else []
     row = {

@@ -31,6 +31,11 @@ def procedure_of(session: SessionRecord | None, condition: str) -> dict[str, Any
     return table_in(condition_of(session, condition), "procedure")
 
 
+def had_a_screen(session: SessionRecord | None) -> bool:
+    """Whether dropped frames can have been measured."""
+    return not (session and session.display.get("kind") in ("none", "offscreen"))
+
+
 def edit_settings(sessions: Iterable[SessionRecord | None], condition: str, edit: str) -> str:
     """The keys of one of its edits, varied or held, such as "part = torso"; or nothing."""
     versions = {}

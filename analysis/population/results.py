@@ -24,7 +24,8 @@ _COLUMNS = {
     "anova": f"{_SETTING} measure effect kind test n F df1 df2 p epsilon p_corrected mauchly_p "
     "partial_eta2 generalised_eta2",
     "models": f"{_SETTING} formula x participants trials sd_intercept sd_slope "
-    "correlation sd_by_condition sd_exemplar log_likelihood singular converged",
+    "correlation sd_by_condition sd_slope_by_condition sd_exemplar log_likelihood singular "
+    "converged",
     "coefficients": f"{_SETTING} term estimate se z",
     "scales": f"{_SETTING} scale condition anchor jod se low high wins trials",
     "ratings": f"{_SETTING} condition rating label count",
@@ -99,8 +100,8 @@ def analyse(
             is then 1 where the first was chosen, or the name of the one chosen.
         neutral: The level at which nothing is edited. Conditions on either side of it are compared
             by their distance from it. limen's own sessions record it.
-        random: The mixed model's effects by participant: "full" (intercepts, slopes and an
-            intercept in each condition), "slopes" (the first two) or "intercepts".
+        random: Where `guess` and `lapse` are fixed, the mixed model's effects by participant:
+            "full" (intercepts and slopes, also in each condition), "slopes" or "intercepts".
         **options: Those of `fit`.
 
     Raises:

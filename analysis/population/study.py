@@ -17,9 +17,10 @@ from ..results import Fits
 from ..sources import Source, Tables
 from ..trials import Trial
 from . import answers, cautions, pairs, values
+from .estimators import RANDOM
 from .families import Condition, Family, Setting, cell
 from .findings import Findings, find
-from .mixed import RANDOM, fit_mixed
+from .mixed import fit_mixed
 from .ratings import rating_scales
 from .thresholds import participant_column, threshold_families
 from .wording import joined

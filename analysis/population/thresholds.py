@@ -74,6 +74,12 @@ def _split(fits: list[Fit], neutral: float | None) -> float | None:
     if not any(fit.window for fit in fits):
         return None
     low, high = min(fit.tested[0] for fit in fits), max(fit.tested[1] for fit in fits)
+    # A window can lie wholly to one side of neutral, and its edges then have no distance from it.
+    edges = (
+        [x for fit in fits if (x := getattr(fit.window, side, None)) is not None] or [end]
+        for side, end in (("low", low), ("high", high))
+    )
+    low, high = (float(np.median(each)) for each in edges)
     if neutral is not None and low < neutral < high:
         return neutral
     centres = [fit.window.centre for fit in fits if fit.window and fit.window.centre is not None]

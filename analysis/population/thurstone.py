@@ -5,14 +5,16 @@ just-objectionable difference (JOD).
 """
 
 from collections.abc import Sequence
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from scipy import special
 from scipy.sparse.csgraph import connected_components
 
-from ..curves import Array
+from ..curves import TINY, Array
 from ..errors import DataError
+from .inference import ALPHA, with_holm
 
 MOST_ITEMS = 200
 FEWEST_TO_JACKKNIFE = 3
@@ -20,8 +22,10 @@ _MOST_JACKKNIVES = 50
 _JOD = 1 / special.ndtri(0.75)
 
 
-def scale(choices: pd.DataFrame, items: Sequence[str]) -> pd.DataFrame:
-    """A row for each item: its `jod` above its `anchor`, with `se` and a 95% interval.
+def scale(choices: pd.DataFrame, items: Sequence[str]) -> tuple[pd.DataFrame, list[set[str]]]:
+    """The scale, and the pairs of items that clearly differ after Holm's correction.
+
+    The scale has a row for each item: its `jod` above its `anchor`, with `se` and a 95% interval.
 
     `choices` has the columns `winner`, `loser`, `participant` and `count`.
 
@@ -44,18 +48,24 @@ def scale(choices: pd.DataFrame, items: Sequence[str]) -> pd.DataFrame:
     wins = each.sum(0)
     table = pd.DataFrame({"condition": items, "anchor": None})
     table[["jod", "se", "low", "high"]] = np.nan
+    tests = []
     sets = connected_components(wins, connection="strong")[1]
     for members in (np.flatnonzero(sets == number) for number in np.unique(sets)):
         if len(members) > 1:
-            values, errors, reach = _one_set(each[:, members][:, :, members])
+            values, errors, reach, p = _one_set(each[:, members][:, :, members])
             table.loc[members, "anchor"] = items[members[0]]
             figures = np.column_stack([values, errors, values - reach, values + reach])
             table.loc[members, ["jod", "se", "low", "high"]] = _JOD * figures
-    return table.assign(wins=wins.sum(1).astype(int), trials=(wins + wins.T).sum(1).astype(int))
+            tests += [
+                {"pair": {items[members[a]], items[members[b]]}, "p": p[a, b]}
+                for a, b in combinations(range(len(members)), 2)
+            ]
+    table = table.assign(wins=wins.sum(1).astype(int), trials=(wins + wins.T).sum(1).astype(int))
+    return table, [test["pair"] for test in with_holm(tests) if test["p_holm"] < ALPHA]
 
 
-def _one_set(each: Array) -> tuple[Array, Array, Array]:
-    """Values, their standard errors and their intervals' half-widths, in probits."""
+def _one_set(each: Array) -> tuple[Array, Array, Array, Array]:
+    """Values, standard errors and half-widths of intervals, in probits; and each pair's p."""
     wins = each.sum(0)
     values = np.zeros(len(wins))
     for _ in range(100):
@@ -65,15 +75,22 @@ def _one_set(each: Array) -> tuple[Array, Array, Array]:
             break
     gaps = values[:, None] - values
     weights = (wins + wins.T) * _hazard(gaps) * _hazard(-gaps)
-    errors = np.sqrt(np.append(0, np.linalg.inv(_laplacian(weights)).diagonal()))
-    reach = special.ndtri(0.975) * errors
+    errors = _pair_errors(np.pad(np.linalg.inv(_laplacian(weights)).astype(float), (1, 0)))
+    reach, p = special.ndtri(0.975) * errors, 2 * special.ndtr(-np.abs(gaps) / (errors + TINY))
     each = each[each.any((1, 2))]
     if (people := len(each)) >= FEWEST_TO_JACKKNIFE:
         # One step from the full fit: it stays finite even where a refit would have no maximum.
         moves = np.array([_step(wins - own, values) for own in each])
-        spread = np.sqrt((people - 1) * moves.var(0))
+        spread = _pair_errors((people - 1) * np.cov(moves.T, bias=True))
         reach = np.maximum(reach, special.stdtrit(people - 1, 0.975) * spread)
-    return values, errors, reach
+        p = np.maximum(p, 2 * special.stdtr(people - 1, -np.abs(gaps) / (spread + TINY)))
+    return values, errors[0], reach[0], p
+
+
+def _pair_errors(covariance: Array) -> Array:
+    """The standard error of the difference between each two items."""
+    variances = covariance.diagonal()
+    return np.sqrt(np.maximum(variances[:, None] + variances - 2 * covariance, 0))
 
 
 def _hazard(gaps: Array) -> Array:

@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from ..summary import rounded, unit_suffix
 from .families import Family
 
-# Of a group's JND from adaptive tracks, by whether it is the mixed model's: see docs/groups.md.
-JND_BIAS = {True: "10%", False: "20%"}
 _MINUS = re.compile(r"-(?=\d)")
 _MEASURES = {"level_50": "50% level", "jnd": "JND", "proportion": "share of 1s"}
 

@@ -35,7 +35,7 @@ def of_family(study: Study, findings: Findings) -> Iterator[Plot]:
                 yield _figures(findings, measure)
     if (
         (model := findings.model)
-        and model.solution.converged
+        and model.curves.converged
         and 1 < len(model.conditions) <= len(COLOURS)
     ):
         fits = [m.fit for condition in family.conditions for m in condition.members if m.fit]
@@ -126,7 +126,7 @@ def _curve_axes(
 
 def _modelled(findings: Findings, condition: Condition, ax: Axes, **style: object) -> None:
     family, model = findings.family, findings.model
-    if model and model.solution.converged and condition in model.conditions:
+    if model and model.curves.converged and condition in model.conditions:
         levels = smooth_levels(condition.tested, family.logarithmic)
         levels = levels[levels > 0] if family.logarithmic else levels
         ax.plot(levels, model.share(condition, levels), lw=1.8, **style)  # pyright: ignore

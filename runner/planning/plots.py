@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...analysis.figures import BLUE, COLOURS, GREY, INK, ORANGE, Plot, level_axis
-from ...analysis.population.answers import ALPHA
-from ...analysis.population.inference import Row
+from ...analysis.population.inference import ALPHA, Row
 from ...analysis.population.wording import capital, known
 from .grids import rate_of
 from .results import Plan, records

@@ -11,8 +11,7 @@ import numpy as np
 from scipy import optimize, special
 
 from ...analysis.curves import Array
-from ...analysis.population.answers import ALPHA
-from ...analysis.population.inference import Row
+from ...analysis.population.inference import ALPHA, Row
 from ...experiments.draws import generator
 from .accuracy import Z
 from .cells import Cell, Comparison

@@ -12,7 +12,7 @@ from scipy import special
 
 from ...analysis import DataError
 from ...analysis.curves import Array
-from ...analysis.population.answers import ALPHA
+from ...analysis.population.inference import ALPHA
 from ...analysis.population.study import work_out
 from .sessions import restored
 

@@ -66,3 +66,15 @@ def test_a_whole_visit_is_described_as_it_ran(tmp_path):
 def test_the_export_describes_every_column():
     assert set(_MEANINGS) == set(TRIAL_COLUMNS)
     assert "place of 'condition'" in _MEANINGS["position"]
+
+
+def test_a_rule_that_had_nothing_to_judge_is_not_reported_as_a_screening(tmp_path, session):
+    study = {"exclude": {"catch_accuracy_below": 0.75, "faster_than": 0.2}}
+    rating = {"task": "rating", "condition": "a", "unit": "", "value": 3}
+    session(tmp_path / "untimed", "P1", [rating] * 3, {"a": (1, 1)}, study=study)
+    assert "No exclusion rules were applied." in analyse(tmp_path / "untimed").methods
+    rows = [rating | {"rt": rt} for rt in (0.1, 1, 1)]
+    session(tmp_path / "timed", "P1", rows, {"a": (1, 1)}, study=study)
+    methods = analyse(tmp_path / "timed").methods
+    assert "excluded trials answered in under 0.2 s: that removed 1 trial." in methods
+    assert "catch" not in methods

@@ -1,13 +1,11 @@
-import group_calibration
 import group_references
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, special, stats
 from scipy.special import ndtr
 
 from limen.analysis import DataError, analyse
-from limen.analysis.family import Rates
 from limen.analysis.population import laplace
 
 QUICK = {"trials": "n", "guess": 0, "lapse": 0, "overdispersion": False}
@@ -34,11 +32,11 @@ def design(terms, guess, lapse, trials=20):
     fixed = np.column_stack([level**0, level, condition])
     counts = yes, np.full(len(yes), float(trials))
     indices = person, condition, exemplar
-    return laplace.Design(fixed, level, *counts, *indices, terms, condition, Rates(guess, lapse))
+    return laplace.Design(fixed, level, *counts, *indices, terms, guess, lapse)
 
 
 def test_gradient_is_that_of_the_cost_with_every_term():
-    problem = laplace._Problem(design((0, 1, 2, 3, 4), None, None))
+    problem = laplace._Problem(design(tuple(range(6)), 0.1, 0.05))
     point = problem.start() + 0.1
     expected = optimize.approx_fprime(point, lambda x: problem.cost(x)[0], 1e-6)
     assert problem.cost(point)[1] == pytest.approx(expected, abs=0.01)
@@ -52,16 +50,17 @@ def test_likelihood_with_guesses_and_lapses_is_close_to_the_integral():
         share = 0.1 + 0.85 * ndtr(data.fixed[own] @ found.beta + found.theta[0] * u)
         density = stats.binom.pmf(data.yes[own], 20, share).prod(1) * stats.norm.pdf(u[:, 0])
         total += np.log(integrate.trapezoid(density, u[:, 0]))
-    assert found.log_likelihood == pytest.approx(total, abs=0.1)
+    ways = np.log(special.comb(20, data.yes)).sum()
+    assert found.log_likelihood + ways == pytest.approx(total, abs=0.1)
 
 
 def test_crossed_exemplars_give_the_likelihood_of_dense_algebra():
-    data = design((0, 1, 2, 3, 4), 0, 0)
-    theta, beta = np.array([0.5, 0.2, 0.3, 0.25, 0.4]), np.array([0.1, 1.0, -0.2])
+    data = design(tuple(range(6)), 0, 0)
+    theta, beta = np.array([0.5, 0.2, 0.3, 0.25, 0.15, 0.4]), np.array([0.1, 1.0, -0.2])
     people, cells = np.eye(5)[data.participant], np.eye(10)[2 * data.participant + data.condition]
     slopes = people * data.level[:, None]
     parts = 0.5 * people + 0.2 * slopes, 0.3 * slopes, 0.25 * cells, 0.4 * np.eye(3)[data.exemplar]
-    a = np.hstack(parts)
+    a = np.hstack([*parts, 0.15 * cells * data.level[:, None]])
 
     def cost(u):
         eta = data.fixed @ beta + a @ u
@@ -113,11 +112,3 @@ def test_two_participants_are_too_few(table):
     assert "3 participants or more" in result.warnings[0]
     with pytest.raises(DataError, match="choose from full, slopes, intercepts"):
         analyse(table, random="maximal")
-
-
-def test_model_is_not_misled_by_those_who_never_noticed():
-    found = group_calibration.calibrate(2, 0.85)
-    assert found["share beyond the range"] > 0
-    assert found["the model converges"] == 1
-    assert abs(found["its PSE's error"]) < 0.08
-    assert found["its PSE's error"] > found["error of the mean of those in range"]

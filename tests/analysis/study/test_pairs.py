@@ -1,3 +1,5 @@
+import itertools
+
 import group_references
 import numpy as np
 import pandas as pd
@@ -94,3 +96,19 @@ def test_a_table_of_pairs_follows_the_rules_for_rows():
     assert result.scales.jod.tolist() == pytest.approx([0, 1])
     reasons = result.left_out.groupby("reason").rows.sum().to_dict()
     assert reasons == {"from practice": 9, "not counted": 7, "given twice": 80}
+
+
+def test_equal_conditions_are_seldom_ranked():
+    random, pairs = np.random.default_rng(0), list(itertools.combinations("ABCD", 2))
+    said = [
+        counted(*((a, b, random.binomial(48, 0.5), 48) for a, b in pairs)).answers[0]
+        for _ in range(60)
+    ]
+    unranked = [text for text in said if text.startswith("Not clearly different: A, B, C and D.")]
+    assert len(unranked) >= 54
+
+
+def test_a_ranking_names_its_steps_that_could_be_chance():
+    (answer,) = counted(("a", "b", 22, 40), ("a", "c", 36, 40), ("b", "c", 35, 40)).answers
+    assert answer.startswith("From most to least chosen, a (0.00), b")
+    assert answer.endswith("Not clearly different: a and b.")
