@@ -7,10 +7,9 @@ from .errors import DataError
 
 if TYPE_CHECKING:
     from .bids import export_bids
-    from .fitting import fit
-    from .population.results import Analysis, analyse
+    from .individual.fit import Fit, Fits, fit
     from .report import write_report
-    from .results import Fit, Fits
+    from .study.analyse import Analysis, analyse
 
 __all__ = [
     "Analysis",
@@ -25,12 +24,12 @@ __all__ = [
 
 # These need SciPy or Matplotlib, which running a session or printing help should not wait for.
 _LAZY = {
-    "Analysis": "population.results",
-    "Fit": "results",
-    "Fits": "results",
-    "analyse": "population.results",
+    "Analysis": "study.analyse",
+    "Fit": "individual.fit",
+    "Fits": "individual.fit",
+    "analyse": "study.analyse",
     "export_bids": "bids",
-    "fit": "fitting",
+    "fit": "individual.fit",
     "write_report": "report",
 }
 

@@ -12,13 +12,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .cells import is_missing, numbers
 from .errors import DataError
 from .files import SESSION_FILE, SessionRecord, guarded
-from .population.recorded import table_in
-from .privacy import without_paths
-from .sources import Source, Tables, open_sources
-from .tables import folded, listed
+from .records.privacy import without_paths
+from .study_record import table_in
+from .tables.cells import is_missing, numbers
+from .tables.read import folded, listed
+from .trials.sources import Source, Tables, open_sources
 
 BIDS_VERSION = "1.10.0"
 _LONGEST_LABEL = 40

@@ -2,6 +2,8 @@
 
 A session's folder holds its journal and the files that derive from it: `trials.csv`, `session.json`
 and `stills/*.png`; and once its stimuli have been measured, `measures.csv` and `measures.json`.
+
+A study's exclusion rules: the `[exclude]` table of its file and of `session.json`.
 """
 
 import csv
@@ -254,3 +256,22 @@ class MeasuresRecord(_Record):
     unverified: list[
         str
     ] = []  # conditions whose stimulus may not have been rebuilt as it was shown
+
+
+class ExclusionRules(BaseModel):
+    """What the analysis leaves out. By default, nothing."""
+
+    # Descriptions, since pydantic is slow to find docstrings and every command would wait.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    faster_than: float | None = Field(None, gt=0, description="Trials answered in fewer seconds.")
+    slower_than: float | None = Field(None, gt=0, description="Trials answered in more seconds.")
+    dropped_frames_above: int | None = Field(
+        None, ge=0, description="Trials that dropped more frames."
+    )
+    catch_accuracy_below: float | None = Field(
+        None,
+        gt=0,
+        le=1,
+        description="Participants who got a smaller share of their catch trials right.",
+    )

@@ -13,12 +13,12 @@ import numpy as np
 from editing import apply_edit
 from walks import CMU_WALKS, TOUCHING
 
-from limen.experiments.condition import Exemplar
+from limen.experiments.trials.condition import Exemplar
 from limen.stimuli import Clip, Edit, SceneSettings
 from limen.stimuli.edits import EDITS
 from limen.stimuli.edits.combination import Combination, Step
 from limen.stimuli.edits.motion import motion_of
-from limen.stimuli.motion.blending import cloud
+from limen.stimuli.motion.blending.blend import cloud
 from limen.stimuli.scene import USUAL_SIZE, Actor
 from limen.stimuli.scenes import SCENES
 from limen.stimuli.scenes.walk import Walk

@@ -27,7 +27,7 @@ def crowd(count: int, detail: float, more: str = "") -> Condition:
 
 @contextmanager
 def _watched() -> Iterator[list[mock.Mock]]:
-    from limen.stimuli.render.resources import draw_instanced, gl
+    from limen.stimuli.render.gl_objects import draw_instanced, gl
 
     calls = ((gl, "glDrawArrays"), (gl, "glDrawElements"))
     calls += ((draw_instanced, "glDrawElementsInstancedARB"),)

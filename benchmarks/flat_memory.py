@@ -15,9 +15,9 @@ import numpy as np
 import psutil
 
 from limen.experiments import Study, load_study
-from limen.experiments.trial import Stimulus
-from limen.runner.displays import Offscreen
-from limen.runner.warm_up import warm_up
+from limen.experiments.trials.trial import Stimulus
+from limen.runner.displays.headless import Offscreen
+from limen.runner.displays.preload import warm_up
 
 # Crowds take far longer to draw, so they have one turn in ten.
 PRESETS = (*("throw-speed", "lod-discrimination", "impostor-discrimination") * 3, "crowd-impostors")

@@ -12,9 +12,9 @@ import time
 import numpy as np
 from desk import virtual_desk
 
-from limen.experiments.display import DisplaySettings
+from limen.experiments.study.display_settings import DisplaySettings
 from limen.runner import SessionError
-from limen.runner.window import Window, open_window
+from limen.runner.window.window import Window, open_window
 
 # In another process, so that it sends while the window is busy. Both read the same system clock.
 TYPIST = """

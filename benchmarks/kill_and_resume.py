@@ -22,7 +22,8 @@ from pathlib import Path
 from desk import events
 
 from limen.experiments import Study, load_study
-from limen.runner import records, run_session
+from limen.runner import run_session
+from limen.runner.recording import session_files as records
 
 PROCEDURES = {
     "simple staircase": "procedure = { reversals = 8 }",

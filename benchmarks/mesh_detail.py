@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from editing import apply_edit
 
-from limen.stimuli.characters.detail import simplified
+from limen.stimuli.characters.lod.simplify import simplified
 from limen.stimuli.characters.loft import ellipsoid
 from limen.stimuli.characters.mesh import Mesh
-from limen.stimuli.characters.still import rigid
+from limen.stimuli.characters.static import rigid
 from limen.stimuli.edits import EDITS
 from limen.stimuli.render.context import offscreen_renderer
 from limen.stimuli.scene import Scene

@@ -15,9 +15,9 @@ from limen.stimuli import Scene, SceneSettings, StimulusError
 from limen.stimuli.edits import EDITS
 from limen.stimuli.edits.motion import motion_of, times_shown
 from limen.stimuli.measures.body import jumps_of
-from limen.stimuli.motion.contacts import is_whole, stances
-from limen.stimuli.motion.feet import Skin
-from limen.stimuli.motion.legs import leg_joints
+from limen.stimuli.motion.feet.contacts import is_whole, stances
+from limen.stimuli.motion.feet.leg_ik import leg_joints
+from limen.stimuli.motion.feet.soles import Skin
 from limen.stimuli.scenes import SCENES
 
 CASES = {

@@ -14,8 +14,8 @@ from statsmodels.stats.power import TTestIndPower, TTestPower
 from limen.analysis import analyse
 from limen.experiments import load_study
 from limen.runner import Plan, plan_study
-from limen.runner.planning.people import Population, Typical
-from limen.runner.planning.sessions import Simulation
+from limen.runner.planning.population import Population, Typical
+from limen.runner.planning.simulated_session import Simulation
 
 PARTICIPANTS, PSE, JND = 12, 0.15, 0.03
 _CONDITION = """

@@ -12,7 +12,7 @@ from editing import apply_edit
 
 from limen.stimuli.edits import EDITS
 from limen.stimuli.scene import Scene
-from limen.stimuli.scenes.push import Push
+from limen.stimuli.scenes.push.scene import Push
 
 DIRECTIONS, FORCES = (-135, -90, -45, 0, 45, 90, 135), (1, 2, 3, 4, 5)
 DELAYS, ANGLES = (-0.3, -0.15, 0.07, 0.15, 0.3), (-67, -22, 22, 45, 67)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.spatial import ConvexHull, KDTree
 
 from limen.stimuli.motion import quaternions as quat
-from limen.stimuli.motion.humanoid import SIDES, find_humanoid
-from limen.stimuli.motion.t_pose import t_pose
+from limen.stimuli.motion.skeleton.humanoid import SIDES, find_humanoid
+from limen.stimuli.motion.skeleton.t_pose import t_pose
 from limen.stimuli.scene import Actor, Scene
 
 FPS = 200

@@ -18,10 +18,10 @@ from limen.stimuli import Clip, load_clip
 from limen.stimuli.characters.casting import Cast, CharacterSettings
 from limen.stimuli.characters.rigged import stance
 from limen.stimuli.motion.clip import Pose
-from limen.stimuli.motion.footing import soles
-from limen.stimuli.motion.humanoid import LIMBS, SIDES, find_humanoid, humanoid_or_none
 from limen.stimuli.motion.playback import Playback
-from limen.stimuli.motion.t_pose import t_pose
+from limen.stimuli.motion.skeleton.humanoid import LIMBS, SIDES, find_humanoid, humanoid_or_none
+from limen.stimuli.motion.skeleton.retarget import soles
+from limen.stimuli.motion.skeleton.t_pose import t_pose
 from limen.stimuli.render.context import offscreen_renderer
 from limen.stimuli.scene import Actor, Camera, Scene
 

@@ -17,14 +17,14 @@ import numpy as np
 from desk import Desk
 
 from limen.experiments import load_study
-from limen.experiments.fonts import find_fonts
-from limen.experiments.seat import Answer, Question
+from limen.experiments.checks.fonts import find_fonts
+from limen.experiments.trials.participant_io import Answer, Question
 from limen.runner import run_session
 from limen.runner.errors import Stopped
-from limen.runner.folders import session_folder
-from limen.runner.lettering import Lettering
 from limen.runner.observer import SimulatedObserver
-from limen.runner.sheets import Layout, Sheet
+from limen.runner.recording.folders import session_folder
+from limen.runner.window.page_layout import Layout, Sheet
+from limen.runner.window.text import Lettering
 
 CODE = "scripted"
 REACTION = 0.25  # seconds, at the least

@@ -9,12 +9,12 @@ import sys
 import numpy as np
 
 from limen.experiments import Study, check_study
-from limen.experiments.schedule import Schedule
-from limen.experiments.seat import Seat
-from limen.runner.displays import NoDisplay
-from limen.runner.journal import MemoryJournal
-from limen.runner.loop import run_trials
+from limen.experiments.scheduling.schedule import Schedule
+from limen.experiments.trials.participant_io import Seat
+from limen.runner.displays.headless import NoDisplay
 from limen.runner.observer import SimulatedObserver
+from limen.runner.recording.journal import MemoryJournal
+from limen.runner.session.loop import run_trials
 
 PROCEDURES = {
     "staircase": {"kind": "staircase"},

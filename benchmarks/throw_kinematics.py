@@ -17,8 +17,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from limen.stimuli.errors import StimulusError
 from limen.stimuli.motion.clip import Clip
-from limen.stimuli.motion.humanoid import find_humanoid
-from limen.stimuli.motion.load import load_clip
+from limen.stimuli.motion.loading.load import load_clip
+from limen.stimuli.motion.skeleton.humanoid import find_humanoid
 from limen.stimuli.motion.synthetic.throws import synthetic_throw
 from limen.stimuli.scenes.throw import Throw
 

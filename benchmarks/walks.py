@@ -12,11 +12,11 @@ from scipy.spatial import KDTree
 
 from limen.stimuli import load_clip
 from limen.stimuli.characters.colours import parts_of
+from limen.stimuli.motion.actions.gait_cycle import find_gait_cycle
 from limen.stimuli.motion.clip import Pose
-from limen.stimuli.motion.footing import soles
-from limen.stimuli.motion.gait_cycle import find_gait_cycle
-from limen.stimuli.motion.humanoid import SIDES, find_humanoid
-from limen.stimuli.motion.t_pose import t_pose
+from limen.stimuli.motion.skeleton.humanoid import SIDES, find_humanoid
+from limen.stimuli.motion.skeleton.retarget import soles
+from limen.stimuli.motion.skeleton.t_pose import t_pose
 from limen.stimuli.scene import Actor
 from limen.stimuli.scenes.walk import Walk
 

@@ -13,7 +13,7 @@ from desk import Desk, events, virtual_desk
 from scripted import Script
 
 from limen.experiments import load_study, new_study
-from limen.experiments.seat import Question
+from limen.experiments.trials.participant_io import Question
 
 
 class Whims:

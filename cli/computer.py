@@ -10,7 +10,7 @@ import typer
 from .output import AsJson, print_json, progress_bar
 
 if TYPE_CHECKING:
-    from ..runner.doctor import ComputerCheck
+    from ..runner.tools.doctor import ComputerCheck
 
 
 def doctor(
@@ -21,7 +21,7 @@ def doctor(
     as_json: AsJson = False,
 ) -> None:
     """Say whether this computer can run a study, and what to change."""
-    from ..runner.doctor import check_computer
+    from ..runner.tools.doctor import check_computer
 
     with progress_bar("Stimuli") as progress:
         found = check_computer(study, progress=progress)

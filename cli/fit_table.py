@@ -15,7 +15,7 @@ def print_fits(fits: Sequence["Fit"]) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from ..analysis.summary import further_rows, summary_rows
+    from ..analysis.individual.text import further_rows, summary_rows
 
     for number, (header, rows) in enumerate([summary_rows(fits), *further_rows(fits)]):
         table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
@@ -31,7 +31,7 @@ def print_fits(fits: Sequence["Fit"]) -> None:
 
 def warn_of_fits(fits: Sequence["Fit"]) -> None:
     """A warning that several fits all have is said once."""
-    from ..analysis.summary import printable
+    from ..analysis.individual.text import printable
 
     shared = [text for text in fits[0].warnings if all(text in fit.warnings for fit in fits)]
     shared = shared if len(fits) > 1 else []

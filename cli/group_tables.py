@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING
 from .output import warn
 
 if TYPE_CHECKING:
-    from ..analysis.population.grids import Grid
-    from ..analysis.population.study import Study
+    from ..analysis.group.text_tables import Grid
+    from ..analysis.study.pipeline import Study
 
 
 def print_study(study: "Study") -> None:
     from rich.console import Console
 
-    from ..analysis.measures.wording import ranking
-    from ..analysis.population import grids
-    from ..analysis.summary import printable
+    from ..analysis.group import text_tables
+    from ..analysis.individual.text import printable
+    from ..analysis.predictors.text import ranking
 
     console = Console(highlight=False, markup=False, emoji=False)
     for setting, answers in study.answers():
@@ -24,14 +24,16 @@ def print_study(study: "Study") -> None:
             console.print(printable(str(answer)))
         for findings in (f for f in study.findings if f.family.setting == setting):
             family = findings.family
-            tests = [grid for grid in grids.tests(findings) if grid.measure == family.measures[0]]
-            for grid in [grids.means(findings), *tests] * family.is_group:
-                if grid.measure and len(grid.rows) > grids.MOST_SHOWN:
+            tests = [
+                grid for grid in text_tables.tests(findings) if grid.measure == family.measures[0]
+            ]
+            for grid in [text_tables.means(findings), *tests] * family.is_group:
+                if grid.measure and len(grid.rows) > text_tables.MOST_SHOWN:
                     console.print(f"\n{grid.title}: all {len(grid.rows)} are in --json.")
                 else:
                     print_grid(grid)
         for scale in (scale for scale in study.scales if scale.setting == setting):
-            print_grid(grids.pairs(scale))
+            print_grid(text_tables.pairs(scale))
         for link in (link for link in study.links if link.setting == setting and link.standings):
             print_grid(ranking(link))
         print()
@@ -44,7 +46,7 @@ def print_grid(grid: "Grid") -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from ..analysis.summary import UNDETERMINED, printable
+    from ..analysis.individual.text import UNDETERMINED, printable
 
     def text(cell: list[str]) -> str:
         ends = f"\n[{cell[1]}, {cell[2]}]" if cell[1:] else ""

@@ -77,7 +77,7 @@ def plan(
 ) -> None:
     """Simulate a study: its precision, its minutes, its power, and the best procedure."""
     from ..runner import plan_study
-    from ..runner.planning.page import check_page
+    from ..runner.planning.report import check_page
 
     check_page(out)
     columns = {"level": level, "response": response, "yes": yes, "by": by}
@@ -128,8 +128,8 @@ def _counts(text: str | None) -> list[int] | None:
 def _print_plan(plan: "Plan") -> None:
     from rich.console import Console
 
-    from ..analysis.summary import printable
-    from ..runner.planning import grids
+    from ..analysis.individual.text import printable
+    from ..runner.planning import report
 
     console = Console(highlight=False, markup=False, emoji=False)
     title = f"{plan.study}: simulated observers. ± and brackets are the simulation error, at 95%."
@@ -137,7 +137,7 @@ def _print_plan(plan: "Plan") -> None:
     for line in plan.verdict:
         console.print(printable(line))
     if plan.thresholds.size:
-        print_grid(grids.thresholds(plan))
+        print_grid(report.thresholds(plan))
     for warning in plan.warnings:
         warn(printable(warning))
 

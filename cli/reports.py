@@ -48,8 +48,8 @@ def group(
     **options: Any,
 ) -> None:
     """Print a study's result: group means, comparisons and scales."""
-    from ..analysis.population.results import tabulate
-    from ..analysis.population.study import work_out
+    from ..analysis.study.analyse import tabulate
+    from ..analysis.study.pipeline import work_out
 
     study = work_out(paths, pair=pair, neutral=neutral, random=random, **options)
     if as_json:

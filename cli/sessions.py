@@ -99,7 +99,7 @@ def run(
 @contextmanager
 def _interruptible(simulated: bool | None = None) -> Iterator[None]:
     """After a signal, the exit status is the one that a shell expects. The demo lists no files."""
-    from ..runner.session import Interrupted
+    from ..runner.session.run import Interrupted
 
     try:
         yield

@@ -25,7 +25,7 @@ def list_(
 ) -> None:
     """List what a study can be made of; with KIND, explain every key."""
     from ..experiments import catalogue
-    from ..experiments.plugins import plugged_in
+    from ..experiments.study.plugins import plugged_in
 
     with plugged_in(plugins or ()):
         found = catalogue(kind)

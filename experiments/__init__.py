@@ -1,15 +1,15 @@
 """What a study is: study files, conditions, tasks, procedures and presets."""
 
-from .catalogue import catalogue
-from .check import Check, check_study
-from .condition import Condition
+from .checks.check import Check, check_study
 from .errors import StudyError
 from .procedures import PROCEDURES, Procedure
-from .schema import study_schema
-from .study import Study
-from .study_file import load_study
+from .study.study import Study
+from .studyfile.catalogue import catalogue
+from .studyfile.load import load_study
+from .studyfile.schema import study_schema
+from .studyfile.template import new_study
 from .tasks import TASKS, Task
-from .template import new_study
+from .trials.condition import Condition
 
 __all__ = [
     "PROCEDURES",

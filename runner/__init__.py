@@ -3,19 +3,18 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .demo import run_demo
-from .doctor import ComputerCheck, check_computer
 from .errors import SessionError, UnfinishedSession
-from .preview import preview
-from .rebuild import rebuild_sessions
-from .rename import rename_participant
-from .replay import replay
-from .session import Session, run_session
+from .session.demo import run_demo
+from .session.run import Session, run_session
+from .tools.doctor import ComputerCheck, check_computer
+from .tools.preview import preview
+from .tools.rebuild import rebuild_sessions
+from .tools.rename import rename_participant
+from .tools.replay import replay
 
 if TYPE_CHECKING:
-    from .measuring import measure_trials
-    from .planning.plan import plan_study
-    from .planning.results import Plan
+    from .planning.plan import Plan, plan_study
+    from .tools.measure_trials import measure_trials
 
 __all__ = [
     "ComputerCheck",
@@ -35,7 +34,11 @@ __all__ = [
 ]
 
 # These import much that running a session should not wait for.
-_LAZY = {"Plan": "planning.results", "plan_study": "planning.plan", "measure_trials": "measuring"}
+_LAZY = {
+    "Plan": "planning.plan",
+    "plan_study": "planning.plan",
+    "measure_trials": "tools.measure_trials",
+}
 
 
 def __getattr__(name: str) -> Any:

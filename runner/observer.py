@@ -2,8 +2,8 @@
 
 from pydantic import ValidationError
 
-from ..experiments.condition import Expected
-from ..experiments.seat import Answer, Curves, Question
+from ..experiments.trials.condition import Expected
+from ..experiments.trials.participant_io import Answer, Curves, Question
 from .errors import SessionError
 
 

@@ -6,9 +6,9 @@ from .edits.function import edit
 from .errors import StimulusError
 from .inspection import inspect_file
 from .measures.clips import Measures, measure_clip
-from .motion.bend import bend, joint_index
 from .motion.clip import Clip
-from .motion.load import load_clip
+from .motion.loading.load import load_clip
+from .motion.processing.joint_signals import bend, joint_index
 from .scene import Scene
 from .scenes import SCENES, SceneSettings
 

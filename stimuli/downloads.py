@@ -4,7 +4,7 @@ from pathlib import Path
 
 from .characters.people import fetch_people
 from .errors import StimulusError
-from .motion import cmu
+from .motion.loading import cmu
 
 
 def fetch(name: str) -> Path:

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .characters.gltf import read_character
+from .characters.gltf.reader import read_character
 from .characters.obj import read_obj
-from .characters.still import bounds
+from .characters.static import bounds
 from .errors import StimulusError
 from .motion.formats.read import SUFFIXES, unsupported
-from .motion.humanoid import find_humanoid
-from .motion.load import ClipSettings
-from .motion.placement import Placement
+from .motion.loading.load import ClipSettings
+from .motion.loading.normalise import Placement
+from .motion.skeleton.humanoid import find_humanoid
 
 
 def inspect_file(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .characters.detail import simplified
+from .characters.lod.simplify import simplified
 from .characters.mesh import Character, Mesh
 
 _FEWEST_VERTICES = 2_500  # below this a body starts to look angular

@@ -18,9 +18,9 @@ from .characters.mesh import Character, Colour, Mesh
 from .media.footage import Footage
 from .motion import quaternions as quat
 from .motion.clip import Clip, Pose
-from .motion.humanoid import humanoid_or_none
 from .motion.playback import Playback
 from .motion.route import Route
+from .motion.skeleton.humanoid import humanoid_or_none
 from .quality import FULL, Quality
 from .representation import Copies, Figures, Impostor
 

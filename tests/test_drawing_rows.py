@@ -11,7 +11,7 @@ ROWS = {row.name: row for row in every_row()}
 @pytest.fixture(autouse=True)
 def own_state(renderer, monkeypatch, tmp_path):
     """The rows expect a process of their own, and this one's renderer serves other tests."""
-    from limen.stimuli.render.resources import borrowed_state, gl
+    from limen.stimuli.render.gl_objects import borrowed_state, gl
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(drawing_frames, "_FRAMES", 2)

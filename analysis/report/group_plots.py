@@ -1,24 +1,71 @@
-"""The plots of a whole group."""
+"""The plots of a whole group.
+
+What the axes of a plot are called.
+"""
 
 import textwrap
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..figures import BLUE, COLOURS, GREY, INK, ORANGE, Plot, level_axis, padded, smooth_levels
-from ..population.families import Condition
-from ..population.findings import Findings
-from ..population.pairs import PairScale
-from ..population.study import Study
-from ..population.wording import axis_key, capital, known, measure_name
-from .labels import Labels, labels_of, with_unit
+from ..group.comparisons import Findings
+from ..group.condition_sets import Condition
+from ..group.formatting import axis_key, capital, known, measure_name
+from ..group.paired_comparisons import PairScale
+from ..individual.fit import Fit
+from ..individual.plots import (
+    BLUE,
+    COLOURS,
+    GREY,
+    INK,
+    ORANGE,
+    Plot,
+    level_axis,
+    padded,
+    smooth_levels,
+)
+from ..individual.text import unit_suffix
+from ..study.pipeline import Study
+from ..study_record import task_of
+from ..trials.grouping import Group
 
 MOST_ROWS = 40
 _MOST_DIFFERENCES = 15
 _WIDTH, _HEIGHT = 4.8, 3.1
 _GOLDEN = 0.618034
+
+
+class Labels(NamedTuple):
+    level: str
+    one: str  # the answer that counts as 1
+
+    @property
+    def share(self) -> str:
+        return "Proportion of 1s" if self.one == "“1”" else f"Proportion {self.one}"
+
+
+def with_unit(name: str, unit: str | None) -> str:
+    suffix = unit_suffix(unit).strip()
+    return f"{name} ({suffix})" if suffix else name
+
+
+def labels_of(study: Study, fits: Sequence[Fit]) -> Labels:
+    first: Group = fits[0]._group
+    edits = {fit._group.own_level and fit._group.setting["edit"] for fit in fits}
+    level = (len(edits) == 1 and edits.pop()) or study.options.get("level") or "level"
+    answer = yes = study.options.get("yes")
+    answers = task_of(first.sources[0].session, first.trials[0].run[-1]).get("answers")
+    if first.own_outcome and isinstance(answers, list) and answers:
+        answer = answers[-1]
+    one = (
+        "correct"
+        if fits[0].forced_choice and yes is None
+        else f"“{1 if answer is None else answer}”"
+    )
+    return Labels(with_unit(str(level), first.unit), one)
 
 
 def of_family(study: Study, findings: Findings) -> Iterator[Plot]:

@@ -10,23 +10,25 @@ from typing import Any
 
 import jinja2
 
-from ..figures import Plot
-from ..measures import wording as linked
-from ..measures.link import Link
-from ..population import grids, quality
-from ..population.families import record_of
-from ..population.findings import Findings
-from ..population.grids import Grid
-from ..population.methods import exclusions
-from ..population.recorded import task_of
-from ..population.results import Analysis, tabulate
-from ..population.study import Study, work_out
-from ..population.wording import capital, counted, figure_texts, joined, known, minus
-from ..privacy import without_data_folders
-from ..sources import Tables
-from ..summary import pse_name
-from . import group_plots, individuals, measure_plots, saving, stimulus
-from .labels import labels_of
+from ..group import text_tables
+from ..group.comparisons import Findings
+from ..group.condition_sets import record_of
+from ..group.formatting import capital, counted, figure_texts, joined, known, minus
+from ..group.text_tables import Grid
+from ..individual.plots import Plot
+from ..individual.text import pse_name
+from ..predictors import text as linked
+from ..predictors.thresholds import Link
+from ..records.privacy import without_data_folders
+from ..study import data_quality
+from ..study.analyse import Analysis, tabulate
+from ..study.methods_text import exclusions
+from ..study.pipeline import Study, work_out
+from ..study_record import task_of
+from ..trials.sources import Tables
+from . import files as saving
+from . import group_plots, individual_section, predictor_plots, stimulus_section
+from .group_plots import labels_of
 
 MOST_FITS = 500
 _HEADINGS = {
@@ -47,7 +49,7 @@ class _Part:
     plots: list[Plot]
     grids: list[Grid]
     more: list[Grid]  # folded away
-    pictures: list[stimulus.Picture]
+    pictures: list[stimulus_section.Picture]
     findings: Findings | None = None
     notes: Sequence[str] = ()
 
@@ -73,7 +75,7 @@ def write_report(
     saving.check_page(out)
     study = work_out(paths, most_fits=MOST_FITS, **options)
     analysis, parts = tabulate(study), _parts(study)
-    who, sections = individuals.sections(study)
+    who, sections = individual_section.sections(study)
     # Warnings name files, and a report is made to be passed on.
     recorded = [source.path for source in study.sources if source.path and source.session]
     tables = {
@@ -101,12 +103,16 @@ def _parts(study: Study) -> list[_Part]:
         family, scale = findings.family, findings.scale
         if family.setting.kind == "curve" and not family.is_group:
             continue
-        tests = list(grids.tests(findings))
-        main = [] if scale else [_with_equivalents(grids.means(findings), findings)]
+        tests = list(text_tables.tests(findings))
+        main = [] if scale else [_with_equivalents(text_tables.means(findings), findings)]
         shown = [
-            g for g in tests if g.measure == family.measures[0] and len(g.rows) <= grids.MOST_SHOWN
+            g
+            for g in tests
+            if g.measure == family.measures[0] and len(g.rows) <= text_tables.MOST_SHOWN
         ]
-        more = [grid for grid in (*tests, grids.model(findings)) if grid and grid not in shown]
+        more = [
+            grid for grid in (*tests, text_tables.model(findings)) if grid and grid not in shown
+        ]
         pictured = (
             [series.conditions[-1] for series in scale.series] if scale else family.conditions
         )
@@ -121,7 +127,9 @@ def _parts(study: Study) -> list[_Part]:
                 list(group_plots.of_family(study, findings)),
                 main + shown,
                 more,
-                stimulus.condition_pictures(pictured) if family.setting.kind != "curve" else [],
+                stimulus_section.condition_pictures(pictured)
+                if family.setting.kind != "curve"
+                else [],
                 findings,
             )
         )
@@ -133,7 +141,7 @@ def _parts(study: Study) -> list[_Part]:
                 ["simulated observer"] * setting.simulated
                 + ["synthetic motion"] * any(scale.synthetic for scale in own),
                 [plot for scale in own for plot in group_plots.of_pairs(scale)],
-                [*map(grids.pairs, own)],
+                [*map(text_tables.pairs, own)],
                 [],
                 [],
             )
@@ -146,7 +154,7 @@ def _measures(study: Study, link: Link) -> _Part:
     return _Part(
         ": ".join(filter(None, ("Measures and answers", study.title(link.setting)))),
         ["simulated observer"] * link.setting.simulated + ["synthetic motion"] * synthetic,
-        list(measure_plots.of_link(link, labels_of(study, link.fits).share)),
+        list(predictor_plots.of_link(link, labels_of(study, link.fits).share)),
         [grid for grid in [linked.thresholds(link)] if grid.rows],
         [grid for grid in [linked.ranking(link)] if grid.rows],
         [],
@@ -162,7 +170,9 @@ def _with_equivalents(grid: Grid, findings: Findings) -> Grid:
     for row, condition in zip(grid.rows, findings.family.conditions, strict=True):
         value, low, high, _ = findings.best(condition, "pse")
         groups = [member.fit._group for member in condition.members if member.fit]
-        changes = stimulus.equivalents(groups, value, (low, high) if known(high - low) else None)
+        changes = stimulus_section.equivalents(
+            groups, value, (low, high) if known(high - low) else None
+        )
         rows.append(row | {f"Change in {name}": texts for name, texts in changes.items()})
     return replace(grid, rows=rows)
 
@@ -187,7 +197,7 @@ def _page(
     analysis: Analysis,
     parts: list[_Part],
     who: str | None,
-    sections: list[individuals.Section],
+    sections: list[individual_section.Section],
     tables: dict[str, bytes],
 ) -> str:
     sources = study.sources
@@ -196,7 +206,7 @@ def _page(
     rows = [row for section in sections for row in section.rows]
     asked = (task_of(s, c.name.strip()).get("question") for s in sessions for c in s.conditions)
     used = [trial for trial in study.trials if not trial.left_out]
-    checked = quality.quality(study.trials)
+    checked = data_quality.quality(study.trials)
     return (
         templates()
         .get_template("page.html")
@@ -219,9 +229,9 @@ def _page(
             ),
             checked=checked,
             rules=exclusions(study),
-            quality=grids.quality(checked),
-            limits=quality,
-            left_out=grids.left_out(quality.left_out(study.trials, study.who)),
+            quality=text_tables.quality(checked),
+            limits=data_quality,
+            left_out=text_tables.left_out(data_quality.left_out(study.trials, study.who)),
             sessions=sessions,
             tables=tables,
             version=metadata.version("limen"),
@@ -229,7 +239,7 @@ def _page(
     )
 
 
-def _columns(rows: list[individuals.Row]) -> list[str]:
+def _columns(rows: list[individual_section.Row]) -> list[str]:
     """The cells that some row fills; the PSE and the JND show even if none does."""
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     always = ("pse", "jnd")

@@ -35,14 +35,14 @@ def renderer() -> Any:
 def screen(size: Size) -> int:
     """Binds a framebuffer that stands for a window's."""
     renderer()
-    from limen.stimuli.render.resources import Canvas, gl
+    from limen.stimuli.render.gl_objects import Canvas, gl
 
     gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, framebuffer := Canvas(size, 1).drawn)
     return framebuffer
 
 
 def screenshot(size: Size) -> np.ndarray:
-    from limen.stimuli.render.resources import gl
+    from limen.stimuli.render.gl_objects import gl
 
     gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, screen(size))
     pixels = gl.glReadPixels(0, 0, *size, gl.GL_RGBA, gl.GL_UNSIGNED_BYTE)
@@ -72,7 +72,7 @@ def scenes_of(study: Any, condition: Any, level: float) -> list[Any]:
 
 def player(scenes: Sequence[Any], size: Size) -> Draw:
     """Loads them, to draw them side by side as the window does."""
-    from limen.runner.monitor import row_corners
+    from limen.runner.window.monitor import row_corners
 
     screen(size)
     own, corners = renderer(), row_corners(len(scenes), scenes[0].size, size)
@@ -93,7 +93,7 @@ def moments(scene: Any, count: int) -> list[float]:
 
 def frame_times(draw: Draw, times: Sequence[float]) -> list[float]:
     """Each frame is finished before the next is begun."""
-    from limen.stimuli.render.finish import wait_until_drawn
+    from limen.stimuli.render.postprocess import wait_until_drawn
 
     ends = [clock()]
     for time in times:

@@ -17,7 +17,7 @@ _COVER = np.array([[-1.0, -1, 0], [3, -1, 0], [-1, 3, 0]])  # a triangle over th
 
 
 def bare_player(scene: Any, times: Sequence[float], screen: int) -> Draw:
-    from limen.stimuli.render.resources import gl
+    from limen.stimuli.render.gl_objects import gl
 
     whole = (0, 0, *scene.size)
     several, plain = _framebuffer(gl, scene.size, 4), _framebuffer(gl, scene.size, 0)
@@ -89,7 +89,7 @@ def _uniforms(scene: Any) -> dict[str, Any]:
 
 
 def _program(gl: Any, vertex: str, fragment: str, uniforms: dict[str, Any]) -> int:
-    from limen.stimuli.render.resources import Program
+    from limen.stimuli.render.gl_objects import Program
 
     program = Program(vertex, fragment, (), _ATTRIBUTES)
     program.use(**uniforms)

@@ -57,7 +57,7 @@ def _same_pixels(ours: np.ndarray, theirs: np.ndarray) -> Agreement:
 def _presets_with_light(quick: bool) -> list[str]:
     """Those with impostors refuse it."""
     from limen.experiments import StudyError, load_study
-    from limen.experiments.display import light_quality
+    from limen.experiments.study.display_settings import light_quality
 
     def takes_it(preset: str) -> bool:
         try:
@@ -69,7 +69,7 @@ def _presets_with_light(quick: bool) -> list[str]:
 
 
 def _in_quality(name: str, preset: str, quick: bool) -> Job:
-    from limen.experiments.display import set_quality
+    from limen.experiments.study.display_settings import set_quality
 
     study = study_of(preset, quick)
     set_quality(study.conditions, name)

@@ -29,8 +29,8 @@ class _Seen:
 
 def _reel(study: Any, scenes: list[Any]) -> Any:
     """A reel of these scenes side by side, as the window has them."""
-    from limen.runner.monitor import row_corners
-    from limen.stimuli.render.reel import Interval, Reel
+    from limen.runner.window.monitor import row_corners
+    from limen.stimuli.render.trial_film import Interval, Reel
 
     size, panel = study.display.size, scenes[0].size
     length = max(scene.duration for scene in scenes)
@@ -47,7 +47,7 @@ class _Stopwatch:
         self._seen: set[tuple[str, int, float]] = set()
 
     def answer(self, observer: Any, question: Any) -> Any:
-        from limen.experiments.seat import Answer
+        from limen.experiments.trials.participant_io import Answer
 
         answer = Answer(question.simulate(observer.curve))
         if question.style == "question" and question.options:
@@ -62,8 +62,8 @@ class _Stopwatch:
             raise Stopped
 
     def present(self, display: Any, stimuli: Any, cue: str) -> Any:
-        from limen.experiments.trial import Presentation
-        from limen.stimuli.render.finish import wait_until_drawn
+        from limen.experiments.trials.trial import Presentation
+        from limen.stimuli.render.postprocess import wait_until_drawn
 
         own = display._staging._announced[0][0]
         if self._is_new(own) and own in stimuli and self._answered:
@@ -86,9 +86,9 @@ class _Stopwatch:
 
 def _session(preset: str, quick: bool) -> Job:
     from limen.runner import run_session
-    from limen.runner.displays import Offscreen
+    from limen.runner.displays.headless import Offscreen
     from limen.runner.observer import Observer
-    from limen.runner.records import Records
+    from limen.runner.recording.session_files import Records
 
     logging.getLogger("limen").setLevel(logging.ERROR)
     screen(screen_size(quick))
@@ -116,7 +116,7 @@ def _session(preset: str, quick: bool) -> Job:
 
 
 def _scenes(study: Any, rows: list[Any]) -> list[Any]:
-    from limen.experiments.trial import Stimulus
+    from limen.experiments.trials.trial import Stimulus
 
     panel = study.display.panel(len(rows), study.display.size)
     return [Stimulus(study.condition(name), *rest).scene(panel) for name, *rest in rows]

@@ -47,7 +47,7 @@ def _bayes(overdispersion: bool, name: str, quick: bool) -> Job:
     import pandas as pd
 
     from limen.analysis import fit
-    from limen.analysis.priors import _flat_width
+    from limen.analysis.psychometric.priors import _flat_width
 
     table, guess = _first_group(name)
     frame = pd.DataFrame(table, columns=["level", "yes", "trials"])

@@ -13,8 +13,8 @@ from scipy.special import ndtr
 from .kinds import Agreement, Job, Row
 
 if TYPE_CHECKING:
-    from limen.analysis.curves import Counts
-    from limen.analysis.likelihood import Problem
+    from limen.analysis.psychometric.curves import Counts
+    from limen.analysis.psychometric.maximum_likelihood import Problem
 
 SIGMAS_A_WIDTH = 3.2897072539
 _GUESS, _REFITS = 0.5, 1000
@@ -25,10 +25,9 @@ _TABLE = np.column_stack([np.linspace(0, 1, 9), [31, 29, 35, 38, 46, 52, 58, 58,
 
 def limen_fit(counts: "Counts", guess: float) -> tuple["Problem", np.ndarray]:
     """`--method ml` up to its best curve: several starts, rising and falling."""
-    from limen.analysis.curves import SHAPES, Axis, Counts
-    from limen.analysis.family import Family, Rates
-    from limen.analysis.forms import Sigmoid
-    from limen.analysis.likelihood import likeliest
+    from limen.analysis.psychometric.curves import SHAPES, Axis, Counts, Sigmoid
+    from limen.analysis.psychometric.maximum_likelihood import likeliest
+    from limen.analysis.psychometric.parameters import Family, Rates
 
     axis, forms = Axis.over(counts.levels, False), (Sigmoid(SHAPES["normal"], r) for r in (1, 0))
     placed = Counts(axis.position(counts.levels), counts.yes, counts.trials)
@@ -77,7 +76,7 @@ def same_fits(
 
 
 def _our_refits(case: str, quick: bool) -> Job:
-    from limen.analysis.curves import Counts
+    from limen.analysis.psychometric.curves import Counts
 
     problem, best = limen_fit(Counts(*_TABLE.T), _GUESS)
     # The levels run from 0 to 1, as limen's positions do.

@@ -31,8 +31,7 @@ def _noises(quick: bool) -> list[float]:
 
 def _ours(grid: str, quick: bool) -> Job:
     from limen.experiments.procedures.base import Search
-    from limen.experiments.procedures.posterior import _tables
-    from limen.experiments.procedures.quest import QuestPlus
+    from limen.experiments.procedures.quest import QuestPlus, _tables
 
     _, thresholds, slopes, guesses, lapses = (side.tolist() for side in _sides(grid))
     rule = QuestPlus(

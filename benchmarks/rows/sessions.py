@@ -12,7 +12,7 @@ from .worker import clock
 
 if TYPE_CHECKING:
     from limen.experiments import Study
-    from limen.runner.planning.sessions import Simulation
+    from limen.runner.planning.simulated_session import Simulation
 
 _PSE, _SIGMA, _JND_A_SIGMA = 1.43, 0.12, 0.6744897502
 _STARTS = {"ascending": 1.0, "descending": 2.0}
@@ -38,8 +38,8 @@ def throw_study(settings: str = "", conditions: str = "a") -> "Study":
 
 def _simulation(study: "Study") -> "Simulation":
     """As `limen plan` runs it."""
-    from limen.runner.planning.people import Population, Typical
-    from limen.runner.planning.sessions import Simulation
+    from limen.runner.planning.population import Population, Typical
+    from limen.runner.planning.simulated_session import Simulation
 
     typical = Typical(_PSE, _SIGMA * _JND_A_SIGMA, 0, 0, logarithmic=False, way=1)
     people = Population(({condition.name: typical for condition in study.conditions},), 0.5, 0)
@@ -47,7 +47,7 @@ def _simulation(study: "Study") -> "Simulation":
 
 
 def _ours(case: str, quick: bool) -> Job:
-    from limen.analysis.dataset import read_data
+    from limen.analysis.trials.load import read_data
 
     simulation = _simulation(throw_study())
 

@@ -13,10 +13,10 @@ from pydantic.fields import FieldInfo
 
 from limen.cli.app import app
 from limen.experiments import PROCEDURES, TASKS, catalogue
-from limen.experiments.condition import Expected
-from limen.experiments.layout import CONDITION_KEYS, SECTIONS, TOP_KEYS
-from limen.experiments.spreadsheet_file import Spreadsheet
-from limen.experiments.visit import BlockSettings, Group, Item, PracticeSettings
+from limen.experiments.study.session_design import BlockSettings, Group, Item, PracticeSettings
+from limen.experiments.studyfile.known_keys import CONDITION_KEYS, SECTIONS, TOP_KEYS
+from limen.experiments.studyfile.spreadsheet import Spreadsheet
+from limen.experiments.trials.condition import Expected
 from limen.stimuli import EDITS, SCENES
 
 PAGE = Path(__file__).parents[1] / "reference.md"

@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import Field
 
-from .axis import Axis
 from .base import MOST_TRIALS, PROCEDURES, Procedure, Range, Search, Track
+from .scale import Axis
 
 _USUAL_COUNT = 5
 

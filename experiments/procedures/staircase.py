@@ -7,8 +7,8 @@ from typing import Literal, Self, TypeVar
 
 from pydantic import Field, PositiveFloat, PrivateAttr, field_validator
 
-from .axis import MOST_LISTED, Axis, Scale, exact
 from .base import MOST_TRIALS, PROCEDURES, Procedure, Range, Search, Track
+from .scale import MOST_LISTED, Axis, Scale, exact
 
 _STEP_SHARES = (Fraction(1, 5), Fraction(1, 10), Fraction(1, 20))  # of the range
 _STRONGER, _WEAKER = 1, -1

@@ -9,14 +9,13 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..condition import Condition
-from ..draws import generator
-from ..keys import Key
-from ..procedures.axis import Axis
-from ..seat import Answer, Curves, Question, Seat
-from ..series import Listed, Series
-from ..trial import Response, Shown, Stimulus, Trial
-from ..words import Label, Prose, fill
+from ..procedures.scale import Axis
+from ..trials.condition import Condition
+from ..trials.participant_io import Answer, Curves, Question, Seat
+from ..trials.random import generator
+from ..trials.screen_text import Key, Label, Prose, fill
+from ..trials.series import Listed, Series
+from ..trials.trial import Response, Shown, Stimulus, Trial
 from .base import TASKS, Task
 
 _LESS, _MORE, _DONE = range(3)

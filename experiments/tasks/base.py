@@ -9,13 +9,12 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ...stimuli.registry import Kind, Registry
-from ..condition import Condition
-from ..draws import generator
-from ..keys import Key
-from ..seat import Curves, Option, Question, Seat, numbered
-from ..series import Series
-from ..trial import Response, Shown, Stimulus, Trial
-from ..words import Label, Pages, Prose, fill
+from ..trials.condition import Condition
+from ..trials.participant_io import Curves, Option, Question, Seat, numbered
+from ..trials.random import generator
+from ..trials.screen_text import Key, Label, Pages, Prose, fill
+from ..trials.series import Series
+from ..trials.trial import Response, Shown, Stimulus, Trial
 
 _SCATTER = 0.17  # of a scale: a simulated observer's standard deviation
 

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from ..trial import Stimulus, Trial
-from ..words import Prose
+from ..trials.screen_text import Prose
+from ..trials.trial import Stimulus, Trial
 from .base import TASKS
-from .several import PickOne
+from .multi_stimulus import PickOne
 
 
 @TASKS.register("odd-one-out")

@@ -5,10 +5,9 @@ from string import digits
 import numpy as np
 from pydantic import Field
 
-from ..keys import Key
-from ..seat import Curves, numbered
-from ..trial import Trial
-from ..words import Label, Prose
+from ..trials.participant_io import Curves, numbered
+from ..trials.screen_text import Key, Label, Prose
+from ..trials.trial import Trial
 from .base import TASKS, Task, step_near
 
 

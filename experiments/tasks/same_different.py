@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from ..seat import Seat
-from ..trial import Response, Trial
-from ..words import Label, Prose
+from ..trials.participant_io import Seat
+from ..trials.screen_text import Label, Prose
+from ..trials.trial import Response, Trial
 from .base import TASKS
-from .several import Several
+from .multi_stimulus import Several
 
 
 @TASKS.register("same-different")

@@ -1,6 +1,6 @@
 """The `yes-no` task."""
 
-from ..words import Label, Prose
+from ..trials.screen_text import Label, Prose
 from .base import TASKS, Task
 
 

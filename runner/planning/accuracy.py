@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...analysis.curves import Array
-from ...analysis.population.inference import Row
+from ...analysis.group.hypothesis_tests import Row
+from ...analysis.psychometric.curves import Array
 from ...experiments import Study
 from ...stimuli.scene import USUAL_SIZE
-from .cells import Cell
-from .people import Population
-from .pools import Pool
+from .contrasts import Cell
+from .observer_pool import Pool
+from .population import Population
 
 Z = 1.959964
 _MOST_MORE_MISSING = 0.1

@@ -9,17 +9,16 @@ from typing import Any
 import numpy as np
 
 from ...analysis import DataError
-from ...analysis.dataset import Data, read_data
-from ...analysis.groups import Group
-from ...analysis.model import Model
-from ...analysis.population.cautions import unusable
-from ...analysis.population.thresholds import participant_column
-from ...analysis.population.wording import counted
-from ...analysis.results import Fit
-from ...analysis.sources import Tables
-from ...analysis.tables import folded, listed
+from ...analysis.group.condition_sets import participant_column
+from ...analysis.group.formatting import counted
+from ...analysis.individual.fit import Fit, Model
+from ...analysis.study.warnings import unusable
+from ...analysis.tables.read import folded, listed
+from ...analysis.trials.grouping import Group
+from ...analysis.trials.load import Data, read_data
+from ...analysis.trials.sources import Tables
 from ...experiments import Condition, Study
-from .people import Typical
+from .population import Typical
 
 FEWEST_FOR_A_SPREAD = 4
 _INTERVAL_IN_ERRORS = 3.92

@@ -5,31 +5,46 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...analysis.population.inference import Row
-from ...analysis.sources import Tables
+from ...analysis.group.hypothesis_tests import Row
+from ...analysis.trials.sources import Tables
 from ...experiments import Study, load_study
+from ..displays.protocols import Progress
 from ..errors import SessionError
-from ..seating import Progress
-from . import accuracy, designs, power, verdict
-from .cells import Cell, Comparison, find_cells, find_comparison
+from . import accuracy, designs, power, summary
+from .contrasts import Cell, Comparison, find_cells, find_comparison
+from .observer_pool import Pool, simulate
 from .options import Options, check
-from .people import Population
 from .pilot import Pilot, read_pilot
-from .pools import Pool, simulate
-from .results import Plan
-from .sessions import Simulation
-from .significance import analysed
+from .population import Population
+from .power import analysed
+from .result import PlanResult
+from .simulated_session import Simulation
 from .workers import Job, Workers, open_workers, pack
 
 _BATCH = 10  # observers in a job; fixed, so that no number depends on how many cores there are
 _FEWEST_IN_A_GROUP = 20
 _FEW = 100  # observers of a design, below which its errors are themselves in doubt
 _FEWER_FOR_OTHERS, _FEWER_CHECKS = 4, 8  # than there are observers of the study as written
+
+
+class Plan(PlanResult):
+    """What simulated observers say of a study. docs/planning.md lists the tables' columns."""
+
+    def write(self, out: str | PathLike[str]) -> Path:
+        """Writes it as one self-contained page, and gives that path.
+
+        Raises:
+            DataError: If a file is in the way that is not an earlier plan.
+        """
+        from .report import write_page  # Matplotlib is slow to import
+
+        return write_page(self, Path(out))
 
 
 def plan_study(
@@ -198,8 +213,8 @@ class _Planner:
             power=pd.DataFrame(powers),
             procedures=pd.DataFrame(_procedures(rows) if rows[1:] else []),
         )
-        warnings = [*verdict.warnings(plan, self._study, self._cells), *self._notes]
-        return replace(plan, verdict=verdict.verdict(plan, self._varied), warnings=warnings)
+        warnings = [*summary.warnings(plan, self._study, self._cells), *self._notes]
+        return replace(plan, verdict=summary.verdict(plan, self._varied), warnings=warnings)
 
     def _power(
         self, comparison: Comparison, pools: list[Pool], rows: list[Row], workers: Workers

@@ -2,23 +2,36 @@
 
 Where somebody lacks a threshold, the analysis tests by its mixed model, which is too slow to fit to
 every study. A t test stands in; a sample is analysed in full, and shows how the two tests relate.
+
+Weights that cancel the luck of a pool of simulated observers, and the doubt that is left.
+
+A pool is small, and all the studies drawn from it share its luck. Most of that luck is known: who
+was drawn, and how their answers fell. These are control variates, in the form of weights.
+
+The analysis's tests, for many studies at once.
+
+A result is the normal score with the test's p, and positive if the second condition is higher.
 """
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, special
 
-from ...analysis.curves import Array
-from ...analysis.population.inference import ALPHA, Row
-from ...experiments.draws import generator
+from ...analysis import DataError
+from ...analysis.group.hypothesis_tests import ALPHA, Row
+from ...analysis.psychometric.curves import Array
+from ...analysis.study.pipeline import work_out
+from ...experiments.trials.random import generator
 from .accuracy import Z
-from .cells import Cell, Comparison
-from .people import Population
-from .pools import Pool
-from .significance import holm_bar, score, t_tests
-from .weights import measure_effect
+from .contrasts import Cell, Comparison
+from .observer_pool import Pool
+from .population import Population
+from .simulated_session import restored
+
+_LEAST_P = 1e-300
 
 SIZES = (3, 4, 5, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 50, 60, 80, 100, 140, 200)  # a group
 _STUDIES, _FEWEST_STUDIES, _MOST_TESTS = 10_000, 500, 100_000
@@ -27,6 +40,143 @@ _RARE = 0.005  # a share of studies whose test is not worth checking
 # A pool's skew and tails are luck too. In normal pools they add up to this share of a binomial's
 # variance: so much for each unit of power, and so much besides.
 _SHAPE = (0.3, 0.05)
+
+
+@dataclass(frozen=True)
+class Effect:
+    """The measured difference, second less first, on the axis of the test."""
+
+    mean: float
+    sd: float  # among people; between groups, the root of their summed variances
+    doubt: float  # the standard error of mean / sd
+    weights: dict[int, Array]  # of the people in each group that it concerns
+
+
+def _contrasts(comparison: Comparison) -> dict[int, dict[Cell, int]]:
+    found: dict[int, dict[Cell, int]] = {}
+    for cell, sign in ((comparison.first, -1), (comparison.second, 1)):
+        found.setdefault(cell.group, {})[cell] = sign
+    return found
+
+
+class _Part:
+    """One group's share in the difference: a figure for each of its people, and their weights."""
+
+    def __init__(
+        self, signs: dict[Cell, int], values: dict[Cell, Array], pool: Pool, population: Population
+    ) -> None:
+        group = next(iter(signs)).group
+        self.values = np.sum([sign * values[cell] for cell, sign in signs.items()], axis=0)
+        offset, luck, variance = np.zeros((3, len(self.values)))
+        for cell, sign in signs.items():
+            own = pool.figures[cell.key]
+            step = own["true_jnd"] / (own["true_pse"] if cell.family.logarithmic else 1)
+            offset += sign * own["offset"]
+            luck += sign * step * own["luck"]
+            variance += step**2 * own["luck_variance"]
+        spread = population.variance(group, {c.condition.name: sign for c, sign in signs.items()})
+        # In the population, each of these has a mean of exactly 0.
+        known = np.array([offset, offset**2 - spread, luck, luck**2 - variance, offset * luck])
+        known = known[known.std(1) > 1e-12 * np.abs(known).max(1)]
+        known /= known.std(1, keepdims=True)
+        self._known = np.column_stack([np.ones(len(offset)), *known])
+        least = np.linalg.lstsq(self._known.T, np.eye(len(known) + 1)[0])[0]
+        self.weights = np.maximum(least, 0) / np.maximum(least, 0).sum()
+
+    def mean(self, values: Array) -> float:
+        weights = self.weights[seen := ~np.isnan(values)]
+        return float(weights @ values[seen] / weights.sum()) if weights.any() else math.nan
+
+    def variance_of_mean(self, values: Array) -> float:
+        """What the weights leave of it."""
+        values = np.nan_to_num(values) / np.mean(~np.isnan(values))
+        left = values - self._known @ np.linalg.lstsq(self._known, values)[0]
+        return float(
+            left @ left / (len(left) - self._known.shape[1]) * (self.weights @ self.weights)
+        )
+
+
+def measure_effect(
+    comparison: Comparison, values: dict[Cell, Array], pool: Pool, population: Population
+) -> Effect:
+    signs = _contrasts(comparison)
+    parts = [_Part(own, values, pool, population) for own in signs.values()]
+    weights = {group: part.weights for group, part in zip(signs, parts, strict=True)}
+    means = [part.mean(part.values) for part in parts]
+    offs = [part.values - mean for part, mean in zip(parts, means, strict=True)]
+    variances = [part.mean(off**2) for part, off in zip(parts, offs, strict=True)]
+    difference, sd = sum(means), math.sqrt(sum(variances))
+    if not sd > 1e-9 * abs(difference):
+        return Effect(difference, math.nan, math.nan, weights)
+    doubt = sum(
+        part.variance_of_mean(off / sd - difference / sd**3 / 2 * (off**2 - variance))
+        for part, off, variance in zip(parts, offs, variances, strict=True)
+    )
+    return Effect(difference, sd, math.sqrt(doubt), weights)
+
+
+def score(p: Array | float) -> Array:
+    """Of a two-sided p, without a sign."""
+    return -special.ndtri(np.maximum(p, _LEAST_P) / 2)
+
+
+@dataclass(frozen=True)
+class _Moments:
+    """For each study and size: how many have a figure, their mean, and its variance."""
+
+    count: Array
+    mean: Array
+    variance: Array
+
+    @classmethod
+    def of(cls, values: Array, sizes: Sequence[int]) -> "_Moments":
+        known = ~np.isnan(values)
+        values, starts = np.where(known, values, 0), [0, *sizes[:-1]]
+        count, total, squares = (
+            np.add.reduceat(x, starts, axis=1, dtype=float).cumsum(1)
+            for x in (known, values, values**2)
+        )
+        scatter = squares - total**2 / count
+        scatter[scatter < 1e-12 * squares] = 0
+        return cls(count, total / count, scatter / (count - 1) / count)
+
+
+def t_tests(first: Array, second: Array, paired: bool, sizes: Sequence[int]) -> Array:
+    """`inference.t_test` of each row, on its first so many people; NaN if there is no test."""
+    with np.errstate(all="ignore"):
+        if paired:
+            gaps = _Moments.of(second - first, sizes)
+            difference, variance, df = gaps.mean, gaps.variance, gaps.count - 1
+        else:
+            a, b = _Moments.of(first, sizes), _Moments.of(second, sizes)
+            difference, variance = b.mean - a.mean, a.variance + b.variance
+            df = variance**2 / (a.variance**2 / (a.count - 1) + b.variance**2 / (b.count - 1))
+        t = np.where(variance > 0, difference / np.sqrt(variance), np.nan)
+        return np.sign(t) * score(2 * special.stdtr(df, -np.abs(t)))
+
+
+def holm_bar(others: Array) -> Array:
+    """The score that one more test has to pass, beside those along the first axis."""
+    left = 1 + (~np.isnan(others)).sum(0)
+    bars, going = score(ALPHA / np.arange(1, len(others) + 2)), np.ones(left.shape, bool)
+    for strongest in -np.sort(-np.abs(others), axis=0):
+        going &= strongest > bars[left - 1]
+        left = left - going
+    return bars[left - 1]
+
+
+def analysed(names: tuple[str, str], sessions: Sequence[bytes]) -> float:
+    """What `limen group` says of a pair in one whole study; NaN if it has no test."""
+    sources = [restored(session, str(place)) for place, session in enumerate(sessions)]
+    try:
+        findings = work_out(sources, most_fits=10**6).findings
+    except DataError:  # nobody is left
+        return math.nan
+    for row in (row for own in findings for row in own.comparisons if "p" in row):
+        if row["measure"] in ("pse", "setting") and {row["first"], row["second"]} == set(names):
+            sign = np.sign(row["difference"]) * (1 if row["first"] == names[1] else -1)
+            return float(sign * score(row["p"]))
+    return math.nan
 
 
 class Studies:

@@ -15,8 +15,8 @@ import joblib
 from threadpoolctl import ThreadpoolController
 
 from ...stimuli.scenes import SceneSettings
+from ..displays.protocols import Progress
 from ..errors import SessionError
-from ..seating import Progress
 
 Job = tuple[bytes, Any]  # a packed function, and its argument
 

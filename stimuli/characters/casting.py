@@ -12,16 +12,16 @@ from ..files import find_file, name_file
 from ..motion import quaternions as quat
 from ..motion.clip import Clip, Pose
 from ..motion.formats.read import GLTF, unsupported
-from ..motion.humanoid import SIDES, find_humanoid, humanoid_or_none, with_roles
-from ..motion.placement import HUMAN_LEG, find_unit
-from ..motion.retarget import retarget
-from ..motion.t_pose import t_pose
+from ..motion.loading.normalise import HUMAN_LEG, find_unit
+from ..motion.skeleton.humanoid import SIDES, find_humanoid, humanoid_or_none, with_roles
+from ..motion.skeleton.retarget import retarget
+from ..motion.skeleton.t_pose import t_pose
 from ..registry import Source
 from . import rigged
+from .builtin.mannequin import PALM, mannequin
+from .builtin.stick_and_points import point_lights, stick_figure
 from .colours import ColourName, recoloured
-from .figures import point_lights, stick_figure
-from .gltf import read_character
-from .mannequin import PALM, mannequin
+from .gltf.reader import read_character
 from .mesh import Character
 from .people import person
 

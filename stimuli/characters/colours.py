@@ -1,7 +1,11 @@
-"""Recolours the parts of a character."""
+"""Recolours the parts of a character.
+
+Prepares a mesh so that each of its copies can have colours of its own.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Annotated
 
 import numpy as np
@@ -9,12 +13,14 @@ from PIL import ImageColor
 from pydantic import AfterValidator
 
 from ..errors import StimulusError, suggest
-from ..motion.humanoid import SIDES, humanoid_or_none
+from ..motion.skeleton.humanoid import SIDES, humanoid_or_none
 from .mesh import Character, Mesh
 
 # Each begins at a joint, and ends where a later one begins.
 _LIMB_PARTS = {"arms": "shoulder", "hands": "hand", "legs": "hip", "feet": "foot"}
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+
+_MOST_DYE = 1.5  # as in the shaders
 
 
 def _known(colour: str) -> str:
@@ -72,3 +78,15 @@ def _untextured(mesh: Mesh, vertices: np.ndarray) -> Mesh:
     owners = 0 if mesh.surface_of is None else mesh.surface_of
     owners = owners + len(mesh.surfaces) * vertices[mesh.triangles].all(axis=1)
     return replace(mesh, surfaces=(*mesh.surfaces, *plain), surface_of=owners)
+
+
+@lru_cache(8)
+def undyed(character: Character, groups: tuple[tuple[str, ...], ...]) -> Mesh:
+    """Black in these groups of parts, where `dyes` keeps their light and dark instead."""
+    mesh, parts = character.mesh, parts_of(character)
+    dyes = np.zeros((len(mesh.vertices), len(groups)))
+    for index, names in enumerate(groups):
+        for mask in (parts[name] for name in names if parts[name].any()):
+            dyes[mask] = 0
+            dyes[mask, index] = np.minimum(shades_of(mesh, mask), _MOST_DYE)
+    return replace(mesh, colours=mesh.colours * ~dyes.any(axis=1, keepdims=True), dyes=dyes)

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..motion import quaternions as quat
 from ..motion.clip import Clip, Pose
-from ..motion.humanoid import SIDES, find_humanoid
-from ..motion.t_pose import t_pose
+from ..motion.skeleton.humanoid import SIDES, find_humanoid
+from ..motion.skeleton.t_pose import t_pose
 from .mesh import Character
 
 

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from ..motion.clip import Clip, Pose
-from ..motion.feet import Feet, Skin
-from ..motion.humanoid import SIDES, find_humanoid
+from ..motion.feet.soles import Feet, Skin
+from ..motion.skeleton.humanoid import SIDES, find_humanoid
 from .hull import outermost
 from .mesh import Character, Mesh
 

@@ -7,17 +7,17 @@ import numpy as np
 
 from ..errors import StimulusError
 from ..motion import quaternions as quat
-from ..motion.arrange import repeated, rolled
+from ..motion.actions.gait_cycle import find_gait_cycle
 from ..motion.clip import Clip, Pose
-from ..motion.gait_cycle import find_gait_cycle
-from ..motion.humanoid import SIDES, find_humanoid
 from ..motion.playback import Playback
-from ..motion.seam import closed
+from ..motion.processing.close_loop import closed
+from ..motion.processing.transforms import repeated, rolled
+from ..motion.skeleton.humanoid import SIDES, find_humanoid
 from ..motion.synthetic.sole import Sole
 from ..motion.synthetic.stride import USUAL_STRIDE
 from ..motion.synthetic.walk import pace, upper_body, walking
+from .builtin.mannequin import mannequin
 from .casting import Cast, CharacterSettings
-from .mannequin import mannequin
 from .mesh import Character
 
 BUILT_IN = "a synthetic walk"

@@ -8,7 +8,8 @@ from pydantic import Field, model_validator
 
 from ..errors import StimulusError
 from ..motion import quaternions as quat
-from ..motion.angles import (
+from ..motion.processing.close_loop import shifted
+from ..motion.processing.joint_signals import (
     about_mean,
     band_of,
     from_vectors,
@@ -17,7 +18,6 @@ from ..motion.angles import (
     swung_further,
     vectors_from,
 )
-from ..motion.seam import shifted
 from ..scene import Actor, Scene
 from .base import EDITS
 from .motion import Motion, PoseEdit, frames_shown, motion_of, with_motion

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..errors import StimulusError
 from ..motion import quaternions as quat
-from ..motion.arrange import repeated
-from ..motion.blending import Pairing, Stride, blended, paired, share_in
+from ..motion.actions.gait_cycle import find_gait_cycle
+from ..motion.blending.arithmetic import Mixed, footed, material_of
+from ..motion.blending.blend import Pairing, Stride, blended, paired, share_in
 from ..motion.clip import Clip
-from ..motion.gait_cycle import find_gait_cycle
-from ..motion.laps import LAPS
-from ..motion.load import ClipSettings
-from ..motion.mixing import Mixed, footed, material_of
+from ..motion.loading.load import ClipSettings
+from ..motion.processing.root_motion import LAPS
+from ..motion.processing.transforms import repeated
 from ..scene import Actor, Scene
 from ..scenes.base import describe_clip
 from .base import EDITS

@@ -5,13 +5,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from ..characters.detail import simplified
 from ..characters.hull import outermost
+from ..characters.lod.simplify import simplified
+from ..characters.lod.welding import count_points
 from ..characters.mesh import Character
-from ..characters.welding import count_points
 from ..errors import StimulusError
 from ..motion import quaternions as quat
-from ..motion.stiff import Outline, joint_order, moving, shaping_joints, stiffened
+from ..motion.processing.skeleton_lod import Outline, joint_order, moving, shaping_joints, stiffened
 from ..scene import Actor, Scene
 from .actors import ActorEdit
 from .base import EDITS

@@ -8,11 +8,11 @@ import numpy as np
 from ..characters.soles import sole_meshes
 from ..errors import StimulusError
 from ..motion import quaternions as quat
-from ..motion.angles import ahead
 from ..motion.clip import Clip, Pose
-from ..motion.contacts import is_whole, stances
-from ..motion.feet import touch
-from ..motion.locking import lock_feet
+from ..motion.feet.contacts import is_whole, stances
+from ..motion.feet.foot_lock import lock_feet
+from ..motion.feet.soles import touch
+from ..motion.processing.joint_signals import ahead
 from ..scene import Actor, Scene
 from .base import EDITS
 from .motion import Motion, PoseEdit, frames_shown, motion_of, times_shown, with_motion

@@ -10,8 +10,8 @@ from ..measures.movement import moments_of
 from ..motion import quaternions as quat
 from ..motion.clip import Pose
 from ..motion.playback import SETTLING, Playback
+from ..motion.processing.scrambling import with_places
 from ..motion.route import Route
-from ..motion.scrambling import with_places
 from ..scene import Actor, Scene
 from .base import EDITS
 from .lights import LightsEdit, travels, with_lights

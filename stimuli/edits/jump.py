@@ -9,9 +9,17 @@ from pydantic import Field
 from scipy.interpolate import CubicSpline
 
 from ..errors import StimulusError
-from ..motion.flight import GRAVITY
-from ..motion.jump import Jump, Launch, find_jump, launch_of, moments_at
-from ..motion.relaunch import RISES, Relaunched, relaunched
+from ..motion.actions.jump import (
+    RISES,
+    Jump,
+    Launch,
+    Relaunched,
+    find_jump,
+    launch_of,
+    moments_at,
+    relaunched,
+)
+from ..motion.feet.contacts import GRAVITY
 from ..scene import Actor, Scene
 from .base import EDITS
 from .motion import MotionEdit, motion_of, with_motion

@@ -8,11 +8,11 @@ import numpy as np
 from ..characters.mesh import Character
 from ..errors import StimulusError
 from ..motion import quaternions as quat
-from ..motion.arrange import unpadded
 from ..motion.clip import Clip, Pose, Skeleton
-from ..motion.humanoid import humanoid_or_none
 from ..motion.playback import SETTLING
-from ..motion.scrambling import travel, with_places
+from ..motion.processing.scrambling import travel, with_places
+from ..motion.processing.transforms import unpadded
+from ..motion.skeleton.humanoid import humanoid_or_none
 from ..scene import Actor, Scene
 from .base import Edit
 

@@ -6,10 +6,17 @@ import numpy as np
 
 from ..errors import StimulusError
 from ..motion import quaternions as quat
-from ..motion.angles import Part, about_mean, from_vectors, joints_of, swung_further, without_jitter
 from ..motion.clip import Clip, Pose
-from ..motion.laps import LAPS
-from ..motion.steps import ankle_swings, scaled_steps
+from ..motion.feet.step_length import ankle_swings, scaled_steps
+from ..motion.processing.joint_signals import (
+    Part,
+    about_mean,
+    from_vectors,
+    joints_of,
+    swung_further,
+    without_jitter,
+)
+from ..motion.processing.root_motion import LAPS
 from ..scene import Actor, Scene
 from ..scenes import SceneSettings
 from .base import EDITS

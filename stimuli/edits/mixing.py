@@ -12,11 +12,11 @@ from ..characters.mesh import Character
 from ..characters.walker import captured_walker
 from ..errors import StimulusError
 from ..motion.clip import Clip
-from ..motion.feet import Feet
-from ..motion.humanoid import find_humanoid
-from ..motion.load import ClipSettings
+from ..motion.feet.soles import Feet
+from ..motion.loading.load import ClipSettings
 from ..motion.playback import Playback
-from ..motion.retarget import retarget
+from ..motion.skeleton.humanoid import find_humanoid
+from ..motion.skeleton.retarget import retarget
 from ..scene import Scene
 from .motion import MotionEdit
 

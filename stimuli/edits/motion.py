@@ -11,15 +11,15 @@ from ..characters.soles import feet_of
 from ..errors import StimulusError
 from ..measures.body import body_faults
 from ..motion import quaternions as quat
-from ..motion.angles import vectors_from
-from ..motion.arrange import padded, unpadded
 from ..motion.clip import Clip, Pose
-from ..motion.contacts import find_contacts
-from ..motion.feet import Feet
-from ..motion.humanoid import find_humanoid
-from ..motion.laps import LAPS, in_place, over_ground
-from ..motion.locking import keep_feet
+from ..motion.feet.contacts import find_contacts
+from ..motion.feet.foot_lock import keep_feet
+from ..motion.feet.soles import Feet
 from ..motion.playback import SETTLING, Playback
+from ..motion.processing.joint_signals import vectors_from
+from ..motion.processing.root_motion import LAPS, in_place, over_ground
+from ..motion.processing.transforms import padded, unpadded
+from ..motion.skeleton.humanoid import find_humanoid
 from ..scene import Actor, Scene
 from .base import Edit
 

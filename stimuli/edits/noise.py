@@ -6,10 +6,9 @@ import numpy as np
 from pydantic import Field
 
 from ..motion import quaternions as quat
-from ..motion.angles import joints_of
-from ..motion.bend import turned_by
-from ..motion.humanoid import SIDES
-from ..motion.laps import LAPS
+from ..motion.processing.joint_signals import joints_of, turned_by
+from ..motion.processing.root_motion import LAPS
+from ..motion.skeleton.humanoid import SIDES
 from ..scene import Actor, Scene
 from .band_gain import BandEdit, Hertz
 from .base import EDITS

@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 
 from ..errors import StimulusError
 from ..motion.playback import SETTLING
-from ..motion.scrambling import delayed, lags, with_places
+from ..motion.processing.scrambling import delayed, lags, with_places
 from ..scene import Actor, Scene
 from .base import EDITS
 from .lights import LightsEdit, path_of, recorded

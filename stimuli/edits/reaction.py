@@ -4,11 +4,11 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 
 from ..errors import StimulusError
-from ..motion.pushing import heading
+from ..motion.actions.push import heading
 from ..scene import Scene
 from ..scenes import SceneSettings
-from ..scenes.push import Push
-from ..scenes.push_material import MOST_ANGLE, MOST_DELAY, TARGET, PushScene
+from ..scenes.push.scene import Push
+from ..scenes.push.sources import MOST_ANGLE, MOST_DELAY, TARGET, PushScene
 from .base import EDITS, Edit
 
 _LEAST_DISPLACEMENT = 0.02  # metres

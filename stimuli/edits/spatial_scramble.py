@@ -7,8 +7,8 @@ from pydantic import Field
 
 from ..measures.movement import moments_of
 from ..motion import quaternions as quat
+from ..motion.processing.scrambling import scrambling_shifts, with_places
 from ..motion.route import Route
-from ..motion.scrambling import scrambling_shifts, with_places
 from ..scene import Scene
 from .base import EDITS
 from .lights import LightsEdit, recorded, with_lights

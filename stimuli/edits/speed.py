@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ..errors import StimulusError
-from ..motion.humanoid import find_humanoid
 from ..motion.playback import SETTLING, Playback
+from ..motion.skeleton.humanoid import find_humanoid
 from ..scene import Actor, Scene
 from .base import EDITS, Edit
 

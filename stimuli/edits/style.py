@@ -9,11 +9,11 @@ from pydantic import Field, model_validator
 
 from ..characters.walker import BUILT_IN, pace_in_words
 from ..errors import StimulusError, suggest
+from ..motion.blending.arithmetic import Mixed, footed, made_of, material_of, progress
+from ..motion.blending.gait_style import Axis, Gait, find_axis, summed
 from ..motion.clip import Clip
-from ..motion.laps import LAPS, over_ground
-from ..motion.load import ClipSettings
-from ..motion.mixing import Mixed, footed, made_of, material_of, progress
-from ..motion.styles import Axis, Gait, find_axis, summed
+from ..motion.loading.load import ClipSettings
+from ..motion.processing.root_motion import LAPS, over_ground
 from ..scene import Actor, Scene
 from ..scenes import SceneSettings
 from ..scenes.walkers import WalkerSettings

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..motion.humanoid import SIDES
+from ..motion.skeleton.humanoid import SIDES
 from ..scene import Scene
 from ..scenes.throw import BALL, THROWER, measure_release, scale_release
 from .base import EDITS, Edit

@@ -6,10 +6,10 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
+from ..motion.blending.arithmetic import Mixed, material_of
+from ..motion.blending.transition import SHORTEST, Join, crossed, find_join, joined, length_in
 from ..motion.clip import Clip
-from ..motion.joining import SHORTEST, Join, crossed, find_join, joined, length_in
-from ..motion.load import ClipSettings
-from ..motion.mixing import Mixed, material_of
+from ..motion.loading.load import ClipSettings
 from ..scene import Actor, Scene
 from ..scenes import SceneSettings
 from ..scenes.base import describe_clip

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from ..errors import StimulusError
-from ..motion.bend import joint_index, turned_by
 from ..motion.clip import Clip
-from ..motion.humanoid import SIDES
+from ..motion.processing.joint_signals import joint_index, turned_by
+from ..motion.skeleton.humanoid import SIDES
 from ..scene import Actor, Scene
 from .base import EDITS
 from .motion import Motion, PoseEdit, added_turns, motion_of, with_motion

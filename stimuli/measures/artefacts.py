@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.ndimage import minimum_filter1d
 
-from ..motion.flight import TOUCHING
+from ..motion.feet.contacts import TOUCHING
 from .kinematics import RATE, Kinematics, smoothed
 from .result import Measure, over_time
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ..motion import quaternions as quat
-from ..motion.flight import GRAVITY
+from ..motion.feet.contacts import GRAVITY
 from .contact_forces import SMOOTHING
 
 

@@ -8,7 +8,7 @@ from scipy.ndimage import maximum_filter1d, median_filter
 
 from ..motion import quaternions as quat
 from ..motion.clip import Pose
-from ..motion.humanoid import SIDES, Humanoid, find_humanoid
+from ..motion.skeleton.humanoid import SIDES, Humanoid, find_humanoid
 from ..scene import Scene
 
 _SCREEN, _MOST_MOMENTS = 60, 7200

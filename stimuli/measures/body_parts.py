@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..motion import quaternions as quat
-from ..motion.humanoid import ADULT_LEG, SIDES
+from ..motion.skeleton.humanoid import ADULT_LEG, SIDES
 from .kinematics import (
     JOINTS,
     MARKERS,

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..motion.clip import Clip
-from ..motion.feet import Feet
-from ..motion.load import load_clip
-from ..motion.t_pose import t_pose
+from ..motion.feet.soles import Feet
+from ..motion.loading.load import load_clip
+from ..motion.skeleton.t_pose import t_pose
 from .artefacts import foot_skating, is_on_the_spot, jerk
 from .comparison import compare, comparison_notes
 from .kinematics import kinematics_of, same_skeleton

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..motion.alignment import cloud_distances, floor_move, time_warp, windows
+from ..motion.processing.time_warp import cloud_distances, floor_move, time_warp, windows
 from .kinematics import (
     RATE,
     Kinematics,

@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter1d
 from scipy.optimize import nnls
 
 from ..motion import quaternions as quat
-from ..motion.flight import GRAVITY
+from ..motion.feet.contacts import GRAVITY
 
 # Seconds: the standard deviation of a Gaussian, which passes half the power at 5.3 Hz. Unlike a
 # Butterworth filter it does not ring, so it turns no possible force into an impossible one.

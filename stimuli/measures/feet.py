@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..motion.footing import soles
-from ..motion.humanoid import SIDES, humanoid_or_none
+from ..motion.skeleton.humanoid import SIDES, humanoid_or_none
+from ..motion.skeleton.retarget import soles
 from ..scene import Actor, Scene
 
 _RATE, _MOST_MOMENTS = 120, 2400

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..render.impostors.cards import Dealer
+from ..render.impostors.billboards import Dealer
 from ..scene import Actor, Scene
 from .size import middle_of
 

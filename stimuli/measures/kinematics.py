@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 from ..errors import StimulusError
 from ..motion import quaternions as quat
 from ..motion.clip import Clip, Pose, Skeleton
-from ..motion.feet import Feet
-from ..motion.humanoid import LIMBS, SIDES, Humanoid, humanoid_or_none
+from ..motion.feet.soles import Feet
+from ..motion.skeleton.humanoid import LIMBS, SIDES, Humanoid, humanoid_or_none
 
 RATE = 120  # samples a second
 LONGEST = 600.0  # seconds

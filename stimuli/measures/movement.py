@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from ..motion.humanoid import humanoid_or_none
+from ..motion.skeleton.humanoid import humanoid_or_none
 from ..scene import Scene
 
 Tracks = dict[tuple[str, str], np.ndarray]

@@ -14,10 +14,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ..errors import StimulusError
-from ..motion.arrange import mirrored
 from ..motion.clip import Clip
-from ..motion.humanoid import find_humanoid
-from ..motion.load import load_clip
+from ..motion.loading.load import load_clip
+from ..motion.processing.transforms import mirrored
+from ..motion.skeleton.humanoid import find_humanoid
 from .body_parts import FRAME_RATE, LEAST_SPREADS, PARTS, STEP, features
 from .densities import MODELS, Density, fit_density, require_model
 from .kinematics import Kinematics, kinematics_of, mean_turns

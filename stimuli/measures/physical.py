@@ -7,10 +7,10 @@ import numpy as np
 
 from ..errors import StimulusError
 from ..motion.clip import Clip, Pose
-from ..motion.flight import TOUCHING, flights, supports
-from ..motion.humanoid import humanoid_or_none
-from ..motion.mass import masses_of
-from ..motion.t_pose import t_pose
+from ..motion.feet.contacts import TOUCHING, flights, supports
+from ..motion.skeleton.humanoid import humanoid_or_none
+from ..motion.skeleton.mass import masses_of
+from ..motion.skeleton.t_pose import t_pose
 from . import ballistics, contact_forces
 from .contact_forces import FRICTION, Load
 from .result import Measure, over_time

@@ -8,9 +8,9 @@ from statistics import fmean
 import numpy as np
 
 from ..characters.soles import feet_of
-from ..characters.still import STILL
+from ..characters.static import STILL
 from ..motion.clip import Pose
-from ..motion.feet import Feet
+from ..motion.feet.soles import Feet
 from ..motion.route import Route
 from ..scene import Actor, Scene
 from .artefacts import foot_skating, jerk

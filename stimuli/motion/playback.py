@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from . import quaternions as quat
 from .clip import Clip, Pose
-from .humanoid import humanoid_or_none
-from .t_pose import t_pose
+from .skeleton.humanoid import humanoid_or_none
+from .skeleton.t_pose import t_pose
 
 _EASE = 0.15  # seconds of the clip over which it starts from rest, and comes to rest
 _FADE = 0.5  # seconds of the clip over which the idle gives way, and returns

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..characters.mesh import Mesh
 from ..scene import Camera, Light, Size
+from .gl_objects import ATTRIBUTES, Canvas, Programs, Stream, gl
 from .meshes import MeshPainter
-from .resources import ATTRIBUTES, Canvas, Programs, Stream, gl
 
 _KEPT = 6  # the most stimuli that a trial has
 _WHOLE_PICTURE = Mesh.rigid(

@@ -57,8 +57,8 @@ def require_libraries(*names: str) -> None:
 
 def window_renderer() -> "Renderer":
     """A renderer in the context of the window that was just opened."""
+    from .gl_objects import require_version
     from .renderer import Renderer
-    from .resources import require_version
 
     require_version()
     return Renderer()

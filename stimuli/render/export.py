@@ -14,7 +14,7 @@ from ..errors import StimulusError
 from ..files import drafted
 from ..motion.formats.bvh_writer import write_bvh
 from ..scene import Scene
-from .reel import Interval, Reel
+from .trial_film import Interval, Reel
 
 MOST_GIF_PIXELS = 10**9  # over all its frames, which are held in memory together
 

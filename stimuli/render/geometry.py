@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from ..characters.mesh import Mesh, Surface
-from .resources import ATTRIBUTES, MAX_BONES, gl, point_at
+from .gl_objects import ATTRIBUTES, MAX_BONES, gl, point_at
 
 _WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
 

@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..characters.dyes import undyed
+from ..characters.colours import undyed
 from ..characters.mesh import Character, Mesh
 from ..motion.playback import Playback
 from ..representation import Copies, Figures
 from ..scene import Actor, Scene
 from .geometry import Batch, Geometry
-from .resources import ATTRIBUTES, Programs, Stream
+from .gl_objects import ATTRIBUTES, Programs, Stream
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,11 +11,11 @@ from ..quality import QUALITIES
 from ..representation import Figures
 from ..scene import FURTHEST, NEAREST, Camera, Scene
 from .backdrops import BackdropPainter, ground_uniforms
-from .flats import FlatPainter
+from .gl_objects import Canvas, Program, Stream, borrowed_state, gl, samples_for
+from .images import FlatPainter
+from .impostors.atlas import Sheet
 from .impostors.painter import CardPainter, Deck
-from .impostors.sheet import Sheet
 from .meshes import MeshPainter, Posed
-from .resources import Canvas, Program, Stream, borrowed_state, gl, samples_for
 
 
 class Renderer:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..characters.loft import ellipsoid
-from ..motion.flight import GRAVITY
+from ..motion.feet.contacts import GRAVITY
 from ..scene import Scene
 
 RADIUS = 0.0335

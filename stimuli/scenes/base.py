@@ -11,11 +11,12 @@ import numpy as np
 from pydantic import model_validator
 
 from ..motion.clip import Clip
-from ..motion.load import ClipSettings
+from ..motion.loading.load import ClipSettings
 from ..registry import Kind, Registry
 from ..scene import Camera, Light, Scene
-from .framing import frame, light_for
-from .look import (
+from .camera.auto_frame import frame, light_for
+from .camera.placement import Subject, placed, subject_of
+from .camera.settings import (
     BackgroundSettings,
     CameraSettings,
     GroundSettings,
@@ -23,7 +24,6 @@ from .look import (
     direction,
     lost_lights,
 )
-from .viewpoint import Subject, placed, subject_of
 
 LOOK = ("camera", "light", "ground", "background")
 

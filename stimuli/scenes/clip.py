@@ -7,13 +7,13 @@ import numpy as np
 
 from ..characters.casting import Cast, CharacterSettings
 from ..motion import quaternions as quat
-from ..motion.arrange import padded, unpadded
-from ..motion.humanoid import humanoid_or_none
-from ..motion.load import ClipSettings
+from ..motion.loading.load import ClipSettings
 from ..motion.playback import SETTLING, Playback
+from ..motion.processing.transforms import padded, unpadded
+from ..motion.skeleton.humanoid import humanoid_or_none
 from ..scene import Actor, Scene
 from .base import SCENES, SceneSettings, Stage, describe_clip, file_warnings
-from .framing import box_around, frame, light_for, outline
+from .camera.auto_frame import box_around, frame, light_for, outline
 
 ACTOR = "actor"
 

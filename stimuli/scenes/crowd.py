@@ -10,13 +10,13 @@ from PIL import ImageColor
 from pydantic import Field, model_validator
 
 from ..characters.colours import parts_of
-from ..characters.detail import simplified
+from ..characters.lod.simplify import simplified
 from ..characters.mesh import Character
 from ..motion.route import Route
 from ..representation import DYES, Copies
 from ..scene import Actor, Camera, Scene
 from .base import SCENES, Stage, file_warnings
-from .framing import light_for
+from .camera.auto_frame import light_for
 from .walk import WALKER
 from .walkers import WalkerSettings
 

@@ -27,7 +27,7 @@ from ..media.footage import Footage, footage_of, is_video, require_room
 from ..media.patterns import LEVEL, files_by_level
 from ..scene import Camera, Flat, Light, Scene
 from .base import SCENES, SceneSettings, Stage
-from .look import rgb
+from .camera.settings import rgb
 
 MOST_FILES = 1000
 FURTHEST_LEVEL = 1e9

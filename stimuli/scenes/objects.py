@@ -9,20 +9,20 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, PlainSerializer, PlainValidator, model_validator
 
-from ..characters.gltf import read_character
+from ..characters.builtin.town_house import town_house
+from ..characters.gltf.reader import read_character
 from ..characters.mesh import Character
 from ..characters.obj import read_obj
-from ..characters.still import STILL, bounds, rigid, standing
-from ..characters.town_house import town_house
+from ..characters.static import STILL, bounds, rigid, standing
 from ..errors import StimulusError
 from ..files import find_file, name_file
 from ..motion import quaternions as quat
 from ..motion.formats.read import GLTF, unsupported
-from ..motion.placement import Axis
+from ..motion.loading.normalise import Axis
 from ..motion.route import Route
 from ..scene import Actor, Scene
 from .base import SCENES, Stage
-from .view import ViewSettings
+from .fixed_distance import ViewSettings
 
 OBJECT = "object"
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..errors import StimulusError, built_in
 from ..motion import quaternions as quat
-from ..motion.load import ClipSettings
-from ..motion.shared_placement import (
+from ..motion.loading.load import ClipSettings
+from ..motion.loading.shared_placement import (
     NEARBY,
     SAME_HEADING,
     angle_between,
@@ -20,11 +20,11 @@ from ..motion.shared_placement import (
 )
 from ..scene import USUAL_SIZE, Camera, Scene
 from .base import SceneSettings, Stage
+from .camera.auto_frame import light_for
+from .camera.placement import placed
 from .clip import AnyClip
-from .framing import light_for
+from .fixed_distance import ViewSettings
 from .throw import Throw
-from .view import ViewSettings
-from .viewpoint import placed
 
 
 def prepare_together(

@@ -12,17 +12,17 @@ from ..characters.casting import CharacterSettings
 from ..characters.mesh import Mesh
 from ..errors import StimulusError
 from ..motion import quaternions as quat
+from ..motion.actions.throw import action_around, fastest_hand, wrist_speed
 from ..motion.clip import Clip
-from ..motion.humanoid import SIDES, find_humanoid
-from ..motion.load import ClipSettings
+from ..motion.loading.load import ClipSettings
 from ..motion.playback import Playback
+from ..motion.skeleton.humanoid import SIDES, find_humanoid
 from ..motion.synthetic.throws import synthetic_throw
-from ..motion.throwing import action_around, fastest_hand, wrist_speed
 from ..scene import Actor, Prop, Scene
 from . import ball
 from .base import SCENES, SceneSettings, Stage, describe_clip, file_warnings
-from .framing import box_around, frame, light_for, outline
-from .look import angles_of
+from .camera.auto_frame import box_around, frame, light_for, outline
+from .camera.settings import angles_of
 
 THROWER, BALL = "thrower", "ball"
 

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from ..motion.route import Route
 from ..scene import Actor, Scene
 from .base import SCENES, Stage
-from .view import ViewSettings
+from .fixed_distance import ViewSettings
 from .walkers import WalkerSettings
 
 WALKER = "walker"

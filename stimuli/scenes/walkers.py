@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 
 from ..characters.casting import CharacterSettings
 from ..characters.walker import Walker, built_in_walker, captured_walker
-from ..motion.load import ClipSettings
-from ..motion.placement import SharedPlacement
+from ..motion.loading.load import ClipSettings
+from ..motion.loading.normalise import SharedPlacement
 from .base import LOOK, SceneSettings, describe_clip
 
 

@@ -15,10 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from limen.experiments import load_study
-from limen.runner import SessionError, disk, run_session
-from limen.runner.folders import session_folder
-from limen.runner.journal import Journal
-from limen.runner.provenance import file_hash, find_inputs
+from limen.runner import SessionError, run_session
+from limen.runner.recording import disk
+from limen.runner.recording.folders import session_folder
+from limen.runner.recording.journal import Journal
+from limen.runner.recording.provenance import file_hash, find_inputs
 
 
 @pytest.mark.parametrize("supported", [True, False])

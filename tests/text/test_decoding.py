@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from limen.analysis import DataError
-from limen.analysis.tables import read_table
+from limen.analysis.tables.read import read_table
 from limen.experiments import load_study
 from limen.experiments.presets import preset_file
 from limen.stimuli import load_clip

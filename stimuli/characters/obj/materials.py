@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ...errors import StimulusError
-from ..gltf_materials import to_srgb
+from ..gltf.materials import to_srgb
 from ..images import BadImage, ImageReader
 from ..mesh import Surface
 from .contents import Contents

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..gltf_normals import directions
+from ..gltf.primitives import directions
 
 
 def area_normals(points: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ import numpy as np
 
 from ...errors import StimulusError
 from ...motion import quaternions as quat
-from ..gltf_normals import directions
+from ..gltf.primitives import directions
 from ..mesh import Character, Mesh, Surface
-from ..still import rigid
+from ..static import rigid
 from .contents import FLAT, UNSTATED, Contents
 from .materials import Materials, Paint
 from .polygons import area_normals, triangulated

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..collapses import NEVER, collapses
+from ..lod.collapses import NEVER, collapses
 from ..mesh import Mesh
 from .sheet import Sheet
 

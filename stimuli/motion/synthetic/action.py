@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 
 from .. import quaternions as quat
 from ..clip import Clip
-from ..ik import two_bone
+from ..skeleton.ik import two_bone
 from .balance import centre_of_mass, sway
 from .curves import Curve
 from .feet import Foot, FootPath

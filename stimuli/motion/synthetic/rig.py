@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..clip import Skeleton
-from ..humanoid import SIDES
+from ..skeleton.humanoid import SIDES
 
 THIGH, SHIN = 0.43, 0.42
 # From the ankle: the joint of the toes, and the point on the floor that the heel rocks on.

@@ -9,8 +9,8 @@ import numpy as np
 
 from .. import quaternions as quat
 from ..clip import Clip, Pose
-from ..humanoid import SIDES
-from ..ik import two_bone
+from ..skeleton.humanoid import SIDES
+from ..skeleton.ik import two_bone
 from .action import carried
 from .curves import Curve
 from .feet import Foot

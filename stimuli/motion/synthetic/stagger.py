@@ -10,7 +10,7 @@ import numpy as np
 from scipy.integrate import cumulative_trapezoid
 
 from ..clip import Clip
-from ..humanoid import SIDES
+from ..skeleton.humanoid import SIDES
 from .action import carried
 from .curves import Curve, Signal
 from .feet import Foot

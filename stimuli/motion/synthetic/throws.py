@@ -3,8 +3,8 @@
 from functools import cache
 from typing import Literal
 
-from ..arrange import mirrored
 from ..clip import Clip
+from ..processing.transforms import mirrored
 from .overarm import OVERARM
 from .underarm import UNDERARM
 

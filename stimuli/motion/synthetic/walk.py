@@ -13,8 +13,8 @@ import numpy as np
 from ...errors import StimulusError
 from .. import quaternions as quat
 from ..clip import Clip, Pose
-from ..humanoid import ADULT_LEG, LIMBS, SIDES, find_humanoid
-from ..ik import two_bone
+from ..skeleton.humanoid import ADULT_LEG, LIMBS, SIDES, find_humanoid
+from ..skeleton.ik import two_bone
 from .curves import Signal
 from .rig import JOINTS, RIG
 from .sole import Sole

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ...quality import FULL
+from ..gl_objects import Canvas, Programs, Stream, gl, samples_for
 from ..meshes import MeshPainter, Posed, mesh_of
-from ..resources import Canvas, Programs, Stream, gl, samples_for
-from .cards import CORNERS
-from .sheet import Atlas, Sheet
+from .atlas import Atlas, Sheet
+from .billboards import CORNERS
 from .textures import Maps
 from .views import cell_axes
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from ...representation import Figures
 from ...scene import Actor, Scene
+from ..gl_objects import Programs, Stream, gl
 from ..meshes import MeshPainter, packed_colours
-from ..resources import Programs, Stream, gl
 from . import store
+from .atlas import KEPT_BYTES, Atlas, Sheet
 from .baking import bake, shrink
-from .cards import Dealer
-from .sheet import KEPT_BYTES, Atlas, Sheet
+from .billboards import Dealer
 from .textures import Maps
 
 _SCALED_BYTES = 800_000_000  # of those that are kept from before the session

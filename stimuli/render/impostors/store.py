@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from ...cache import cache_folder
+from ..gl_objects import shader_source
 from ..meshes import mesh_of
-from ..resources import shader_source
-from .sheet import Sheet
+from .atlas import Sheet
 
 MOST_BYTES = 2_000_000_000  # then those that were used longest ago make room
 

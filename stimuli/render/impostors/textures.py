@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import numpy as np
 
 from ...errors import GraphicsError
-from ..resources import gl
-from .sheet import MIPMAPS, Atlas, Sheet
+from ..gl_objects import gl
+from .atlas import MIPMAPS, Atlas, Sheet
 
 _FORM = gl.GL_RGBA, gl.GL_UNSIGNED_BYTE
 

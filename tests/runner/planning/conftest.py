@@ -1,8 +1,8 @@
 import pytest
 
 from limen.experiments import load_study
-from limen.runner.planning.people import Population, Typical
-from limen.runner.planning.sessions import Simulation
+from limen.runner.planning.population import Population, Typical
+from limen.runner.planning.simulated_session import Simulation
 
 CONDITION = """
 [[condition]]

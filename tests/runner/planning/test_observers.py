@@ -5,11 +5,11 @@ from scipy.special import ndtr
 
 from limen.analysis import DataError, fit
 from limen.runner import run_session
-from limen.runner.planning.cells import find_cells
-from limen.runner.planning.people import Population, Typical
+from limen.runner.planning.contrasts import find_cells
+from limen.runner.planning.observer_pool import simulate
 from limen.runner.planning.pilot import read_pilot
-from limen.runner.planning.pools import simulate
-from limen.runner.planning.sessions import Simulation
+from limen.runner.planning.population import Population, Typical
+from limen.runner.planning.simulated_session import Simulation
 
 FASTER = "range = [1.0, 2.0]\nexpected = { pse = 1.5, jnd = 0.075 }"
 SLOWER = "range = [1.0, 0.5]\nexpected = { pse = 0.7, jnd = 0.035, lapse = 0 }"

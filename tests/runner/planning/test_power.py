@@ -7,10 +7,9 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from limen.runner import SessionError
-from limen.runner.planning.cells import find_cells, find_comparison
-from limen.runner.planning.pools import simulate
-from limen.runner.planning.power import participants_needed
-from limen.runner.planning.significance import analysed, holm_bar, score, t_tests
+from limen.runner.planning.contrasts import find_cells, find_comparison
+from limen.runner.planning.observer_pool import simulate
+from limen.runner.planning.power import analysed, holm_bar, participants_needed, score, t_tests
 
 FASTER, SLOWER = "range = [1.0, 2.0]", "range = [1.0, 0.5]"
 GROUPS = '[[group]]\nname = "x"\n[[group]]\nname = "y"'

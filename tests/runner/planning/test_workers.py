@@ -12,7 +12,7 @@ from distributed import Client, LocalCluster
 from limen.experiments import load_study
 from limen.runner import SessionError, plan_study
 from limen.runner.planning import workers
-from limen.runner.planning.pools import simulate
+from limen.runner.planning.observer_pool import simulate
 
 PLUGIN = '''
 from dataclasses import replace

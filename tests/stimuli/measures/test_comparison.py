@@ -14,8 +14,8 @@ from limen.stimuli.measures import comparison
 from limen.stimuli.measures.comparison import COMPARISONS, compare, multiple_correlation
 from limen.stimuli.measures.kinematics import kinematics_of
 from limen.stimuli.motion import quaternions as quat
-from limen.stimuli.motion.arrange import turned
 from limen.stimuli.motion.clip import Skeleton
+from limen.stimuli.motion.processing.transforms import turned
 from limen.stimuli.motion.synthetic.rig import JOINTS
 
 X, Y, Z = np.eye(3)

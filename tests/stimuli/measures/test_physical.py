@@ -8,8 +8,8 @@ from scipy.spatial.transform import Rotation
 from limen.stimuli import StimulusError, load_clip
 from limen.stimuli.measures.physical import UNITS, physical_measures
 from limen.stimuli.motion.clip import Clip, Skeleton
-from limen.stimuli.motion.humanoid import find_humanoid
-from limen.stimuli.motion.mass import masses_of
+from limen.stimuli.motion.skeleton.humanoid import find_humanoid
+from limen.stimuli.motion.skeleton.mass import masses_of
 from limen.stimuli.motion.synthetic.rig import RIG
 
 G = 9.81

@@ -10,7 +10,7 @@ from pytest import approx
 
 from limen.stimuli import Scene
 from limen.stimuli.characters.mesh import Mesh
-from limen.stimuli.characters.still import STILL, rigid
+from limen.stimuli.characters.static import STILL, rigid
 from limen.stimuli.measures.comparison import COMPARISONS
 from limen.stimuli.measures.stimulus import measure_stimulus
 from limen.stimuli.motion.route import Route

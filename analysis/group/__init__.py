@@ -1,0 +1,1 @@
+"""Group statistics: means, tests, the mixed model, ratings and paired comparisons."""

@@ -1,0 +1,263 @@
+"""A study's result in words."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from .comparisons import Findings
+from .condition_sets import Condition, Family, cell
+from .formatting import (
+    capital,
+    counted,
+    df_text,
+    figure_texts,
+    joined,
+    known,
+    level_text,
+    measure_name,
+    minus,
+    p_clause,
+    people,
+    with_interval,
+)
+from .hypothesis_tests import ALPHA, Row
+from .paired_comparisons import PairScale
+
+_MOST_PAIRS = 3  # that are each put into words
+_MOST_RATED = 6
+
+
+@dataclass(frozen=True)
+class Answer:
+    subject: str  # a condition; empty for a statement on several
+    claim: str
+    basis: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.subject}: " * bool(self.subject) + f"{self.claim}. {self.basis}".strip()
+
+
+def of_family(findings: Findings) -> list[Answer]:
+    family, scale = findings.family, findings.scale
+    if family.setting.kind == "curve":
+        answers = [_threshold(findings, condition) for condition in family.conditions]
+    elif scale and scale.along and len(family.conditions) > _MOST_RATED:
+        answers = [_trend(findings, series.name, series.conditions) for series in scale.series]
+    else:
+        answers = [_mean(findings, condition) for condition in family.conditions]
+    return [*answers, *_differences(findings)]
+
+
+def _is_detection(condition: Condition) -> bool:
+    """Whether a 1 is known to mean that an edit was noticed."""
+    member = condition.members[0]
+    if member.fit is None or not (member.fit._group.own_outcome and member.fit._group.own_level):
+        return False
+    # One curve across the neutral level tells the two directions apart.
+    across = member.fit._group.crosses_neutral and "side" not in condition.key
+    return not across and bool(cell(member.trials[0], "edit"))
+
+
+def _threshold(findings: Findings, condition: Condition) -> Answer:
+    family, members = findings.family, condition.members
+    unit, name = family.setting.unit, measure_name(family, "pse")
+    value, low, high, modelled = findings.best(condition, "pse")
+    sides = Counter(member.beyond for member in members if member.beyond)
+    beyond = condition.beyond  # the median participant's side needs no model
+    beyond = beyond or (findings.modelled(condition, "pse").get("beyond") if modelled else None)
+    mean = findings.mean(condition, "pse")
+    source, number = "Geometric mean" if family.logarithmic else "Mean", mean["measured"]
+    if modelled:
+        source, number = "From the trial-level model", len(members)
+    elif sides:
+        source, number = "Median", number + sides.total()
+        value, low, high = mean.get("median"), None, None
+    texts = [] if beyond else figure_texts(value, low, high, unit)
+    if texts:
+        claim = f"{'noticed from' if _is_detection(condition) else name} {with_interval(texts)}"
+    elif beyond:
+        claim = _beyond(condition, beyond, name, unit)
+    else:
+        claim = f"the data give no {name}"
+
+    basis = list(_missing(condition, name))
+    if texts and len(members) > 1:
+        bare = ", which has no interval" * (source == "Median")
+        basis.append(f"{source} of {people(family, number)}{bare}.")
+    elif family.by_person and len(members) == 1:
+        basis.append(f"{people(family, 1)}, {members[0].name}.")
+    basis += _jnd(findings, condition) if texts else ()
+    return Answer(condition.name, claim, " ".join(basis))
+
+
+def _jnd(findings: Findings, condition: Condition) -> Iterator[str]:
+    value, low, high, modelled = findings.best(condition, "jnd")
+    if not (texts := figure_texts(value, low, high, findings.family.setting.unit)):
+        return
+    if len(condition.members) == 1:
+        yield f"JND {with_interval(texts)}."
+    else:
+        yield f"JND {with_interval(texts)} ({'trial-level model' if modelled else 'their mean'})."
+
+
+def _beyond(condition: Condition, side: str, name: str, unit: str) -> str:
+    end = level_text(condition.tested[side == "above"], unit)
+    noticed = {member.noticed for member in condition.members if member.beyond == side}
+    typical = "typically " * any(member.beyond != side for member in condition.members)
+    if _is_detection(condition) and noticed == {"never"}:
+        return f"{typical}not noticed, even at {end}"
+    if _is_detection(condition) and noticed == {"always"}:
+        return f"{typical}noticed already at {end}"
+    if _is_detection(condition):
+        return f"threshold {typical}{side} {end}, beyond the levels tested"
+    return f"the {name} {typical}lies {side} {end}, beyond the levels tested"
+
+
+def _missing(condition: Condition, name: str) -> Iterator[str]:
+    if (total := len(condition.members)) == 1:
+        return
+    words = {"never": "never noticed it", "always": "noticed it at every level"}
+    past = "threshold" if _is_detection(condition) else name
+    found = Counter(
+        (_is_detection(condition) and words.get(member.noticed or ""))
+        or (
+            f"had a {past} {member.beyond} the levels tested"
+            if member.beyond
+            else f"gave no {name}"
+        )
+        for member in condition.members
+        if member.figures["pse"] is None
+    )
+    if found:
+        yield capital(joined(f"{count} of {total} {what}" for what, count in found.items())) + "."
+
+
+def _mean(findings: Findings, condition: Condition) -> Answer:
+    family, (measure,) = findings.family, findings.family.measures
+    texts = figure_texts(*findings.best(condition, measure)[:3], family.setting.unit)
+    words = {"rating": "rated", "setting": "set to"}.get(measure, "a share of 1s of")
+    if len(condition.members) > 1:
+        average = "Geometric mean" if family.logarithmic else "Mean"
+        basis = f"{average} of {people(family, len(condition.members))}."
+    else:
+        member = condition.members[0]
+        basis = f"{people(family, 1)}, {member.name}, in {counted(len(member.trials), 'trial')}."
+    return Answer(condition.name, f"{words} {with_interval(texts)}", basis)
+
+
+def _trend(findings: Findings, name: str, conditions: list[Condition]) -> Answer:
+    scale = findings.scale
+    assert scale and scale.along
+    ends = dict.fromkeys(
+        f"{findings.mean(c, 'rating')['mean']:.2f} at {scale.along} {minus(c.factors[scale.along])}"
+        for c in (conditions[0], conditions[-1])
+    )
+    return Answer(name, f"rated {joined(ends)}", f"On a scale of 1 to {len(scale.steps)}.")
+
+
+def _differences(findings: Findings) -> Iterator[Answer]:
+    """Those in the main measure, and those in the JND if there are any."""
+    family = findings.family
+    for measure in (m for m in family.measures if m != "level_50"):
+        compared = [row for row in findings.comparisons if row["measure"] == measure]
+        tested = [row for row in compared if "p" in row]
+        clear = [row for row in tested if row["p_holm"] < ALPHA]
+        effects = [row for row in findings.anova if row["measure"] == measure]
+        if measure == "jnd" and not clear:
+            continue
+        if len(family.conditions) > 2:
+            yield from (_effect(family, row) for row in effects)
+        if untested := len(compared) - len(tested):
+            claim = (
+                f"{untested} of {counted(len(compared), 'pair')} of conditions could not be tested"
+            )
+            yield Answer("", claim, next(row["note"] for row in compared if "p" not in row))
+        if len(tested) == 1 or 0 < len(clear) <= _MOST_PAIRS:
+            yield from (_pair(family, row, len(tested) > 1) for row in clear or tested)
+        elif tested:
+            share = {0: "None of the", len(tested): "All"}.get(len(clear), f"{len(clear)} of the")
+            verb = "differ" if clear else "clearly differs"
+            claim = f"{share} {len(tested)} pairs of conditions tested {verb} in "
+            basis = f"At p < {ALPHA}, after Holm’s correction."
+            yield Answer("", claim + measure_name(family, measure), basis)
+
+
+def _effect(family: Family, row: Row) -> Answer:
+    name, clear = measure_name(family, row["measure"]), row["p_corrected"] < ALPHA
+    if family.origin is not None and row["measure"] != "jnd":
+        name += "’s distance from neutral"
+    first, *others = row["effect"].split(" × ")
+    claim = f"The {name} {'depends' if clear else 'does not clearly depend'} on {first}"
+    if others:
+        verb = "interact" if clear else "do not clearly interact"
+        claim = f"{capital(joined([first, *others]))} {verb} in the {name}"
+    epsilon = row.get("epsilon", 1)
+    basis = f"F({df_text(epsilon * row['df1'])}, {df_text(epsilon * row['df2'])}) = {row['F']:.2f}"
+    basis += f", {p_clause(row['p_corrected'])}"
+    if row["test"] == "ANOVA":
+        basis += f", partial η² = {row['partial_eta2']:.2f}"
+        if row["n"] < len(family.participants):
+            basis += f", on the {row['n']} of {len(family.participants)} who lack no condition"
+        return Answer("", claim, f"{basis}.")
+    return Answer("", claim, f"{basis}, in the trial-level model.")
+
+
+def _pair(family: Family, row: Row, corrected: bool) -> Answer:
+    name, measure = measure_name(family, row["measure"]), row["measure"]
+    first, second = (f"“{x}”" if "," in x else x for x in (row["first"], row["second"]))
+    sign = 1 if row["difference"] >= 0 else -1
+    if sign < 0:
+        first, second = second, first
+    value, *ends = (sign * row[key] for key in ("difference", "low", "high"))
+    if "ratio" in row:
+        value, *ends = (row[key] ** sign for key in ("ratio", "ratio_low", "ratio_high"))
+        size = "a factor of " + with_interval(figure_texts(value, min(ends), max(ends)))
+    else:
+        unit = "" if "/" in row["scale"] else family.setting.unit
+        size = with_interval(figure_texts(value, min(ends), max(ends), unit))
+    more = "further from neutral" if family.origin is not None and measure != "jnd" else "higher"
+    name = f"JND, as a share of the {measure_name(family, 'pse')}," if "/" in row["scale"] else name
+    test = "trial-level model, t" if row["test"] == "mixed model" else row["test"]
+    basis = f"{capital(test)}({df_text(row['df'])}) = {abs(row['t']):.2f}, "
+    basis += f"{'Holm’s ' * corrected}{p_clause(row['p_holm'])}. {row.get('note', '')}"
+    if row["p_holm"] < ALPHA:
+        return Answer(
+            "", f"The {name} is {more} for {first} than for {second}, by {size}", basis.strip()
+        )
+    claim = f"The {name} does not clearly differ between {first} and {second}"
+    return Answer("", claim, f"It is {more} for the first by {size}. {basis}".strip())
+
+
+def of_pairs(scale: PairScale) -> list[Answer]:
+    answers = []
+    for _, own in scale.table.dropna(subset="anchor").groupby("anchor", sort=False):
+        ranked = own.sort_values("jod", ascending=False).to_dict("records")
+        places = [f"{row['condition']} ({minus(format(row['jod'], 'z.2f'))})" for row in ranked]
+        clear = [pair for pair in scale.different if pair <= set(own["condition"])]
+        if len(places) > 2 * _MOST_RATED:
+            places[_MOST_RATED:-_MOST_RATED] = ["…"]
+        basis = f"In JOD from {ranked[0]['anchor']}: a difference of 1 is a preference of 75%."
+        if clear:
+            claim = f"from most to least chosen, {', '.join(places)}"
+            basis += _unclear_neighbours([row["condition"] for row in ranked], clear)
+        else:
+            claim = f"not clearly different: {joined(own['condition'][: 2 * _MOST_RATED])}"
+            if len(own) > 2 * _MOST_RATED:
+                claim = f"not clearly different: all {len(own)} conditions"
+            basis = f"No pair differs at p < {ALPHA}, after Holm’s correction."
+        answers.append(Answer(scale.name, claim, basis))
+    if alone := [r for r in scale.table.to_dict("records") if not known(r["jod"])]:
+        shares = (
+            f"{row['condition']} (chosen in {row['wins']} of {row['trials']})" for row in alone
+        )
+        answers.append(Answer(scale.name, f"the scale has no place for {joined(shares)}"))
+    return [a if a.subject else Answer("", capital(a.claim), a.basis) for a in answers]
+
+
+def _unclear_neighbours(ranked: list[str], clear: list[set[str]]) -> str:
+    """A sentence on the steps of a ranking that could be chance; empty if there are none."""
+    close = [f"{a} and {b}" for a, b in pairwise(ranked) if {a, b} not in clear]
+    if len(close) > _MOST_RATED:
+        return f" Of its {len(ranked) - 1} steps, {len(close)} are not clear differences."
+    return f" Not clearly different: {'; '.join(close)}." if close else ""

@@ -1,0 +1,320 @@
+"""Conditions whose figures can be compared, and the axis that they are compared on.
+
+Sorts fits into families of conditions. A two-sided window is a condition on each side.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..files import ConditionRecord
+from ..individual.fit import Fit
+from ..individual.text import key_texts
+from ..psychometric.curves import Array, Counts, Interval
+from ..psychometric.diagnostics import stays_at
+from ..study_record import procedure_of
+from ..tables.read import column_key
+from ..trials.grouping import Group
+from ..trials.rows import Trial
+from .factors import Layout
+
+RATIOS = ("ratio", "share of vertices", "pixels per texel")  # units
+
+_PARTICIPANT_LIKE = (
+    *("participant", "participant id", "subject", "subject id", "sub", "subj", "observer"),
+)
+
+
+class Setting(NamedTuple):
+    """What is never pooled, nor compared."""
+
+    kind: str  # "curve", "rating", "adjustment", "proportion", "pair" or "measures"
+    study: str
+    task: str
+    simulated: bool
+    unit: str = ""
+    chance: float | None = None
+    neutral: float | None = None
+
+    def columns(self) -> dict[str, object]:
+        """What starts each row in a table of results."""
+        return {"study": self.study, "task": self.task, "simulated": self.simulated}
+
+
+@dataclass(frozen=True)
+class Member:
+    """One participant's figures in one condition, by the name of their measure."""
+
+    name: str
+    trials: list[Trial]
+    figures: dict[str, float | None]
+    intervals: dict[str, Interval | None]
+    beyond: str | None = None  # "below" or "above" the levels tested
+    noticed: str | None = None  # "never" or "always", if the answers stayed at the floor or ceiling
+    rising: bool | None = None
+    fit: Fit | None = None
+
+
+@dataclass(eq=False)
+class Condition:
+    key: dict[str, str]
+    members: list[Member] = field(default_factory=list)
+    record: ConditionRecord | None = None
+
+    @cached_property
+    def name(self) -> str:
+        named = {name: value for name, value in self.key.items() if value}
+        words = (v if k in ("condition", "side") else f"{k} = {v}" for k, v in named.items())
+        return ", ".join(words) or "all"
+
+    @cached_property
+    def factors(self) -> dict[str, str]:
+        """The key, with the factors that the study crossed instead of the name that it made."""
+        trial = self.members[0].trials[0]
+        names = trial.source.session.factors if trial.source.session else ()
+        if "condition" not in self.key or not names:
+            return self.key
+        rest = {name: value for name, value in self.key.items() if name != "condition"}
+        return {name: cell(trial, name) for name in names} | rest
+
+    @cached_property
+    def tested(self) -> Interval:
+        if self.record and not any(member.fit for member in self.members):
+            return min(self.record.range), max(self.record.range)
+        levels = [trial.level for member in self.members for trial in member.trials]
+        return min(levels), max(levels)
+
+    @cached_property
+    def beyond(self) -> str | None:
+        """The side of the levels tested on which most of its people's thresholds lie, if any."""
+        sides = Counter(member.beyond for member in self.members if member.beyond)
+        return next((side for side, count in sides.items() if 2 * count > len(self.members)), None)
+
+    @cached_property
+    def adaptive(self) -> bool:
+        """Whether answers chose the levels. Without a record, uneven trials at them show it."""
+        first = self.members[0].trials[0]
+        if kind := procedure_of(first.source.session, first.run[-1]).get("kind"):
+            return kind != "constant"
+        trials = [member.fit.counts.trials for member in self.members if member.fit]
+        return 2 * sum(n.max() > 3 * n.min() or n.max() == 1 for n in trials) > len(self.members)
+
+    def lacks(self, measure: str) -> bool:
+        return any(member.figures.get(measure) is None for member in self.members)
+
+
+@dataclass(eq=False)
+class Family:
+    setting: Setting
+    conditions: list[Condition]
+    measures: tuple[str, ...]
+    logarithmic: bool = False
+    by_person: bool = True  # false if members are not known to be participants
+
+    @cached_property
+    def participants(self) -> list[str]:
+        return list(dict.fromkeys(m.name for c in self.conditions for m in c.members))
+
+    @property
+    def is_group(self) -> bool:
+        return self.by_person and len(self.participants) > 1
+
+    @cached_property
+    def origin(self) -> float | None:
+        """The neutral level, if each condition lies to one side of it and so has a distance."""
+        neutral = self.setting.neutral
+        if neutral is None or (self.logarithmic and neutral <= 0):
+            return None
+        across = (c.tested[0] < neutral < c.tested[1] for c in self.conditions)
+        return None if any(across) else neutral
+
+    def direction(self, condition: Condition) -> int:
+        return -1 if self.origin is not None and condition.tested[0] < self.origin else 1
+
+    def place(self, condition: Condition, levels: ArrayLike) -> Array:
+        """Levels on the axis of comparison."""
+        places = np.asarray(levels, float)
+        if self.logarithmic:
+            return self.direction(condition) * np.log(places / (self.origin or 1))
+        return self.direction(condition) * (places - (self.origin or 0))
+
+    def level(self, condition: Condition, places: ArrayLike) -> Array:
+        signed = self.direction(condition) * np.asarray(places, float)
+        if self.logarithmic:
+            return np.exp(np.clip(signed, -700, 700)) * (self.origin or 1)
+        return signed + (self.origin or 0)
+
+    def axis_name(self, measure: str) -> str:
+        if measure == "jnd":
+            return "JND / PSE" if self.logarithmic else "JND"
+        if measure in ("rating", "proportion"):
+            return measure
+        name = "level" if self.origin is None else "distance from neutral"
+        return f"log {name}" if self.logarithmic else name
+
+    def values(self, measure: str) -> Array:
+        """A row for each participant and a column for each condition, on the axis; else NaN."""
+        rows = {name: row for row, name in enumerate(self.participants)}
+        values = np.full((len(rows), len(self.conditions)), np.nan)
+        for column, condition in enumerate(self.conditions):
+            for member in condition.members:
+                if (figure := member.figures.get(measure)) is None:
+                    continue
+                if measure != "jnd":
+                    figure = self.place(condition, figure)
+                elif self.logarithmic:  # to first order, the JND of the logarithm
+                    figure /= member.figures["pse"] or np.nan
+                values[rows[member.name], column] = figure
+        return values
+
+    @cached_property
+    def layout(self) -> Layout:
+        """By the factors that the study crossed, if they tell its conditions apart."""
+        people = [{member.name for member in c.members} for c in self.conditions]
+        crossed = Layout.of([c.factors for c in self.conditions], people)
+        return crossed if crossed.factors else Layout.of([c.key for c in self.conditions], people)
+
+
+def cell(trial: Trial, column: str) -> str:
+    return trial.source.texts(column)[trial.row]
+
+
+def record_of(trial: Trial) -> ConditionRecord | None:
+    conditions = trial.source.session.conditions if trial.source.session else ()
+    return next((c for c in conditions if c.name.strip() == trial.run[-1]), None)
+
+
+def gather(
+    entries: Iterable[tuple[Setting, dict[str, str], ConditionRecord | None, Member]],
+) -> dict[Setting, list[Condition]]:
+    """Members by setting and condition, in the study's order, and apart by their `group`."""
+    by_setting = defaultdict(list)
+    for setting, *entry in entries:
+        by_setting[setting].append(entry)
+    gathered = {}
+    for setting, own in by_setting.items():
+        groups = [_one_group(member.trials) for *_, member in own]
+        apart = len(set(groups)) > 1 and None not in groups
+        conditions: dict[object, Condition] = {}
+        for (key, record, member), group in zip(own, groups, strict=True):
+            key = key | {"group": group or "none"} if apart else key
+            condition = conditions.setdefault(tuple(key.items()), Condition(key, record=record))
+            condition.members.append(member)
+        gathered[setting] = sorted(conditions.values(), key=_study_order)
+    return gathered
+
+
+def _one_group(trials: Sequence[Trial]) -> str | None:
+    """Only in limen's own tables is a column of that name known to lie between participants."""
+    groups = {cell(trial, "group") if trial.source.recorded else "" for trial in trials}
+    return groups.pop() if len(groups) == 1 else None
+
+
+def _study_order(condition: Condition) -> tuple[int, str]:
+    session = condition.members[0].trials[0].source.session
+    if (
+        not session
+        or condition.record not in session.conditions
+        or "condition" not in condition.key
+    ):
+        return 0, ""
+    return session.conditions.index(condition.record), condition.key.get("group", "")
+
+
+def participant_column(names: Sequence[str]) -> str | None:
+    """Which of the columns that tell fits apart tells people apart."""
+    found = (name for like in _PARTICIPANT_LIKE for name in names if column_key(name) == like)
+    return next(found, None)
+
+
+def threshold_families(
+    groups: list[Group], fits: list[Fit], who: str | None, neutral: float | None
+) -> list[Family]:
+    """`neutral` is the user's; without it, a session's record gives it, and a ratio's is 1."""
+    pools = defaultdict(list)
+    for group, fit in zip(groups, fits, strict=True):
+        key = {name: value for name, value in key_texts(fit.group).items() if name != who}
+        pools[_setting(group, neutral), tuple(key.items())].append((group, fit))
+    entries = []
+    for (setting, key), pool in pools.items():
+        split = _split([fit for _, fit in pool], setting.neutral)
+        for group, fit in pool:
+            record = group.conditions[0][1] if group.conditions and group.own_level else None
+            name = fit.group[who] if who else ""
+            sides = [({}, _member(name, group, fit))]
+            if split is not None:
+                sides = list(_sides(name, group, fit, split))
+            entries += [(setting, dict(key) | side, record, member) for side, member in sides]
+    families = []
+    for setting, conditions in gather(entries).items():
+        members = [member for condition in conditions for member in condition.members]
+        first = members[0].fit
+        assert first
+        crossing = any(member.figures["level_50"] is not None for member in members)
+        measures = ("pse", *["level_50"] * crossing, "jnd")
+        positive = all(condition.tested[0] >= 0 for condition in conditions)
+        logarithmic = positive and (setting.unit in RATIOS or first.scale == "log")
+        families.append(Family(setting, conditions, measures, logarithmic, who is not None))
+    return families
+
+
+def _setting(group: Group, neutral: float | None) -> Setting:
+    if neutral is None and group.own_level:
+        neutrals = {condition.neutral for _, condition in group.conditions}
+        neutral = neutrals.pop() if len(neutrals) == 1 else 1 if group.unit == "ratio" else None
+    study, task = group.setting["study"], group.setting["task"]
+    return Setting("curve", study, task, group.simulated, group.unit or "", group.chance, neutral)
+
+
+def _member(name: str, group: Group, fit: Fit) -> Member:
+    figures = {"pse": fit.pse, "level_50": fit.level_50, "jnd": fit.jnd}
+    intervals = {measure: fit.interval.get(measure) for measure in figures}
+    return Member(name, group.trials, figures, intervals, fit.beyond, fit.noticed, fit.rising, fit)
+
+
+def _split(fits: list[Fit], neutral: float | None) -> float | None:
+    """The level between the two sides, if the condition has two."""
+    if not any(fit.window for fit in fits):
+        return None
+    low, high = min(fit.tested[0] for fit in fits), max(fit.tested[1] for fit in fits)
+    # A window can lie wholly to one side of neutral, and its edges then have no distance from it.
+    edges = (
+        [x for fit in fits if (x := getattr(fit.window, side, None)) is not None] or [end]
+        for side, end in (("low", low), ("high", high))
+    )
+    low, high = (float(np.median(each)) for each in edges)
+    if neutral is not None and low < neutral < high:
+        return neutral
+    centres = [fit.window.centre for fit in fits if fit.window and fit.window.centre is not None]
+    return float(np.median(centres)) if centres else (low + high) / 2
+
+
+def _sides(
+    name: str, group: Group, fit: Fit, split: float
+) -> Iterator[tuple[dict[str, str], Member]]:
+    window = fit.window
+    for side, sign, past in (("low", -1, "below"), ("high", 1, "above")):
+        if not (trials := [trial for trial in group.trials if sign * (trial.level - split) >= 0]):
+            continue
+        names = {"pse": side, "level_50": "", "jnd": f"jnd_{side}"}
+        unnoticed = fit.noticed == "never" and group.crosses_neutral and group.own_outcome
+        beyond = past if unnoticed or getattr(window, f"{side}_beyond", False) else None
+        counts = Counts.pooled(*zip(*((t.level, t.yes, t.trials) for t in trials), strict=True))
+        yield (
+            {"side": f"{side} side"},
+            Member(
+                name,
+                trials,
+                {measure: getattr(window, own, None) for measure, own in names.items()},
+                {measure: fit.interval.get(own) for measure, own in names.items()},
+                beyond,
+                beyond and stays_at("never", counts, side == "high", fit.guess),
+                window and (side == "high") != bool(window.inside),
+                fit,
+            ),
+        )

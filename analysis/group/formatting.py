@@ -1,0 +1,82 @@
+"""Figures and lists as a paper would print them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from ..individual.text import rounded, unit_suffix
+from .condition_sets import Family
+
+_MINUS = re.compile(r"-(?=\d)")
+_MEASURES = {"level_50": "50% level", "jnd": "JND", "proportion": "share of 1s"}
+
+
+def known(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
+
+
+def minus(text: str) -> str:
+    return _MINUS.sub("−", text)
+
+
+def figure_texts(
+    value: float | None, low: float | None, high: float | None, unit: str = ""
+) -> list[str]:
+    """The value with its unit, then its interval's ends. Shorter if they are unknown."""
+    if value is None or not known(value):
+        return []
+    ends = (low, high) if low is not None and high is not None and known(high - low) else None
+    first, *rest = map(minus, rounded(value, ends))
+    return [first + unit_suffix(unit), *rest]
+
+
+def with_interval(texts: list[str]) -> str:
+    return texts[0] + (f", 95% interval {texts[1]} to {texts[2]}" if texts[1:] else "")
+
+
+def level_text(level: float, unit: str) -> str:
+    return minus(f"{level:.4g}") + unit_suffix(unit)
+
+
+def p_text(p: float) -> str:
+    return "< 0.001" if p < 0.001 else f"{p:.3f}" if p < 0.1 else f"{p:.2f}"
+
+
+def p_clause(p: float) -> str:
+    return f"p {'= ' * bool(p >= 0.001)}{p_text(p)}"
+
+
+def df_text(df: float) -> str:
+    return f"{df:.1f}".removesuffix(".0")
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
+def joined(words: Iterable[object], last: str = "and") -> str:
+    *most, final = [*dict.fromkeys(map(str, words))] or [""]
+    return f"{', '.join(most)} {last} {final}" if most else final
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def people(family: Family, number: int) -> str:
+    return counted(number, "simulated observer" if family.setting.simulated else "participant")
+
+
+def axis_key(family: Family) -> str:
+    """How opposite directions are compared, if the family has them."""
+    if len({family.direction(condition) for condition in family.conditions}) == 1:
+        return ""
+    opposite = "reciprocal" if family.logarithmic else "mirror image"
+    return f" A level below neutral counts as its {opposite}."
+
+
+def measure_name(family: Family, measure: str) -> str:
+    if measure == "pse":
+        fit = family.conditions[0].members[0].fit
+        return "threshold" if fit and (fit.forced_choice or fit.window) else "PSE"
+    return _MEASURES.get(measure, measure)

@@ -1,0 +1,99 @@
+"""Families of conditions that have no curve: settings by adjustment, and shares of answers."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import special
+
+from ..psychometric.curves import Interval
+from ..tables.cells import numbers
+from ..trials.rows import Trial
+from .condition_sets import RATIOS, Family, Member, Setting, cell, gather, record_of
+from .hypothesis_tests import mean_interval
+
+
+def values_of(trials: Sequence[Trial]) -> list[float]:
+    """The `value` of each trial: a rating, or a setting."""
+    found: dict[Trial, float] = {}
+    by_source = defaultdict(list)
+    for trial in trials:
+        by_source[trial.source].append(trial)
+    for source, own in by_source.items():
+        column = source.table.require(["value"], "response")
+        found.update(zip(own, numbers(source.table, column, [t.row for t in own]), strict=True))
+    return [found[trial] for trial in trials]
+
+
+def exact_interval(count: float, total: float) -> Interval:
+    """Clopper and Pearson's, at 95%."""
+    low = special.betaincinv(count, total - count + 1, 0.025) if count else 0.0
+    high = special.betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
+    return float(low), float(high)
+
+
+def setting_families(trials: list[Trial], by: Sequence[str]) -> Iterator[Family]:
+    """Each participant's mean setting in each condition; of ratios, the geometric mean."""
+    own = [trial for trial in trials if trial.measure == "adjustment"]
+    values = dict(zip(own, values_of(own), strict=True))
+    pools = _pools(own, by)
+    linear = {key[0] for key, pool in pools.items() if any(values[t] <= 0 for t in pool)}
+    linear |= {setting for setting, *_ in pools if setting.unit not in RATIOS}
+    entries = []
+    for (setting, key, name), pool in pools.items():
+        there, back = (np.array, np.array) if setting in linear else (np.log, np.exp)
+        places = there([values[trial] for trial in pool])
+        mean, low, high = map(float, back([places.mean(), *mean_interval(places)]))
+        ends = None if np.isnan(low) else (low, high)
+        member = Member(name, pool, {"setting": mean}, {"setting": ends})
+        entries.append((setting, dict(key), record_of(pool[0]), member))
+    for setting, conditions in gather(entries).items():
+        yield Family(setting, conditions, ("setting",), setting not in linear)
+
+
+def proportion_families(trials: list[Trial], by: Sequence[str]) -> Iterator[Family]:
+    """Each participant's share of 1s, in conditions that have no level."""
+    entries = []
+    own = [trial for trial in trials if trial.measure == "proportion"]
+    for (setting, key, name), pool in _pools(own, by).items():
+        ones = sum(trial.yes for trial in pool)
+        share, ends = ones / len(pool), exact_interval(ones, len(pool))
+        member = Member(name, pool, {"proportion": share}, {"proportion": ends})
+        setting = setting._replace(unit="", neutral=None)
+        entries.append((setting, dict(key), record_of(pool[0]), member))
+    for setting, conditions in gather(entries).items():
+        yield Family(setting, conditions, ("proportion",))
+
+
+def _pools(
+    trials: list[Trial], by: Sequence[str]
+) -> dict[tuple[Setting, tuple[tuple[str, str], ...], str], list[Trial]]:
+    """Whatever `by` says, unlike edits and opposite directions stay apart."""
+    pools = defaultdict(list)
+    for trial in trials:
+        study, task, unit = (cell(trial, name) for name in ("study", "task", "unit"))
+        neutral = record.neutral if (record := record_of(trial)) else None
+        setting = Setting(trial.measure, study, task, trial.simulated, unit, trial.chance, neutral)
+        key = tuple((name, cell(trial, name)) for name in by)
+        pools[setting, key].append(trial)
+    people = defaultdict(list)
+    for (setting, key), pool in pools.items():
+        columns = {"edit": [cell(t, "edit") for t in pool], "side": _sides(pool, setting)}
+        columns = {name: cells for name, cells in columns.items() if len(set(cells)) > 1}
+        for index, trial in enumerate(pool):
+            more = tuple((name, cells[index]) for name, cells in columns.items())
+            people[setting, key + more, cell(trial, "participant")].append(trial)
+    return people
+
+
+def _sides(trials: list[Trial], setting: Setting) -> list[str]:
+    """Where each setting's condition lies from neutral: by its range, or else by its settings."""
+    neutral = 1 if setting.neutral is None and setting.unit == "ratio" else setting.neutral
+    if setting.kind != "adjustment":
+        return []
+    levels = defaultdict(list)
+    for trial, value in zip(trials, values_of(trials), strict=True):
+        record = record_of(trial)
+        levels[trial.run[-1]].append(sum(record.range) / 2 if record else value)
+    low = {name: np.median(own) < (neutral or 0) for name, own in levels.items()}
+    return ["low side" if low[trial.run[-1]] else "high side" for trial in trials]

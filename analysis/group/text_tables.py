@@ -1,0 +1,266 @@
+"""A study's tables as text, for the page and the terminal alike."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ..individual.text import unit_suffix
+from .comparisons import Findings
+from .condition_sets import Family
+from .formatting import (
+    axis_key,
+    capital,
+    counted,
+    df_text,
+    figure_texts,
+    joined,
+    known,
+    measure_name,
+    minus,
+    p_text,
+)
+from .hypothesis_tests import Row
+from .paired_comparisons import PairScale
+
+MOST_SHOWN = 15  # rows of a table of tests that is not folded away
+Cell = list[str]  # a text, then its interval's ends if it has one; empty if there is nothing
+
+
+@dataclass(frozen=True)
+class Grid:
+    title: str
+    rows: list[dict[str, Cell]]  # by the column's title
+    key: str = ""  # how to read it
+    names: int = 1  # how many of the first columns hold names, not numbers
+    measure: str = ""
+    minor: tuple[str, ...] = ()  # the columns to drop where there is little room
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that some row fills."""
+        titles = dict.fromkeys(title for row in self.rows for title in row)
+        return [title for title in titles if any(row.get(title) for row in self.rows)]
+
+
+def _number(value: object, form: str = ".2f") -> Cell:
+    return [minus(format(value, f"z{form}"))] if known(value) else []
+
+
+def _p(value: float | None) -> Cell:
+    return [p_text(value)] if value is not None and known(value) else []
+
+
+def _figure(row: Row, name: str, unit: str = "", ends: str = "") -> Cell:
+    return figure_texts(row.get(name), row.get(f"{ends}low"), row.get(f"{ends}high"), unit)
+
+
+def _unit(family: Family) -> tuple[str, str]:
+    """The unit for the cells, if it is a symbol; else a sentence for the key."""
+    unit = family.setting.unit
+    return (unit, "") if len(unit_suffix(unit)) <= 3 else ("", f"The unit is {unit}. ")
+
+
+def means(findings: Findings) -> Grid:
+    family, rows = findings.family, []
+    unit, spelt_out = _unit(family)
+    for condition in family.conditions:
+        main = findings.mean(condition, family.measures[0])
+        row = {"Condition": [condition.name]}
+        for measure in family.measures:
+            name, mean = measure_name(family, measure), findings.mean(condition, measure)
+            row[f"Mean {name}"] = _figure(mean, "mean", unit)
+            if measure != "level_50":
+                modelled = findings.modelled(condition, measure)
+                beyond = measure == "pse" and modelled.get("beyond")
+                texts = _figure(modelled, "estimate", unit)
+                row[f"Model’s {name}"] = [f"{beyond} the range"] if beyond else texts
+        row["Participants"] = [str(main["participants"])]
+        for title, count in (
+            ("Beyond the range", main["below"] + main["above"]),
+            ("Undetermined", main["undetermined"]),
+        ):
+            row[title] = [str(count)] * bool(count)
+        jnd = findings.mean(condition, "jnd")
+        if jnd and any(m["undetermined"] for m in findings.means if m["measure"] == "jnd"):
+            row["With a JND"] = [f"{jnd['measured']} of {jnd['participants']}"]
+        rows.append(row)
+    key = f"{spelt_out}With each figure is its 95% interval."
+    key += " Means are geometric." * family.logarithmic
+    if any(row["Beyond the range"] for row in rows):
+        key += " Where a threshold lies beyond the range there is no mean: it would be biased."
+    if any(row["undetermined"] and row["measure"] != "jnd" for row in findings.means):
+        key += " A mean leaves out those whose data do not determine the figure."
+    if "jnd" in family.measures and not all(row["Mean JND"] for row in rows):
+        key += " There is no mean JND after adaptive tracks, or if somebody’s is vague."
+    if findings.model and findings.model.corrected:
+        key += " There is no mean where frequent guesses or lapses would bias it."
+    modelled = any(row.get("Model’s JND") for row in rows)
+    minor = ("Participants", "Mean 50% level", *("Mean JND", "With a JND") * modelled)
+    return Grid("Means", rows, key, minor=minor)
+
+
+def tests(findings: Findings) -> Iterator[Grid]:
+    """For each measure, its analysis of variance and its pairs of conditions."""
+    family = findings.family
+    for measure in family.measures:
+        name = measure_name(family, measure)
+        effects = [row for row in findings.anova if row["measure"] == measure]
+        if effects and len(family.conditions) > 2:
+            basis = "On the trial-level model’s estimates."
+            if effects[0]["test"] == "ANOVA":
+                basis = f"Of {effects[0]['n']} participants."
+            key = (
+                f"{basis} The corrected p multiplies both degrees of freedom by Greenhouse and "
+                "Geisser’s ε."
+            )
+            yield Grid(
+                f"{capital(name)}: analysis of variance",
+                [*map(_effect, effects)],
+                key,
+                1,
+                measure,
+                ("p", "Generalised η²"),
+            )
+        if pairs := [row for row in findings.comparisons if row["measure"] == measure]:
+            scales = joined(row["scale"] for row in pairs)
+            key = f"First against second, in the {scales}."
+            key += " Holm’s p allows for all the tests in this table."
+            key += axis_key(family) * (measure != "jnd")
+            notes = dict.fromkeys(row["note"] for row in pairs if "note" in row)
+            key += "".join(f" {'*' * n} {note}" for n, note in enumerate(notes, 1))
+            rows = [_pair(row, _unit(family)[0], [*notes]) for row in pairs]
+            yield Grid(
+                f"{capital(name)}: pairs of conditions", rows, key, 2, measure, ("p", "dz", "g")
+            )
+
+
+def _effect(row: Row) -> dict[str, Cell]:
+    return {
+        "Effect": [row["effect"]],
+        "Kind": [row["kind"]],
+        "F": _number(row["F"]),
+        "df": [f"{row['df1']}, {row['df2']}"],
+        "p": _p(row["p"]),
+        "ε": _number(row.get("epsilon")),
+        "Corrected p": _p(row["p_corrected"]),
+        "Partial η²": _number(row.get("partial_eta2")),
+        "Generalised η²": _number(row.get("generalised_eta2")),
+    }
+
+
+def _pair(row: Row, unit: str, notes: list[str]) -> dict[str, Cell]:
+    stars = "*" * (notes.index(row["note"]) + 1) if "note" in row else ""
+    unit = "" if "/" in row["scale"] else unit
+    return {
+        "First": [row["first"]],
+        "Second": [row["second"]],
+        "Difference": [] if "ratio" in row else _figure(row, "difference", unit),
+        "Ratio": _figure(row, "ratio", ends="ratio_"),
+        "t (df)": [f"{_number(row['t'])[0]} ({df_text(row['df'])})"] if known(row.get("t")) else [],
+        "p": _p(row.get("p")),
+        "Holm’s p": _p(row.get("p_holm")),
+        "dz": _number(row.get("effect_size")) * (row.get("effect") == "dz"),
+        "g": _number(row.get("effect_size")) * (row.get("effect") == "Hedges g"),
+        "Test": [row.get("test", "none") + stars],
+    }
+
+
+def model(findings: Findings) -> Grid | None:
+    if not findings.model:
+        return None
+    found = findings.model.summary()
+    rows = [
+        {
+            "Term": [row["term"]],
+            **{t: _number(row[t.lower()], ".4g") for t in ("Estimate", "SE")},
+            "z": _number(row["z"]),
+        }
+        for row in findings.model.coefficients()
+    ]
+    spreads = {
+        "sd_intercept": "intercepts",
+        "sd_slope": "slopes",
+        "sd_by_condition": "intercepts by condition",
+        "sd_slope_by_condition": "slopes by condition",
+        "sd_exemplar": "exemplars",
+    }
+    listed = joined(f"{words} {found[n]:.3f}" for n, words in spreads.items() if n in found)
+    curves = findings.model.curves
+    guess, lapse = (
+        " to ".join(dict.fromkeys(f"{x:.3f}" for x in (rates.min(), rates.max())))
+        for rates in (curves.guess, curves.lapse)
+    )
+    key = (
+        f"{found['formula']}, with a probit link, where x is the {found['x']}. "
+        f"{counted(found['trials'], 'trial')}; guess rate {guess}, lapse rate {lapse}. "
+        f"Standard deviations: {listed}."
+    )
+    return Grid("The trial-level model", rows, key + " The fit is singular." * found["singular"])
+
+
+def pairs(scale: PairScale) -> Grid:
+    apart = len(set(scale.table["anchor"].dropna())) > 1
+    rows = [
+        {
+            "Condition": [row["condition"]],
+            "Anchor": [row["anchor"] if known(row["jod"]) else "none"] * apart,
+            "Scale value": ["0"]
+            if row["condition"] == row["anchor"]
+            else [text for end in ("jod", "low", "high") for text in _number(row[end])],
+            "Chosen": [f"{row['wins']} of {row['trials']}"],
+        }
+        for row in scale.table.to_dict("records")
+    ]
+    key = "In JOD from the anchor, which is 0, with 95% intervals. 1 JOD is a preference of 75%."
+    return Grid(f"Thurstone scale{f': {scale.name}' * bool(scale.name)}", rows, key, 1 + apart)
+
+
+def quality(sessions: list[Row]) -> Grid:
+    def count(row: Row, name: str) -> Cell:
+        return [] if row[name] is None else [str(row[name])]
+
+    studies, numbers = ({row[name] for row in sessions} for name in ("study", "session"))
+    rows = [
+        {
+            "Participant": [
+                ", ".join(
+                    [row["study"]] * (len(studies) > 1)
+                    + [row["participant"]]
+                    + [f"session {row['session']}"] * (len(numbers) > 1)
+                )
+            ],
+            "Flags": [row["flags"] or "–"],
+            "Trials": [str(row["trials"])],
+            "Not counted": [str(row["not_counted"])] * any(r["not_counted"] for r in sessions),
+            "Missed": [str(row["missed"])] * any(r["missed"] for r in sessions),
+            "With dropped frames": count(row, "with_dropped_frames"),
+            "Catch trials right": [f"{row['catch_right']} of {row['catch_trials']}"]
+            * bool(row["catch_trials"]),
+            "Median time (s)": _number(row["median_rt"]),
+            "Too fast": count(row, "too_fast"),
+            "Side bias": [f"{row['side']} {row['side_share']:.0%} (fair: {row['side_due']:.0%})"]
+            if "side" in row
+            else [],
+            "Tracks not converged": [f"{row['tracks_not_converged']} of {row['tracks']}"]
+            * bool(row["tracks"]),
+        }
+        for row in sessions
+    ]
+    return Grid("Sessions", rows, names=2)
+
+
+def left_out(found: list[Row]) -> Grid:
+    by_reason = defaultdict(list)
+    for row in found:
+        by_reason[row["reason"]].append(row)
+    rows = [
+        {
+            "Rows left out": [reason],
+            "Whose": [
+                ", ".join(f"{r['participant']} ({r['rows']})" for r in own if r["participant"])
+            ],
+            "Rows": [str(sum(row["rows"] for row in own))],
+        }
+        for reason, own in by_reason.items()
+    ]
+    return Grid("Rows left out", rows, names=2)

@@ -1,0 +1,1 @@
+"""Fit one curve to each participant and condition."""

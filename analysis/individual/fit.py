@@ -1,0 +1,392 @@
+"""`fit`: from a table to one psychometric fit for each group, with only the figures it supports.
+
+The checked options of a fit, and one group's way from its counts to a `Fit`.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+from ..errors import DataError, doubt
+from ..psychometric import bayes, diagnostics, maximum_likelihood
+from ..psychometric.curves import SHAPES, Axis, Bell, Counts, Form, Sigmoid, TwoEdges
+from ..psychometric.parameters import Estimate, Family, Rates
+from ..psychometric.priors import PRIORS, without_approach
+from ..tables.cells import plain_number
+from ..trials.filters import Where
+from ..trials.grouping import Group
+from ..trials.load import read_data
+from ..trials.sources import Tables
+from .identifiability import supported, warned
+from .result import FitResult, fits_frame, no_intervals
+from .reversal_mean import reversal_mean
+from .signal_detection import with_detection
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+CURVES = (*SHAPES, "bell")
+METHODS = ("bayes", "ml")
+SCALES = ("linear", "log")
+FEWEST_LEVELS = 3
+FEWEST_WINDOW_LEVELS = 5
+FEWEST_TRIALS = 10
+
+Rate = float | str | None
+Percents = float | str | Sequence[float | str] | None
+
+
+class Fit(FitResult):
+    """One group's curve, `guess + (1 - guess - lapse) * F(level)`, or its two-sided `window`.
+
+    A figure that the data do not determine is None, and `warnings` says why. `interval` has the
+    95% interval of each figure, under the figure's name.
+    """
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the answers and the curve, on `ax` or on a new figure."""
+        from .plots import plot_fit  # Matplotlib is slow to import
+
+        return plot_fit(self, ax)
+
+
+class Fits(list[Fit]):
+    """One `Fit` for each group."""
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each fit. An interval's ends follow its figure, as `pse_lower`, `pse_upper`."""
+        return fits_frame(self)
+
+
+class Model:
+    """`fit` is `read_data`, then `Model.fit` on each group. The options are those of `fit`."""
+
+    def __init__(
+        self,
+        *,
+        guess: Rate = None,
+        lapse: Rate = None,
+        curve: str = "normal",
+        scale: str | None = None,
+        method: str = "bayes",
+        priors: str = "limen",
+        overdispersion: bool = True,
+        at: Percents = None,
+        two_sided: bool | None = None,
+    ) -> None:
+        self.curve = _choice("curve", curve, CURVES)
+        self.method = _choice("method", method, METHODS)
+        self.priors = _choice("priors", priors, tuple(PRIORS))
+        usual = "log" if self.curve == "weibull" else "linear"
+        self.scale = _choice("scale", scale or usual, SCALES)
+        self.overdispersion = overdispersion and self.method == "bayes"
+        self.two_sided = True if self.curve == "bell" else two_sided
+        self.at = _shares(at)
+        for clash, problem in (
+            (usual == "log" != self.scale, "A Weibull curve on a linear scale is --curve gumbel."),
+            (
+                self.curve == "bell" and two_sided is False,
+                "A bell has two sides: drop --one-sided.",
+            ),
+            (self.method == "ml" and self.priors != "limen", "--method ml has no --priors."),
+        ):
+            if clash:
+                raise DataError(problem)
+
+        self.equal = "equal" in (str(guess).strip().lower(), str(lapse).strip().lower())
+        self.guess_is_chance = guess is None and not self.equal
+        (self.guess, most_guess), (self.lapse, most_lapse) = map(
+            _rate, ("guess", "lapse"), (guess, lapse)
+        )
+        self.most = most_guess, most_lapse
+        if self.equal:
+            self.guess = self.lapse = self.lapse if self.guess is None else self.guess
+            self.most = None, most_guess or most_lapse
+
+    def fit(self, group: Group) -> Fit:
+        return Fit(**vars(self._fit(group)))
+
+    def _fit(self, group: Group) -> FitResult:
+        counts, rates = group.counts, self.rates(group)
+        logarithmic = self.scale == "log"
+        if logarithmic and counts.levels[0] < 0:
+            raise DataError(
+                f"{group.sources[0].name} has the level {counts.levels[0]:g}, but a Weibull curve "
+                "or a log scale has no negative levels. For levels that are logarithms already, "
+                "drop --scale log, and use --curve gumbel for a Weibull."
+            )
+        blank = FitResult(
+            group=group.key,
+            n_trials=int(counts.trials.sum()),
+            guess=rates.guess,
+            lapse=rates.lapse,
+            interval=no_intervals() | dict.fromkeys(self.at),
+            warnings=list(group.notes),
+            at=dict.fromkeys(self.at),
+            tested=(float(counts.levels[0]), float(counts.levels[-1])),
+            unit=group.unit,
+            forced_choice=bool(group.chance) or (rates.guess or 0) >= 0.5,
+            simulated=group.simulated,
+            curve=self.curve,
+            scale=self.scale,
+            method=self.method,
+            priors=self.priors if self.method == "bayes" else None,
+            _group=group,
+        )
+        two_sided = group.has_two_sides if self.two_sided is None else self.two_sided
+        # On one curve across the neutral level, a 1 at that level is no false alarm.
+        if two_sided or not group.crosses_neutral:
+            blank = with_detection(blank, group)
+        if two_sided:
+            return self._window(blank, group, rates)
+        result = self._one_sided(blank, group, rates)
+        if result.beyond:
+            return result
+        mean, count = reversal_mean(group, logarithmic)
+        return replace(result, reversal_mean=mean, n_reversals=count)
+
+    def rates(self, group: Group) -> Rates:
+        guess = group.chance if self.guess_is_chance else self.guess
+        if (guess or 0) + (self.lapse or 0) >= 1:
+            raise DataError(
+                f"A guess rate of {guess:g} and a lapse rate of {self.lapse:g} leave the curve no "
+                "room. Lower --guess or --lapse, so that they add up to less than 1."
+            )
+        return Rates(guess, self.lapse, self.equal and guess is None, self.most)
+
+    def _estimate(self, counts: Counts, forms: list[Form], rates: Rates) -> Estimate:
+        axis = Axis.over(counts.levels, self.scale == "log")
+        if self.method == "bayes" and self.priors == "limen":
+            axis = without_approach(axis, counts)
+        families = [Family(form, axis, rates, {"level_50": 0.5} | self.at) for form in forms]
+        placed = replace(counts, levels=axis.position(counts.levels)).binned()
+        if self.method == "ml":
+            return maximum_likelihood.estimate(placed, families)
+        return bayes.estimate(placed, families, self.priors, self.overdispersion)
+
+    def _one_sided(self, blank: FitResult, group: Group, rates: Rates) -> FitResult:
+        counts = group.counts
+        if reason := _why_no_curve(counts, FEWEST_LEVELS):
+            return _without_curve(blank, group, reason)
+        if diagnostics.turns_round(counts):
+            return warned(
+                blank,
+                doubt(
+                    "The answers both rise and fall with the level, so no one curve describes "
+                    "them. Fit a window with --two-sided, or each side on its own with --where."
+                ),
+            )
+        forms: list[Form] = [Sigmoid(SHAPES[self.curve], rising) for rising in (True, False)]
+        estimate = self._estimate(counts, forms, rates)
+        if not estimate.depends_on_level:
+            return _without_curve(blank, group, _NO_CHANGE)
+        result = supported(blank, estimate)
+        if result.rising != group.expected_rising and (result.beyond or group.conditions):
+            # A few early false alarms, and then no 1s at all, are no falling curve.
+            flat = _without_curve(blank, group, _NO_CHANGE)
+            if flat.beyond:
+                return flat
+        if group.stronger_is_higher not in (None, result.rising):
+            return warned(
+                replace(result, beyond=None, noticed=None),
+                "The share of 1s falls as the edit gets stronger. Check that the keys were not "
+                "swapped before using these figures.",
+            )
+        task_unknown = self.guess_is_chance and rates.guess is None and not group.recorded
+        if task_unknown and diagnostics.looks_forced(
+            counts, bool(result.rising), estimate.rates[0]
+        ):
+            return warned(
+                result,
+                doubt(
+                    "The share of 1s stays well above 0, as in a forced choice. If it was one, "
+                    "give the rate of guessing right, such as --guess 0.5.",
+                    by_chance=True,
+                ),
+            )
+        return result
+
+    def _window(self, blank: FitResult, group: Group, rates: Rates) -> FitResult:
+        counts = group.counts
+        reason = _why_no_curve(counts, FEWEST_WINDOW_LEVELS)
+        if not reason:
+            # In limen's own conditions, an edit goes unnoticed near its neutral level.
+            known = group.crosses_neutral and group.own_outcome
+            forms: list[Form] = [
+                Bell(inside) if self.curve == "bell" else TwoEdges(SHAPES[self.curve], inside)
+                for inside in ((0,) if known else (0, 1))
+            ]
+            if (estimate := self._estimate(counts, forms, rates)).depends_on_level:
+                return supported(blank, estimate)
+        sides = {_flat_end(blank, rising)[1] for rising in (True, False)}
+        noticed = sides.pop() if len(sides) == 1 else None
+        reason = reason or _NO_CHANGE
+        return warned(replace(blank, noticed=noticed), reason if noticed else _no_curve(reason))
+
+
+_NO_CHANGE = (
+    "The answers do not clearly change with the level, so there is no PSE or JND. "
+    "The threshold may lie outside the levels tested, or need more trials."
+)
+
+
+_End = Literal["never", "always"] | None
+
+
+def _flat_end(blank: FitResult, rising: bool) -> tuple[_End, _End]:
+    """The half that flat answers keep to; and the same, if they keep to its very end."""
+    halfway = (1 + (blank.guess or 0) - (blank.lapse or 0)) / 2
+    end = diagnostics.never_or_always(blank.counts, rising, halfway)
+    return end, end and diagnostics.stays_at(end, blank.counts, rising, blank.guess)
+
+
+def _no_curve(reason: str) -> str:
+    """As a doubt, without the counts that differ from fit to fit."""
+    kind = reason if reason == _NO_CHANGE else "There are too few levels or trials for a curve."
+    return doubt(reason, kind)
+
+
+def _without_curve(blank: FitResult, group: Group, reason: str) -> FitResult:
+    """Flat answers may still show on which side the threshold lies."""
+    rising = group.expected_rising
+    end, noticed = _flat_end(blank, rising)
+    if not end:
+        return warned(blank, _no_curve(reason))
+    side = "above" if rising == (end == "never") else "below"
+    rate = "high even at the weakest" if end == "always" else "low even at the strongest"
+    return warned(
+        replace(blank, beyond=side, noticed=noticed),
+        reason,
+        f"The share of 1s is {rate} level, so the threshold counts as {side} the levels tested.",
+    )
+
+
+def _why_no_curve(counts: Counts, fewest_levels: int) -> str | None:
+    total = int(counts.trials.sum())
+    if len(counts.levels) == 1 and 0 < (ones := int(counts.yes[0])) < total:
+        share = f"{ones} of {total} answers ({ones / total:.0%})"
+        return f"Too few levels for a curve: at the only one, {share} are 1."
+    if total > 1 and not (counts.yes.any() and counts.no.any()):
+        return (
+            f"All {total} answers are the same ({int(counts.yes.any())}), so there is no curve: "
+            "the threshold lies outside the levels tested, or the task was misunderstood."
+        )
+    if total < FEWEST_TRIALS:
+        return f"Too few trials for a curve: {total}, and it needs at least {FEWEST_TRIALS}."
+    if len(counts.levels) < fewest_levels:
+        return (
+            f"Too few levels for a curve: {len(counts.levels)}, and it needs at least "
+            f"{fewest_levels}."
+        )
+    return None
+
+
+def _choice(option: str, value: str, known: tuple[str, ...]) -> str:
+    if (name := str(value).strip().lower()) not in known:
+        raise DataError(f"--{option} is {value!r}; choose from {', '.join(known)}.")
+    return name
+
+
+def _rate(option: str, value: Rate) -> tuple[float | None, float | None]:
+    """The rate if it is fixed, and the most that it may be if the user limits it."""
+    text = str(value).strip().lower()
+    if value is None or text in ("free", "equal"):
+        return None, None
+    limited = text.startswith("free:")
+    above, _, below = text.removeprefix("free:").partition("/")
+    numerator, denominator = plain_number(above), plain_number(below or "1")
+    rate = numerator / denominator if numerator is not None and denominator else math.nan
+    if not 0 <= rate < 1 or (limited and rate == 0):
+        raise DataError(
+            f"--{option} is {value!r}; give a rate from 0 to below 1, 'free', 'equal', or a limit "
+            "such as 'free:0.1'."
+        )
+    return (None, rate) if limited else (rate, None)
+
+
+def _shares(at: Percents) -> dict[str, float]:
+    shares = {}
+    for value in [at] if isinstance(at, str | int | float) else () if at is None else at:
+        text = str(value).strip().removesuffix("%")
+        percent = None if "," in text else plain_number(text)
+        if percent is None or not 1 <= percent < 100:
+            raise DataError(
+                f"--at is {value!r}; give a percentage from 1 to below 100, such as 75 or 70.7, "
+                "and --at once for each."
+            )
+        shares[f"level_{percent:g}"] = percent / 100
+    return shares
+
+
+def fit(
+    table: Tables,
+    *,
+    level: str | None = None,
+    response: str | None = None,
+    trials: str | None = None,
+    yes: str | float | None = None,
+    by: str | Sequence[str] | None = None,
+    participant: str | None = None,
+    where: Where = None,
+    guess: Rate = None,
+    lapse: Rate = None,
+    curve: str = "normal",
+    scale: str | None = None,
+    method: str = "bayes",
+    priors: str = "limen",
+    overdispersion: bool = True,
+    at: Percents = None,
+    two_sided: bool | None = None,
+) -> Fits:
+    """Fit a psychometric curve to each group of trials.
+
+    Args:
+        table: A DataFrame, a data folder, a table's path, or several of them.
+        level: The column of stimulus levels; by default `level`.
+        response: The column of answers; by default `outcome`, or else `response`.
+        trials: For a table of counts, the column of trials; `response` then counts the 1s.
+        yes: The answer that counts as 1, unless answers are 0/1, yes/no or true/false.
+        by: The columns that tell groups apart; by default `participant` and `condition`.
+        participant: The column that tells people apart, or "file". It is always among `by`.
+        where: Which rows to use, as in "block>1", a list of such, or {"task": ["a", "b"]}.
+        guess: The curve's floor, "free", or "equal" to the lapse rate; by default the table's
+            `chance`, or else free.
+        lapse: The gap between its ceiling and 1, or "free", the default. For either rate,
+            "free:0.1" is free up to 0.1.
+        curve: "normal", "logistic", "weibull", "gumbel", or for two-sided data "bell".
+        scale: "linear", or "log" to fit on the level's logarithm. Figures stay in levels.
+        method: "bayes", or "ml" for maximum likelihood with bootstrap intervals.
+        priors: "limen" or "psignifit".
+        overdispersion: Whether `bayes` lets answers scatter more than a binomial's.
+        at: Percentages of 1s at which to give the level, such as 75.
+        two_sided: Whether to fit a window; by default only where limen's own condition ranges
+            across its neutral level, and its answers do not just rise or just fall.
+
+    Raises:
+        DataError: If a table or an option cannot be used.
+    """
+    model = Model(
+        guess=guess,
+        lapse=lapse,
+        curve=curve,
+        scale=scale,
+        method=method,
+        priors=priors,
+        overdispersion=overdispersion,
+        at=at,
+        two_sided=two_sided,
+    )
+    data = read_data(
+        table,
+        level=level,
+        response=response,
+        trials=trials,
+        yes=yes,
+        by=by,
+        participant=participant,
+        where=where,
+    )
+    data.require_curves()
+    return Fits(map(model.fit, data.groups))

@@ -1,0 +1,242 @@
+"""Which figures of an estimate the data support, and the warnings that say why others are null."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from ..errors import doubt
+from ..psychometric import diagnostics
+from ..psychometric.curves import Interval, Sigmoid
+from ..psychometric.parameters import Estimate
+from .result import FitResult, Window
+
+VAGUE_JND = 12  # the ratio of its interval's ends
+UNKNOWN_JND = 40
+PRIOR_LED = 0.7  # the posterior's spread over the prior's: the prior is then half of what is known
+POOR_FIT = 0.001
+MOST_EXTRAPOLATION = 0.12  # of the range tested
+
+_STEP = "A vertical step fits the answers as well as any curve, so there is no JND."
+
+Side = Literal["below", "above"]
+
+
+def warned(result: FitResult, *warnings: str) -> FitResult:
+    """The doubts about the figures come first, then the notes on the table."""
+    return replace(result, warnings=[*warnings, *result.warnings])
+
+
+def supported(blank: FitResult, estimate: Estimate) -> FitResult:
+    """Fill in those figures of an estimate that the data determine."""
+    form = estimate.family.form
+    judge = _Judge(blank, estimate)
+    if isinstance(form, Sigmoid):
+        return judge.one_sided(form.rising)
+    return judge.two_sided(form.inside)
+
+
+class _Judge:
+    def __init__(self, blank: FitResult, estimate: Estimate) -> None:
+        self.blank, self.estimate, self.counts = blank, estimate, blank.counts
+        self.lowest, self.highest = blank.tested
+        self.tested = f"the levels tested ({self.lowest:g} to {self.highest:g})"
+        self.figures = dict(estimate.figures)
+        self.warnings = list(estimate.warnings)
+
+    def _interval(self, name: str) -> Interval | None:
+        ends = self.estimate.intervals.get(name)
+        if not (name in self.figures and ends and np.isfinite(ends).all()):
+            return None
+        # A skewed posterior's peak, or a biased estimate, can lie outside the central 95%.
+        return min(ends[0], self.figures[name]), max(ends[1], self.figures[name])
+
+    def _within(self, *levels: float) -> bool:
+        return all(self.lowest <= level <= self.highest for level in levels)
+
+    def _drop(self, *names: str) -> None:
+        for name in names:
+            self.figures.pop(name, None)
+
+    def _near(self, level: float, jnd: str) -> bool:
+        """Whether a level just outside those tested may be given. A prior would pull it in."""
+        estimate = self.estimate
+        if self.blank.method != "ml" or estimate.steps[jnd == "jnd_high"]:
+            return False
+        ranges = abs(float(estimate.family.axis.position(level)) - 0.5) - 0.5
+        gap = max(self.lowest - level, level - self.highest)
+        return ranges < MOST_EXTRAPOLATION and gap < estimate.figures[jnd]
+
+    def _beyond(self, name: str, jnd: str, words: str) -> Side | None:
+        """The side on which a threshold is out of reach."""
+        level = self.figures[name]
+        if self._within(level):
+            if (ends := self._interval(name)) and not self._within(*ends):
+                self.warnings.append(
+                    f"The interval of {words} reaches outside {self.tested}: that end is "
+                    "extrapolated."
+                )
+            return None
+        side = "below" if level < self.lowest else "above"
+        outside = f"{words[0].upper()}{words[1:]} lies outside {self.tested}, {side} them"
+        if self._near(level, jnd):
+            kind = "A threshold is extrapolated, just outside the levels tested."
+            self.warnings.insert(0, doubt(f"{outside}: it is extrapolated, though not far.", kind))
+            return None
+        self.warnings.insert(0, f"{outside}, so neither it nor its JND is given.")
+        return side
+
+    def _slope_is_known(self, jnd: str, words: str, row: int, switch: Interval | None) -> bool:
+        ends = self._interval(jnd)
+        spread = ends[1] / ends[0] if ends and ends[0] > 0 else 1
+        # Whoever asks for psignifit's priors wants to see its figures.
+        shown = self.blank.priors == "psignifit"
+        if switch:
+            self.warnings.append(
+                _separated(switch, f"{words} rests on the prior" if shown else f"not {words}")
+            )
+            return shown
+        if spread > UNKNOWN_JND and self.blank.priors == "limen":
+            self.warnings.append(f"The data do not determine {words}: it needs more trials.")
+            return False
+        if not self._rests_on_prior(words, row) and spread > VAGUE_JND:
+            self.warnings.append(
+                f"The interval of {words} spans a factor of {spread:.0f}: it needs more trials."
+            )
+        return True
+
+    def _rests_on_prior(self, words: str, row: int) -> bool:
+        if rests := self.estimate.prior_spread[row] > PRIOR_LED:
+            text = f"The prior says more about {words} than the data do: it needs more trials."
+            # The even rows are thresholds. A group's JND does not rest on these priors.
+            self.warnings.append(text if row % 2 else doubt(text, by_chance=True))
+        return rests
+
+    def one_sided(self, rising: bool) -> FitResult:
+        blank, estimate = replace(self.blank, rising=rising), self.estimate
+        switch = diagnostics.separation(self.counts)
+        if estimate.steps[0] and self._within(self.figures["pse"]):
+            return self._step(blank, switch)
+        if side := self._beyond("pse", "jnd", "the PSE"):
+            end = "never" if rising == (side == "above") else "always"
+            noticed = diagnostics.stays_at(end, self.counts, rising, blank.guess)
+            return warned(replace(blank, beyond=side, noticed=noticed), self.warnings[0])
+        self._rests_on_prior("the PSE", 0)
+        if not self._slope_is_known("jnd", "the JND", 1, switch):
+            self._drop("jnd", "width")
+        for name, share in estimate.family.at.items():
+            self._check_level(name, share)
+        found = self.figures
+        return self._filled(
+            replace(
+                blank,
+                **{name: found.get(name) for name in ("pse", "level_50", "jnd", "width")},
+                at={name: found.get(name) for name in blank.at},
+            ),
+            drawn="jnd" in found,
+        )
+
+    def _step(self, blank: FitResult, switch: Interval | None) -> FitResult:
+        """Ever steeper curves close in on a level whose answers lie between floor and ceiling."""
+        guess, lapse = self.estimate.rates
+        levels = self.counts.levels[1:-1]
+        shares = (self.estimate.probability(levels) - guess) / (1 - guess - lapse)
+        found = _separated(switch, "not the JND") if switch else _STEP
+        if not len(levels) or np.abs(shares - 0.5).min() > 0.47:
+            return warned(
+                blank, found, "Maximum likelihood has no solution here; --method bayes gives a PSE."
+            )
+        level = float(levels[np.abs(shares - 0.5).argmin()])
+        crosses = guess < 0.5 < 1 - lapse and not blank.forced_choice
+        return warned(
+            replace(
+                blank, pse=level, level_50=level if crosses else None, guess=guess, lapse=lapse
+            ),
+            found,
+            f"The PSE is the level of that step, {level:g}; --method bayes gives it an interval.",
+        )
+
+    def _check_level(self, name: str, share: float) -> None:
+        level = self.figures[name]
+        if name == "level_50" and self.blank.forced_choice and name not in self.blank.at:
+            self._drop(name)
+        elif not (self._within(level) or self._near(level, "jnd")):
+            self._drop(name)
+            self.warnings.append(f"The curve does not cross {100 * share:g}% within {self.tested}.")
+        elif name != "level_50" and "jnd" not in self.figures:
+            self._drop(name)
+            self.warnings.append(f"The level at {100 * share:g}% needs the JND, and is not given.")
+        elif not self._within(level) and self._within(self.figures["pse"]):
+            self.warnings.append(
+                f"The level at {100 * share:g}% is extrapolated, just outside {self.tested}."
+            )
+
+    def two_sided(self, inside: Literal[0, 1]) -> FitResult:
+        counts, estimate = self.counts, self.estimate
+        middle = np.abs(counts.levels - self.figures["centre"]).argmin()
+        places = np.arange(len(counts.levels))
+        beyond = {}
+        for edge, (name, own) in enumerate((("low", places <= middle), ("high", places >= middle))):
+            jnd, words = f"jnd_{name}", f"the {name} threshold"
+            row = 2 * edge * (estimate.family.form.pairs - 1)
+            beyond[name] = self._out_of_reach(name, jnd, words)
+            if estimate.steps[edge] and not beyond[name]:
+                self.warnings.append(
+                    f"A vertical step fits the {name} side as well as any curve, so maximum "
+                    "likelihood has no solution there; --method bayes can give its threshold."
+                )
+            if beyond[name] or estimate.steps[edge] or name not in self.figures:
+                self._drop(name, jnd, "centre", "size")
+                continue
+            self._rests_on_prior(words, row)
+            switch = (
+                diagnostics.separation(counts.part(own)) if estimate.family.form.pairs > 1 else None
+            )
+            if not self._slope_is_known(jnd, f"the JND of the {name} side", row + 1, switch):
+                self._drop(jnd)
+        if self.blank.at:
+            self.warnings.append("--at gives no levels for a window; fit each side with --where.")
+        window = Window(
+            inside=inside, low_beyond=beyond["low"], high_beyond=beyond["high"], **self.figures
+        )
+        drawn = all(f"jnd_{name}" in self.figures or beyond[name] for name in beyond)
+        return self._filled(replace(self.blank, window=window), drawn=drawn)
+
+    def _out_of_reach(self, name: str, jnd: str, words: str) -> bool:
+        """Whether the window runs on past the levels tested on this side."""
+        side = self._beyond(name, jnd, words)
+        if side and (side == "below") != (name == "low"):
+            self._drop(name)  # the whole window lies outside them
+            return False
+        return side is not None
+
+    def _filled(self, result: FitResult, *, drawn: bool) -> FitResult:
+        estimate = self.estimate
+        deviance, p = diagnostics.goodness(self.counts, estimate)
+        if p is not None and p < POOR_FIT:
+            so = "the intervals may be too narrow"
+            if estimate.overdispersion is not None:
+                so = "its shape may be wrong, or the threshold may have drifted"
+            text = (
+                f"The answers stray from the curve by more than chance (p < {POOR_FIT}), so {so}."
+            )
+            self.warnings.append(doubt(text, by_chance=True))
+        guess, lapse = estimate.rates
+        result = replace(
+            result,
+            guess=guess,
+            lapse=lapse,
+            interval=result.interval | {name: self._interval(name) for name in estimate.figures},
+            overdispersion=estimate.overdispersion,
+            deviance=deviance,
+            deviance_p=p,
+            _curve=estimate.probability if drawn else None,
+        )
+        return warned(result, *self.warnings)
+
+
+def _separated(switch: Interval, outcome: str) -> str:
+    return (
+        f"The answers are separated: they switch once, between {switch[0]:g} and {switch[1]:g}. "
+        f"That brackets the threshold, but {outcome}: it needs more levels or trials there."
+    )

@@ -1,0 +1,174 @@
+"""The style of limen's plots, and those of one fit."""
+
+import io
+import logging
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from ..psychometric.curves import Interval
+from ..trials.rows import Trial
+from .result import FitResult
+from .text import key_texts, pse_name
+
+MOST_POINTS = 40
+
+INK, GREY, BLUE, ORANGE = "#1f2933", "#7b8794", "#0b62a4", "#c8551b"
+COLOURS = (BLUE, ORANGE, "#2e8b57", "#8a4fa8", INK, "#c79a00", "#3aa6c9", "#c2477f")
+_TRACK_COLOURS = {"ascending": INK, "descending": ORANGE}
+_STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "limen",  # the same data give the same file
+    "pdf.fonttype": 42,  # text that an editor can change; many journals refuse Type 3
+    "text.parse_math": False,  # a dollar sign in a label is a dollar sign
+    "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.labelcolor": INK,
+    "axes.titlesize": 9,
+    "axes.formatter.useoffset": False,
+    "legend.fontsize": 7.5,
+    "legend.frameon": False,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 1.1,
+    "legend.borderaxespad": 0,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+}
+_UNDATED = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}}
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A figure that can be written in either format."""
+
+    name: str
+    caption: str
+    size: tuple[float, float]  # inches
+    draw: Callable[[Figure], object]
+    simulated: bool
+
+    def render(self, kind: str) -> bytes:
+        """`kind` is "svg" or "pdf"."""
+        with (
+            matplotlib.style.context(["default", _STYLE]),
+            warnings.catch_warnings(record=True) as said,
+        ):
+            warnings.simplefilter("always")
+            self.draw(figure := Figure(figsize=self.size))
+            if self.simulated:  # in the picture itself, which may be copied out of the page
+                figure.text(0.995, 0.005, "simulated", color=GREY, size=7, ha="right", va="bottom")
+            figure.savefig(file := io.BytesIO(), format=kind, metadata=_UNDATED[kind])
+        # An SVG's text is drawn by its viewer, with fonts that may well have the glyph.
+        if kind == "pdf" and any("missing from" in str(each.message) for each in said):
+            logging.getLogger("limen").warning(
+                "The PDF of %r lacks some of its letters. Its SVG has them all.", self.name
+            )
+        return file.getvalue()
+
+
+def padded(limits: Interval, logarithmic: bool = False) -> Interval:
+    if logarithmic:
+        low, high = np.exp(padded(tuple(np.log(limits))))
+        return low, high
+    margin = (limits[1] - limits[0]) * 0.04 or 0.5
+    return limits[0] - margin, limits[1] + margin
+
+
+def level_axis(axis: Axis, limits: Interval, logarithmic: bool, most_ticks: int = 6) -> None:
+    """Spans the limits, with plain numbers even if it is logarithmic."""
+    logarithmic = logarithmic and limits[0] > 0
+    low, high = padded(limits, logarithmic)
+    name = axis.axis_name  # pyright: ignore[reportAttributeAccessIssue]
+    axis.axes.set(**{f"{name}scale": "log" if logarithmic else "linear", f"{name}lim": (low, high)})
+    even = MaxNLocator(most_ticks, steps=[1, 2, 2.5, 5, 10])
+    if not logarithmic:
+        return axis.set_major_locator(even)
+    steps = (1,) if high > 500 * low else (1, 3) if high > 50 * low else (1, 2, 5)
+    ticks = (LogLocator(subs=steps) if high > 8 * low else even).tick_values(low, high)
+    axis.set_major_locator(FixedLocator([tick for tick in ticks if low <= tick <= high]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    return axis.set_minor_locator(NullLocator())
+
+
+def plot_fit(fit: FitResult, ax: Axes | None = None, *, dot_area: float = 130) -> Axes:
+    """The share of 1s at each level, the fitted curve, and each threshold with its interval."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(layout="constrained")[1]
+    counts = fit.counts.binned(MOST_POINTS)
+    if fit.forced_choice and fit.guess:
+        ax.axhline(fit.guess, color=GREY, linewidth=0.6, linestyle=":")
+    area = np.maximum(dot_area * counts.trials / max(counts.trials.max(), 8), 4)
+    ax.scatter(counts.levels, counts.yes / counts.trials, area, INK, alpha=0.7, lw=0, zorder=3)
+    ax.plot([], [], "o", color=INK, alpha=0.7, mew=0, label="answers (area: trials)")
+    levels = smooth_levels(fit.tested, fit.scale == "log")
+    if (shares := fit.predict(levels)) is not None:
+        ax.plot(levels, shares, color=BLUE, lw=1.6, label="fit")
+    labels = ["threshold" if fit.window else pse_name([fit]), "95% interval"]
+    for name, level in thresholds(fit).items():
+        height = 0.5 if (share := fit.predict([level])) is None else share[0]
+        ax.plot([level] * 2, [-0.06, height], "--", color=BLUE, lw=0.8, label=labels[0])
+        if ends := fit.interval.get(name):
+            ax.axvspan(*ends, color=BLUE, alpha=0.12, linewidth=0, label=labels[1])
+        labels = ["", ""]
+    level_axis(ax.xaxis, fit.tested, fit.scale == "log")
+    ax.set(ylim=(-0.06, 1.06), yticks=[0, 0.25, 0.5, 0.75, 1])
+    ax.set_xlabel("Level" + (f" ({fit.unit})" if fit.unit else ""), parse_math=False)
+    ax.set_ylabel("Proportion correct" if fit.forced_choice else "Proportion of 1s")
+    title = ", ".join(key_texts(fit.group).values()) + " (simulated)" * fit.simulated
+    ax.set_title(title.strip(), parse_math=False)
+    return ax
+
+
+def smooth_levels(limits: Interval, logarithmic: bool) -> np.ndarray:
+    return (np.geomspace if logarithmic and limits[0] > 0 else np.linspace)(*limits, 150)
+
+
+def thresholds(fit: FitResult) -> dict[str, float]:
+    found = {"low": fit.window.low, "high": fit.window.high} if fit.window else {"pse": fit.pse}
+    return {name: level for name, level in found.items() if level is not None}
+
+
+def tracks_of(trials: Sequence[Trial]) -> list[list[Trial]]:
+    tracks: dict[object, list[Trial]] = defaultdict(list)
+    for trial in trials:
+        if trial.track and trial.source.recorded and not trial.catch:
+            tracks[trial.source, trial.run, trial.track].append(trial)
+    return list(tracks.values())
+
+
+def plot_tracks(fit: FitResult, tracks: list[list[Trial]], ax: Axes, one: str, room: float) -> None:
+    """Each track's level, trial by trial. `one` names the answer that is drawn filled."""
+    for level in thresholds(fit).values():
+        ax.axhline(level, color=BLUE, linewidth=0.8, linestyle="--")
+    size = min(4, room / max(map(len, tracks)))
+    for trials in tracks:
+        colour = _TRACK_COLOURS.get(trials[0].track, GREY)
+        levels, yes, turned = np.array([(t.level, t.yes, t.reversal) for t in trials]).T
+        numbers = np.arange(1, len(trials) + 1)
+        ax.plot(numbers, levels, color=colour, linewidth=0.7)
+        for chosen, fill, scale in ((turned, "none", 2), (yes, colour, 1), (1 - yes, "w", 1)):
+            x, y = numbers[chosen > 0], levels[chosen > 0]
+            ax.plot(x, y, "o", ms=size * scale, mfc=fill, mec=colour, mew=size / 7)
+    ax.set_xlabel("Trial of the track")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+    for name in sorted({trials[0].track for trials in tracks} & set(_TRACK_COLOURS)):
+        ax.plot([], [], color=_TRACK_COLOURS[name], label=name)
+    ax.plot([], [], "o", ms=4, color=GREY, label=one)
+    if any(trial.reversal for trials in tracks for trial in trials):
+        ax.plot([], [], "o", ms=8, mfc="none", mec=GREY, mew=0.6, label="reversal")

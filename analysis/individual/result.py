@@ -1,0 +1,134 @@
+"""The figures of a fit, as plain data."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from numpy.typing import ArrayLike
+
+from ..psychometric.curves import Array, Counts, Interval
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..trials.grouping import Group
+
+
+@dataclass(frozen=True, kw_only=True)
+class Window:
+    """The stretch of levels between two thresholds. Intervals are in `Fit.interval`, by name."""
+
+    inside: Literal[0, 1]  # the answer that is commoner inside the window than outside
+    low: float | None = None  # the threshold on the side of the lower levels
+    high: float | None = None
+    centre: float | None = None  # halfway between them
+    size: float | None = None  # high - low
+    jnd_low: float | None = None
+    jnd_high: float | None = None
+    # Where a threshold lies past that end of the levels tested: the edit went unnoticed there.
+    low_beyond: bool = False
+    high_beyond: bool = False
+
+
+def no_intervals() -> dict[str, Interval | None]:
+    return dict.fromkeys(("pse", "level_50", "jnd", "width", "d_prime", "criterion"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitResult:
+    """The figures of one fit. The public `Fit` adds plotting to them."""
+
+    group: dict[str, str]
+    n_trials: int
+    rising: bool | None = None
+    pse: float | None = None  # where F is 0.5
+    level_50: float | None = None  # where the whole curve is 0.5; not for a forced choice
+    jnd: float | None = None  # half the distance between F = 0.25 and 0.75
+    width: float | None = None  # the distance between F = 0.05 and 0.95
+    guess: float | None
+    lapse: float | None
+    interval: dict[str, Interval | None] = field(default_factory=no_intervals)
+    warnings: list[str]
+    at: dict[str, float | None] = field(default_factory=dict)  # {"level_75": ...}, as asked for
+    tested: Interval  # the lowest and the highest level
+    # A threshold past the levels tested is not a missing one. `noticed` takes 1 as noticing,
+    # and is set only if the answers stayed at the floor or at the ceiling.
+    beyond: Literal["below", "above"] | None = None
+    noticed: Literal["never", "always"] | None = None
+    window: Window | None = None  # of a two-sided fit, which has no `pse` or `jnd`
+    overdispersion: float | None = None  # 0 if answers are binomial, up to 1
+    deviance: float | None = None
+    deviance_p: float | None = None  # the chance of so large a deviance if the curve were true
+    reversal_mean: float | None = None
+    n_reversals: int = 0  # those in that mean
+    d_prime: float | None = None  # of all edited trials against the unedited ones
+    criterion: float | None = None  # positive if slow to answer 1
+    d_prime_by_level: list[tuple[float, float]] = field(default_factory=list)  # level, then d′
+    unit: str | None
+    forced_choice: bool
+    simulated: bool
+    curve: str
+    scale: str
+    method: str
+    priors: str | None  # None for maximum likelihood
+    _group: "Group" = field(repr=False, compare=False)
+    _curve: Callable[[ArrayLike], Array] | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def counts(self) -> Counts:
+        """The answers that were fitted: `levels`, and at each the `yes` out of `trials`."""
+        return self._group.counts
+
+    def predict(self, levels: ArrayLike) -> Array | None:
+        """The fitted share of 1s at these levels; None if the data give no curve."""
+        return self._curve(levels) if self._curve else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `limen fit --json` prints."""
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return public | {
+            "group": dict(self.group),
+            "interval": {name: ends and list(ends) for name, ends in self.interval.items()},
+            "warnings": [*map(str, self.warnings)],
+            "at": dict(self.at),
+            "d_prime_by_level": [list(pair) for pair in self.d_prime_by_level],
+            "tested": list(self.tested),
+            "window": self.window and asdict(self.window),
+        }
+
+
+def fits_frame(fits: Sequence[FitResult]) -> "pd.DataFrame":
+    """Tabulate fits, with a row for each."""
+    import pandas as pd
+
+    rows = [_flat(fit) for fit in fits]
+    figures = pd.DataFrame(rows)
+    for name in figures:
+        if name not in _NOT_NUMBERS and all(row.get(name) is None for row in rows):
+            figures[name] = figures[name].astype(float)
+    keys = pd.DataFrame([fit.group for fit in fits], index=figures.index)
+    keys = keys.drop(columns="simulated", errors="ignore")
+    keys.columns = [f"{name} (group)" if name in figures else name for name in keys.columns]
+    return pd.concat([keys, figures], axis=1)
+
+
+_NOT_NUMBERS = ("rising", "beyond", "noticed", "unit", "priors")
+
+
+def _flat(fit: FitResult) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+
+    def add(column: str, name: str, value: object) -> None:
+        row[column] = value
+        if name in fit.interval:
+            row[f"{column}_lower"], row[f"{column}_upper"] = fit.interval[name] or (None, None)
+
+    for name, value in fit.to_dict().items():
+        if name in ("at", "window"):
+            for part, figure in (value or {}).items():
+                add(f"window_{part}" if name == "window" else part, part, figure)
+        elif name == "tested":
+            row["tested_lowest"], row["tested_highest"] = value
+        elif name not in ("group", "interval", "warnings", "d_prime_by_level"):
+            add(name, name, value)
+    return row | {"warnings": " ".join(fit.warnings)}

@@ -1,0 +1,81 @@
+"""d′ and the criterion, from the answers to edited and to unedited stimuli."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from ..psychometric.curves import Array, Counts
+from ..tables.cells import label
+from ..trials.grouping import Group
+from ..trials.rows import Trial
+from .result import FitResult
+
+FEWEST_TRIALS = 5
+_Z_95 = float(special.ndtri(0.975))
+
+
+def _score(yes: Array, trials: Array) -> tuple[Array, Array]:
+    """A rate's z score and its variance. Half an answer each way keeps 0% and 100% finite."""
+    rate = (yes + 0.5) / (trials + 1)
+    score = special.ndtri(rate)
+    return score, rate * (1 - rate) / (trials + 1) * 2 * np.pi * np.exp(score**2)
+
+
+def _neutral(group: Group) -> float | None:
+    """Without a session to say, the one level of the catch trials, unless they are easy ones."""
+    if group.conditions:
+        return group.neutral
+    catches = [trial for trial in group.trials if trial.catch]
+    easy = not group.recorded and sum(t.yes - t.trials / 2 for t in catches) > 0
+    return catches[0].level if len({t.level for t in catches}) == 1 and not easy else None
+
+
+def with_detection(fit: FitResult, group: Group) -> FitResult:
+    """In a forced choice a catch trial is the easiest edit, so there are no false alarms."""
+    if fit.forced_choice or (group.recorded and not group.own_level):
+        return fit
+    neutral = _neutral(group)
+
+    def is_unedited(trial: Trial) -> bool:
+        return neutral is not None and math.isclose(trial.level, neutral, abs_tol=1e-12)
+
+    def ones(trial: Trial) -> float:
+        # As recorded, whichever answer the curve was told to count.
+        if group.own_outcome or not group.recorded:
+            return trial.yes
+        return float(label(trial.source.texts("outcome")[trial.row]) == "1")
+
+    unedited = [*group.unedited, *filter(is_unedited, group.trials)]
+    absent = sum(trial.trials for trial in unedited)
+    if absent < FEWEST_TRIALS:
+        return fit
+    edited = [(t.level, ones(t), t.trials) for t in group.trials if not is_unedited(t)]
+    if sum(trials for *_, trials in edited) < FEWEST_TRIALS:
+        return fit
+    counts = Counts.pooled(*zip(*edited, strict=True))
+    alarms = sum(map(ones, unedited))
+    # Two rates at the same extreme would differ only by their corrections.
+    alike = (counts.yes == 0) & (alarms == 0) | (counts.no == 0) & (alarms == absent)
+    if alike.all():
+        note = "There is no d′: edited and unedited trials all got the same answer."
+        return replace(fit, warnings=[*fit.warnings, note])
+    (hit, alarm), variances = _score(
+        np.array([counts.yes.sum(), alarms]), np.array([counts.trials.sum(), absent])
+    )
+    d_prime, criterion = float(hit - alarm), float(-(hit + alarm) / 2)
+    reach = _Z_95 * float(np.sqrt(variances.sum()))
+    enough = counts.part((counts.trials >= FEWEST_TRIALS) & ~alike)
+    each = _score(enough.yes, enough.trials)[0] - alarm
+    return replace(
+        fit,
+        d_prime=d_prime,
+        criterion=criterion,
+        d_prime_by_level=list(zip(enough.levels.tolist(), each.tolist(), strict=True)),
+        interval=fit.interval
+        | {
+            "d_prime": (d_prime - reach, d_prime + reach),
+            "criterion": (criterion - reach / 2, criterion + reach / 2),
+        },
+    )

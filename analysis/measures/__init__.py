@@ -1,1 +1,0 @@
-"""Ties the answers to objective measures of the stimuli that they were given to."""

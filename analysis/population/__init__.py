@@ -1,1 +1,0 @@
-"""From each participant's trials and fits to the result of a whole study."""

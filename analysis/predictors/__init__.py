@@ -1,0 +1,1 @@
+"""Find which objective measure of the stimuli predicts the answers."""

@@ -1,0 +1,177 @@
+"""Ranks measures by how well one curve over each predicts the answers of all conditions.
+
+How well one psychometric curve over a measure predicts each answer from all the others.
+
+The curve's posterior is held on a grid. Leaving an answer out is then a division, not a new fit.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from ..psychometric.curves import Array, Axis
+from .load import Measured
+
+LAPSE = 0.02  # also the least that either answer is given, so that one slip decides no ranking
+VALUE, CHANGE, LOG_CHANGE = "value", "change", "log change"
+
+# The prior is flat over these: the centre and log σ, in ranges of the measure, and the log guess.
+_LIMITS = np.array([(-0.2, 1.2), np.log([0.01, 1.5]), np.log([LAPSE, 0.5])])
+_CELLS = (28, 10, 5)
+_ZOOMS = 4
+_NEGLIGIBLE = 14.0  # below the best log likelihood
+_STEPS = 500  # to which positions are rounded, so that the work does not grow with the trials
+
+FEWEST_CLUSTERS = 5  # participants, from which on the intervals are over them and not over trials
+
+_TIE = 1e-4  # bits: proportional measures differ by no more than their rounding
+
+Bits = tuple[float, float, float]  # an answer, with its 95% interval
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """Over a measure's value, or over the size of its change from the reference."""
+
+    over: str
+    axis: Axis
+    grid: Array  # (3, cells)
+    weights: Array  # of the cells, in the posterior
+    evidence: float  # the log of the marginal likelihood
+
+    def at(self, places: Array) -> Array:
+        """The probability of a 1."""
+        return _shares(self.axis.position(places), self.grid) @ self.weights
+
+
+def places_of(over: str, values: Array, references: Array) -> Array:
+    return values if over == VALUE else np.abs(values - references)
+
+
+def held_out(
+    values: Array, references: Array, yes: Array, chance: float | None
+) -> tuple[Array, Curve | None]:
+    """Each answer's log likelihood in bits, given the others; and the likeliest curve.
+
+    A measure does not say on which scale it is seen, so each counts by its evidence.
+    """
+    fits = [_fitted(*scale, yes, chance) for scale in _scales(values, references)]
+    if not fits:
+        return blind(yes), None
+    weights = special.softmax([curve.evidence for curve, _ in fits])
+    return -np.log2(weights @ [inverses for _, inverses in fits]), fits[weights.argmax()][0]
+
+
+def blind(yes: Array) -> Array:
+    """Likewise, from the rate of the other answers alone."""
+    share = (yes.sum() - yes + 0.5) / len(yes)
+    return np.log2(np.clip(np.where(yes > 0, share, 1 - share), LAPSE, 1 - LAPSE))
+
+
+def _scales(values: Array, references: Array) -> Iterator[tuple[str, Axis, Array]]:
+    changes, sizes = values - references, places_of(CHANGE, values, references)
+    if np.ptp(sizes):
+        yield CHANGE, Axis.over(sizes, False), sizes
+    if len(np.unique(sizes[sizes > 0])) > 1:
+        yield LOG_CHANGE, Axis.over(sizes, True), sizes
+    one_way = np.ptp(references) == 0 and (changes.min() >= 0 or changes.max() <= 0)
+    if np.ptp(values) and not one_way:  # or it is the change again
+        yield VALUE, (rising := Axis.over(values, False)), values
+        yield VALUE, Axis(rising.low + rising.span, -rising.span, False), values
+
+
+def _fitted(
+    over: str, axis: Axis, places: Array, yes: Array, chance: float | None
+) -> tuple[Curve, Array]:
+    """And for each answer, the posterior mean of one over its probability."""
+    steps, step_of = np.unique(np.rint(axis.position(places) * _STEPS), return_inverse=True)
+    ones, zeros = np.bincount(step_of, yes), np.bincount(step_of, 1 - yes)
+    limits, cells = _LIMITS.copy(), list[int](_CELLS)
+    if chance:
+        limits[2], cells[2] = np.log(chance) + np.array([-1e-9, 1e-9]), 1
+    volume, zooms = np.ptp(limits, axis=1).prod(), 0
+    while True:  # closing in on where the posterior lies
+        sizes = np.ptp(limits, axis=1) / cells
+        grid = limits[:, :1] + sizes[:, None] * (np.indices(cells).reshape(3, -1) + 0.5)
+        shares = _shares(steps / _STEPS, grid)
+        heights = ones @ np.log(shares) + zeros @ np.log1p(-shares)
+        held = grid[:, heights > heights.max() - _NEGLIGIBLE]
+        closer = np.column_stack([held.min(axis=1) - 1.5 * sizes, held.max(axis=1) + 1.5 * sizes])
+        closer = closer.clip(limits[:, :1], limits[:, 1:])
+        if zooms == _ZOOMS or (np.ptp(closer, axis=1) > 0.8 * np.ptp(limits, axis=1)).all():
+            break
+        limits, zooms = closer, zooms + 1
+    weights = special.softmax(heights)
+    evidence = float(np.logaddexp.reduce(heights) + np.log(sizes.prod() / volume))
+    inverses = np.where(yes > 0, *(((1 / p) @ weights)[step_of] for p in (shares, 1 - shares)))
+    return Curve(over, axis, grid, weights, evidence), inverses
+
+
+def _shares(positions: Array, grid: Array) -> Array:
+    """(positions, cells)"""
+    centre, (spread, guess) = grid[0], np.exp(grid[1:])
+    return guess + (1 - guess - LAPSE) * special.ndtr((positions[:, None] - centre) / spread)
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    measure: str
+    rank: int
+    gain: Bits  # over predicting the mean rate
+    behind: Bits  # the best measure
+    curve: Curve | None
+
+    @property
+    def rivals_the_best(self) -> bool:
+        return self.behind[1] <= _TIE
+
+
+def rank(measured: Measured, names: list[str], people: np.ndarray) -> list[Standing]:
+    """From the best. `people` numbers each trial's, from 0."""
+    guessed, gains, curves = blind(_answers(measured)), {}, {}
+    for name in names:
+        bits, curves[name] = _held_out(measured, name)
+        gains[name] = bits - guessed
+    means = {name: float(gain.mean()) for name, gain in gains.items()}
+    order = sorted(names, key=lambda name: -means[name])
+    return [
+        Standing(
+            name,
+            1 + sum(other > means[name] + _TIE for other in means.values()),
+            _mean(gains[name], people),
+            _mean(gains[order[0]] - gains[name], people),
+            curves[name],
+        )
+        for name in order
+    ]
+
+
+def unexplained(measured: Measured, name: str, conditions: np.ndarray, people: np.ndarray) -> Bits:
+    """What a curve for each condition gains over one for all: nothing, if the measure is right."""
+    gains = -_held_out(measured, name)[0]
+    for condition in np.unique(conditions):
+        rows = np.flatnonzero(conditions == condition)
+        gains[rows] += _held_out(measured.rows(rows.tolist()), name)[0]
+    return _mean(gains, people)
+
+
+def _answers(measured: Measured) -> Array:
+    return np.array([trial.yes for trial in measured.trials], float)
+
+
+def _held_out(measured: Measured, name: str) -> tuple[Array, Curve | None]:
+    column = [*measured.units].index(name)
+    values, references = measured.values[:, column], measured.references[:, column]
+    return held_out(values, references, _answers(measured), measured.trials[0].chance)
+
+
+def _mean(bits: Array, people: np.ndarray) -> Bits:
+    """With a t interval from the cluster-robust standard error."""
+    clusters = people if people.max() + 1 >= FEWEST_CLUSTERS else np.arange(len(bits))
+    mean = float(bits.mean())
+    sums = np.bincount(clusters, bits - mean)
+    error = np.sqrt(np.sum(sums**2) * len(sums) / (len(sums) - 1)) / len(bits)
+    half = float(special.stdtrit(len(sums) - 1, 0.975) * error)
+    return mean, mean - half, mean + half

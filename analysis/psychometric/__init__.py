@@ -1,0 +1,1 @@
+"""Psychometric curves, priors and estimators. They work on arrays only."""

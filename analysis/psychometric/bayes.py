@@ -1,0 +1,202 @@
+"""The Bayesian fit: a beta-binomial likelihood under the priors of `priors.py`.
+
+Climbs to the nearest peak of a smooth function within limits, by Newton's method.
+
+The function takes many points for the price of one, so each call tries several lengths of a step,
+and brings the finite differences around each.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy import special
+
+from ..errors import doubt
+from . import importance_sampling
+from .curves import Array, Counts
+from .parameters import Estimate, Family
+from .priors import OVERDISPERSION, PRIORS
+
+NUDGE = 1e-3  # the function is asked for up to two of these beyond the upper limits
+_LENGTHS = np.array([1, 0.4, 0.1, 0.01, 2])
+_LEAST_CURVATURE = 1e-3
+_LONGEST_STEP = 2
+_LEAST_GAIN = 1e-9
+_MOST_STEPS = 100
+
+# Bayes factors for the curve against a constant rate.
+LEAST_BAYES_FACTOR = 5
+CLEAR_BAYES_FACTOR = 20
+
+_DECISIVE = 4  # a gap in log evidence after which a form is dropped unrefined
+_CHUNK = 16_000  # numbers worked on at once: they stay in the processor's cache
+_IMPOSSIBLE = -1e30
+
+
+def climb(height: Callable[[Array], Array], start: Array, low: Array, high: Array) -> Array:
+    """`height` takes a column for each point, in units that make the peak about 1 wide."""
+    size, (first, second) = len(start), np.triu_indices(len(start))
+    unit = np.eye(size)
+    nudges = NUDGE * np.hstack([np.zeros((size, 1)), unit, unit[:, first] + unit[:, second]])
+    tried, here, top, curvature = start[:, None], start, -np.inf, np.empty((size, size))
+    for _ in range(_MOST_STEPS):
+        tried = np.minimum(np.maximum(tried, low[:, None]), high[:, None])
+        heights = height((tried[..., None] + nudges[:, None]).reshape(size, -1))
+        heights = heights.reshape(-1, nudges.shape[1])
+        if not heights[best := heights[:, 0].argmax(), 0] > top:
+            break
+        here, top, rises = tried[:, best], heights[best, 0], heights[best, 1:] - heights[best, 0]
+        bends = (rises[first] + rises[second] - rises[size:]) / NUDGE**2
+        curvature[first, second] = curvature[second, first] = bends
+        slope = rises[:size] / NUDGE + curvature.diagonal() * NUDGE / 2
+        # A parameter that heads for its limit goes there alone, or it would mislead the others.
+        alone = here + slope / np.maximum(curvature.diagonal(), 1)
+        free = (low < alone) & (alone < high)
+        values, axes = np.linalg.eigh(np.where(free & free[:, None], curvature, unit))
+        step = axes @ ((slope * free) @ axes / np.maximum(np.abs(values), _LEAST_CURVATURE))
+        step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
+        step = np.where(free, step, np.where(alone <= low, low, high) - here)
+        if step @ slope < _LEAST_GAIN:
+            break
+        tried = here[:, None] + step[:, None] * _LENGTHS
+    return here
+
+
+def _log_rising(start: Array, count: Array) -> Array:
+    """log Γ(start + count) - log Γ(start), for a count of at least 1, to within 0.003.
+
+    Stirling's series is quicker than two log gammas, and stays exact for an enormous start.
+    """
+    first, last = start + 1, start + count
+    rest = count - 1
+    return (
+        np.log(start)
+        + (start + 0.5) * np.log1p(rest / first)
+        + rest * (np.log(last) - 1 - 1 / (12 * first * last))
+    )
+
+
+class _Posterior:
+    """Over the family's parameters, then the overdispersion if it is estimated."""
+
+    def __init__(self, counts: Counts, family: Family, priors: str, overdispersed: bool) -> None:
+        self.counts, self.family = counts, family
+        self.overdispersed = overdispersed
+        self.priors = PRIORS[priors](counts, family) + [OVERDISPERSION] * overdispersed
+        self._ones, self._zeros = np.flatnonzero(counts.yes), np.flatnonzero(counts.no)
+        self._answers = np.concatenate([counts.yes[self._ones], counts.no[self._zeros]])
+        self._sizes, self._repeats = np.unique(counts.trials, return_counts=True)
+        self.latest: tuple[Array, Array]  # the last sample's parameters and log likelihoods
+        self.sample = importance_sampling.from_prior(self.of_scores, len(self.priors))
+
+    def parameters(self, scores: Array) -> Array:
+        return np.array([prior.value(row) for prior, row in zip(self.priors, scores, strict=True)])
+
+    def of_scores(self, scores: Array) -> Array:
+        parameters = self.parameters(scores)
+        self.latest = parameters, self.log_likelihood(parameters)
+        return self.latest[1]
+
+    def log_likelihood(self, parameters: Array) -> Array:
+        size = _CHUNK // len(self._answers)
+        if parameters.shape[1] <= size:
+            return self._of_chunk(parameters)
+        starts = range(0, parameters.shape[1], size)
+        return np.concatenate([self._of_chunk(parameters[:, k : k + size]) for k in starts])
+
+    def _of_chunk(self, parameters: Array) -> Array:
+        p = self.family.probability(parameters, self.counts.levels)
+        chances = np.concatenate([p[self._ones], 1 - p[self._zeros]])
+        if self.overdispersed:
+            precision = 1 / np.maximum(parameters[-1], 1e-7) ** 2 - 1
+            total = _log_rising(chances * precision, self._answers[:, None]).sum(axis=0)
+            total -= self._repeats @ _log_rising(precision, self._sizes[:, None])
+        else:
+            total = self._answers @ np.log(chances)
+        return np.where(self.family.form.possible(parameters), total, _IMPOSSIBLE)
+
+    def mode(self) -> Array:
+        """The peak of the density over widths, not their logarithms, as psignifit reports it.
+
+        The climb starts within the width's interval: a staircase's posterior can have a higher
+        spike at a width of almost nothing, with no mass under it.
+        """
+
+        def log_prior(parameters: Array) -> Array:
+            rows = zip(self.priors, parameters, strict=True)
+            prior = sum(np.log(prior.density(row) + 1e-300) for prior, row in rows)
+            return prior - parameters[1 : 2 * self.family.form.pairs : 2].sum(axis=0)
+
+        points, likelihoods = self.latest
+        low, high = self.sample.quantiles(points[1], [0.025, 0.975])
+        chosen = (low <= points[1]) & (points[1] <= high)
+        central = points.compress(chosen, axis=1)
+        scale = central.std(axis=1, keepdims=True) + 1e-12
+
+        def height(scaled: Array) -> Array:
+            return self.log_likelihood(scaled * scale) + log_prior(scaled * scale)
+
+        least, most = (np.array([prior.limits for prior in self.priors]) / scale).T
+        start = central[:, (likelihoods[chosen] + log_prior(central)).argmax()] / scale[:, 0]
+        return climb(height, start, least + 1e-9, most - 3 * NUDGE)[:, None] * scale
+
+
+def _constant_log_evidence(counts: Counts) -> float:
+    """For the best of three observers who ignore the level: any rate, rarely 1, or rarely 0."""
+    a, b = np.array([(1, 1), (1, 20), (20, 1)]).T
+    evidence = special.betaln(counts.yes.sum() + a, counts.no.sum() + b) - special.betaln(a, b)
+    return float(evidence.max())
+
+
+def estimate(
+    counts: Counts, families: Sequence[Family], priors: str, overdispersion: bool
+) -> Estimate:
+    """From counts at positions on the axis, for the family with the most evidence."""
+    rivals = [_Posterior(counts, family, priors, overdispersion) for family in families]
+    most = max(rival.sample.log_evidence for rival in rivals)
+    if len(rivals[0].priors) <= 5:  # in more dimensions the prior's own sample is too thin a guide
+        rivals = [rival for rival in rivals if rival.sample.log_evidence > most - _DECISIVE]
+    for rival in rivals:
+        rival.sample = importance_sampling.scout(rival.of_scores, rival.sample)
+    posterior = max(rivals, key=lambda rival: rival.sample.log_evidence)
+    sample = posterior.sample = importance_sampling.refine(posterior.of_scores, posterior.sample)
+
+    family, weights = posterior.family, sample.weights
+    points = posterior.latest[0]
+    quantiles = {
+        name: sample.quantiles(values, [0.025, 0.5, 0.975]).tolist()
+        for name, values in family.figures(points).items()
+    }
+    if priors == "psignifit":
+        best = posterior.mode()
+        figures = {name: float(values[0]) for name, values in family.figures(best).items()}
+    else:
+        best = np.array([sample.quantiles(row, [0.5]) for row in points])
+        figures = {name: middle for name, (_, middle, _) in quantiles.items()}
+
+    warnings = []
+    if sample.effective < importance_sampling.ENOUGH / 4:
+        warnings.append(
+            doubt("The posterior did not settle; check these figures with --method ml.")
+        )
+    # Only curves whose edges are in order are possible: half of the prior's.
+    log_factor = sample.log_evidence + np.log(family.form.pairs) - _constant_log_evidence(counts)
+    if log_factor < np.log(CLEAR_BAYES_FACTOR):
+        warnings.append(
+            doubt(
+                "The evidence that the answers change with the level is weak (Bayes factor under "
+                f"{CLEAR_BAYES_FACTOR}): random answers sometimes look like these.",
+                by_chance=True,
+            )
+        )
+    offsets = sample.points - (sample.points @ weights)[:, None]
+    return Estimate(
+        family,
+        best,
+        figures,
+        {name: (low, high) for name, (low, _, high) in quantiles.items()},
+        depends_on_level=bool(log_factor > np.log(LEAST_BAYES_FACTOR)),
+        overdispersion=float(best[-1, 0]) if overdispersion else None,
+        prior_spread=tuple(np.sqrt(offsets**2 @ weights).tolist()),
+        warnings=tuple(warnings),
+    )

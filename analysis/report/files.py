@@ -1,0 +1,93 @@
+"""Writes the page and the files beside it, and never over anything that is not limen's."""
+
+import csv
+import io
+import re
+import uuid
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import DataError
+from ..files import guarded
+from ..individual.plots import Plot
+
+MANIFEST = ".limen-files"
+_LONGEST_NAME = 50
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
+    """With a byte-order mark for Excel, and no cell that a spreadsheet would evaluate."""
+    cells = table.astype(object).where(table.notna(), None)
+    rows = [[*table.columns], *cells.itertuples(index=False, name=None)]
+    csv.writer(text := io.StringIO()).writerows(map(guarded, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def named(plots: Iterable[Plot]) -> Iterator[tuple[str, Plot]]:
+    """A numbered name for each, of letters and digits alone."""
+    for number, plot in enumerate(plots, 1):
+        words = "-".join(re.findall(r"[^\W_]+", plot.name.lower()))[:_LONGEST_NAME]
+        yield f"{number:02d}-{words}".rstrip("-"), plot
+
+
+def check_page(out: Path, kind: str = "report") -> None:
+    try:
+        if not out.exists():
+            return
+        if out.is_file():
+            with out.open("rb") as file:
+                if f'<meta name="generator" content="limen {kind}">'.encode() in file.read(300):
+                    return
+    except OSError as error:
+        raise _unwritable(out, error, "--out") from None
+    raise DataError(
+        f"{out} exists and is not a limen {kind}, so it was left alone. Give --out another name."
+    )
+
+
+def save_page(out: Path, page: str) -> None:
+    _replace(out, page.encode("utf-8", errors="replace"), "--out")
+
+
+def save_files(folder: Path, files: dict[str, bytes]) -> None:
+    """Replaces what an earlier report put there, so that no stale figure is left among the new."""
+    try:
+        manifest = folder / MANIFEST
+        listed = manifest.read_text("utf-8", "replace").splitlines() if manifest.exists() else []
+        present = {path.name for path in folder.iterdir()} if folder.exists() else set()
+        earlier = present & set(listed)
+        if foreign := sorted(
+            name for name in files if name not in earlier and (folder / name).exists()
+        ):
+            raise DataError(
+                f"{folder / foreign[0]} was not written by limen, so it was left alone. Give "
+                "--files another folder."
+            )
+        _replace(manifest, "\n".join([*earlier, *files]).encode(), "--files")
+        for name, content in files.items():
+            _replace(folder / name, content, "--files")
+        for name in earlier - set(files):
+            (folder / name).unlink()
+        _replace(manifest, "\n".join(files).encode(), "--files")
+    except OSError as error:
+        raise _unwritable(folder, error, "--files") from None
+
+
+def _replace(path: Path, content: bytes, option: str) -> None:
+    """Through a draft, so that a full disk cannot cost the earlier file."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(content)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise _unwritable(path, error, option) from None
+
+
+def _unwritable(path: Path, error: OSError, option: str) -> DataError:
+    return DataError(f"Cannot write {path}: {error.strerror}. Give {option} another place.")

@@ -1,0 +1,255 @@
+"""The report's part on single fits: a section for each condition, a row for each participant."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ..group.condition_sets import Condition
+from ..group.formatting import capital, figure_texts, minus
+from ..individual import plots
+from ..individual.fit import Fit
+from ..individual.plots import Plot
+from ..individual.text import figure, key_texts, pse_name, unit_suffix
+from ..study.data_quality import track_fault
+from ..study.pipeline import Study
+from ..study_record import edit_settings
+from . import group_plots, stimulus_section
+from .group_plots import Labels, labels_of
+
+MOST_TRACK_TRIALS = 3000
+_MOST_LARGE_PANELS = 2
+_SHEET_COLUMNS, _SHEET_PANELS = 4, 24
+
+
+@dataclass(frozen=True)
+class Row:
+    """One fit, as the page shows it. A cell is a figure's text, then its interval's ends."""
+
+    name: str
+    fit: Fit
+    cells: dict[str, list[str]]
+    summary: str
+    curve: Plot
+    tracks: Plot | None
+    track_notes: list[str]
+
+
+@dataclass(frozen=True)
+class Section:
+    """The fits of one condition."""
+
+    title: str
+    description: str
+    labels: list[str]
+    pictures: list[stimulus_section.Picture]
+    overview: Plot | None
+    rows: list[Row]
+    large: bool
+    sheets: list[Plot]  # the rows' plots, many to a figure
+
+
+def sections(study: Study) -> tuple[str | None, list[Section]]:
+    """The column that rows are named by, and the sections."""
+    names = list(key_texts(study.fits[0].group)) if study.fits else []
+    # In anybody's table, people usually come first.
+    who = study.who or (names[0] if len(names) > 1 else None)
+    pools = defaultdict(list)
+    for fit in study.fits:
+        rest = tuple((name, value) for name, value in key_texts(fit.group).items() if name != who)
+        pools[rest, tuple(fit._group.setting.values())].append(fit)
+    studies = {fit._group.setting["study"] for fit in study.fits}
+    order = {
+        id(member.fit): (number, index)
+        for number, findings in enumerate(study.findings)
+        for index, condition in enumerate(findings.family.conditions)
+        for member in condition.members
+    }
+    found = []
+    for (rest, _), fits in sorted(pools.items(), key=lambda pool: order[id(pool[1][0])]):
+        key = dict(rest) | ({"study": fits[0]._group.setting["study"]} if len(studies) > 1 else {})
+        found.append(_section(study, Condition(key).name if key else "", fits, who))
+    return who, found
+
+
+def _section(study: Study, title: str, fits: list[Fit], who: str | None) -> Section:
+    records = [record for fit in fits for _, record in fit._group.conditions]
+    limits = min(fit.tested[0] for fit in fits), max(fit.tested[1] for fit in fits)
+    labels, large = labels_of(study, fits), len(fits) <= _MOST_LARGE_PANELS
+    names = [fit.group[who] if who else "" for fit in fits]
+    curves = [_curve(fit, limits, labels, large) for fit in fits]
+    tracks = [_tracks(fit, limits, labels, large) for fit in fits]
+    simulated = fits[0].simulated
+    rows = []
+    for name, fit, curve, track in zip(names, fits, curves, tracks, strict=True):
+        cells = _cells(fit)
+        panels = (
+            _panel("Answers by level, with the fitted curve", curve, large, simulated),
+            track and _panel("The level on each trial", track, large, simulated),
+        )
+        rows.append(Row(name, fit, cells, _summary(fit, cells), *panels, _track_notes(fit)))
+    marks = {"simulated observer": simulated, "synthetic motion": any(r.synthetic for r in records)}
+    return Section(
+        title,
+        _description(fits),
+        [label for label, applies in marks.items() if applies],
+        stimulus_section.pictures(fits),
+        None if large else _overview(study, fits, labels, title),
+        rows,
+        large,
+        [
+            *_sheets(f"{title} curves", names, curves, simulated),
+            *_sheets(f"{title} tracks", names, tracks, simulated),
+        ],
+    )
+
+
+def _description(fits: list[Fit]) -> str:
+    """What the sessions say of their conditions, then the settings of the edits."""
+    found = [pair for fit in fits for pair in fit._group.conditions]
+    sentences = [record.description for _, record in found]
+    for source, record in found:
+        for edit in (record.edit, *(one.edit for one in record.held)):
+            if settings := edit_settings([source.session], record.name, edit):
+                sentences.append(f"Settings of {edit}: {settings}.")
+    return " ".join(dict.fromkeys(sentences))
+
+
+_Drawing = Callable[[Axes], None]
+
+
+def _curve(fit: Fit, limits: tuple[float, float], labels: Labels, large: bool) -> _Drawing:
+    def draw(ax: Axes) -> None:
+        plots.plot_fit(fit, ax, dot_area=130 if large else 55)
+        plots.level_axis(ax.xaxis, limits, fit.scale == "log", 6 if large else 4)
+        ax.set(xlabel=labels.level, ylabel=labels.share, title="")
+        if not large:
+            ax.set_yticks([0, 0.5, 1])
+
+    return draw
+
+
+def _tracks(fit: Fit, limits: tuple[float, float], labels: Labels, large: bool) -> _Drawing | None:
+    tracks = plots.tracks_of(fit._group.trials)
+
+    def draw(ax: Axes) -> None:
+        plots.plot_tracks(fit, tracks, ax, labels.one, 190 if large else 100)
+        plots.level_axis(ax.yaxis, limits, fit.scale == "log", 6 if large else 4)
+        ax.set_ylabel(labels.level)
+
+    return draw if 0 < sum(map(len, tracks)) <= MOST_TRACK_TRIALS else None
+
+
+def _panel(caption: str, drawing: _Drawing, large: bool, simulated: bool) -> Plot:
+    width, height = (4.6, 3.1) if large else (2.4, 1.8)
+
+    def draw(figure: Figure) -> None:
+        # Fixed margins: a layout engine would double the time of each of a hundred panels.
+        left, bottom, top = 0.58 / width, 0.5 / height, (0.25 if large else 0.05) / height
+        ax = figure.add_axes((left, bottom, 1 - left - 0.12 / width, 1 - bottom - top))
+        drawing(ax)
+        if large:  # above the plot, where it can hide no data
+            ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=5)
+        else:
+            ax.tick_params(labelsize=8)
+            for axis in (ax.xaxis, ax.yaxis):
+                axis.label.set_fontsize(8)
+
+    return Plot(caption, caption, (width, height), draw, simulated)
+
+
+def _sheets(
+    title: str, names: list[str], drawings: list[_Drawing] | list[_Drawing | None], simulated: bool
+) -> Iterator[Plot]:
+    panels = [(name, each) for name, each in zip(names, drawings, strict=True) if each]
+    for start in range(0, len(panels), _SHEET_PANELS):
+        own = panels[start : start + _SHEET_PANELS]
+        columns = min(len(own), _SHEET_COLUMNS)
+        rows = math.ceil(len(own) / columns)
+        across, down = (3.6, 2.6) if len(panels) <= _MOST_LARGE_PANELS else (1.7, 1.45)
+        size = 0.6 + across * columns, 0.4 + down * rows
+
+        def draw(figure: Figure, own=own, shape=(rows, columns), size=size) -> None:  # noqa: ANN001
+            margins = {"left": 0.65 / size[0], "bottom": 0.55 / size[1], "top": 1 - 0.25 / size[1]}
+            grid = figure.add_gridspec(*shape, right=0.98, hspace=0.5, wspace=0.15, **margins)
+            for index, (name, drawing) in enumerate(own):
+                drawing(ax := figure.add_subplot(grid[index]))
+                ax.set_title(name, pad=3)
+                if index % shape[1]:
+                    ax.set_ylabel("")
+                    ax.tick_params(labelleft=False)
+                if index < len(own) - shape[1]:
+                    ax.set_xlabel("")
+
+        yield Plot(title, "", size, draw, simulated)
+
+
+def _overview(study: Study, fits: list[Fit], labels: Labels, title: str) -> Plot | None:
+    own = set(map(id, fits))
+    for findings in study.findings:
+        conditions = findings.family.conditions
+        conditions = [c for c in conditions if any(id(m.fit) in own for m in c.members)]
+        if conditions and findings.family.is_group:
+            return group_plots.all_curves(findings, conditions, labels, title)
+    return None
+
+
+def _cells(fit: Fit) -> dict[str, list[str]]:
+    def texts(value: float | None, name: str = "", unit: str | None = fit.unit) -> list[str]:
+        return figure_texts(value, *(fit.interval.get(name) or (None, None)), unit or "")
+
+    group, window = fit._group, fit.window
+    jnd = [minus(text) for text in figure(fit, "jnd")]
+    cells = {}
+    if window:
+        for name, title in (
+            ("low", "Low threshold"),
+            ("high", "High threshold"),
+            ("centre", "Centre"),
+        ):
+            beyond = getattr(window, f"{name}_beyond", False)
+            cells[title] = ["beyond the range"] if beyond else texts(getattr(window, name), name)
+    else:
+        changes = stimulus_section.equivalents([group], fit.pse, fit.interval["pse"])
+        cells = {
+            "pse": [f"{fit.beyond} the range"] if fit.beyond else texts(fit.pse, "pse"),
+            **{f"Change in {name}": change for name, change in changes.items()},
+            "50% level": texts(fit.level_50, "level_50"),
+            "jnd": jnd and [jnd[0] + unit_suffix(fit.unit), *jnd[1:]],
+        }
+    cells |= {f"{name.removeprefix('level_')}% level": texts(x, name) for name, x in fit.at.items()}
+    return cells | {
+        "Mean of reversals": texts(fit.reversal_mean),
+        "d′": texts(fit.d_prime, "d_prime", None),
+        "Errors on easy trials" if group.chance else "False alarms": stimulus_section.catch_errors(
+            group
+        ),
+    }
+
+
+def _summary(fit: Fit, cells: dict[str, list[str]]) -> str:
+    if fit.window:
+        low, high = (cells[f"{side} threshold"][:1] or ["unknown"] for side in ("Low", "High"))
+        return f"Thresholds {low[0]} and {high[0]}"
+    name = pse_name([fit])
+    if not cells["pse"]:
+        return f"No {name}: see the table’s notes"
+    return f"{capital(name)} {cells['pse'][0]}" + "".join(f", JND {x}" for x in cells["jnd"][:1])
+
+
+def _track_notes(fit: Fit) -> list[str]:
+    notes = []
+    for source, condition in fit._group.conditions:
+        session = source.session
+        assert session
+        for track in session.tracks:
+            if track.condition == condition.name and (fault := track_fault(session, track)):
+                which = f" of session {session.session}" * (len(fit._group.sources) > 1)
+                turns = f"{track.reversals} reversals in " * bool(track.reversals)
+                notes.append(
+                    f"The {track.track} track{which} {fault} ({turns}{track.trials} trials)."
+                )
+    return notes

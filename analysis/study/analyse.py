@@ -1,0 +1,146 @@
+"""`analyse`, and the tables that it gives back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..group import comparisons
+from ..group.comparisons import Findings
+from ..group.hypothesis_tests import Row
+from ..trials.sources import Tables
+from . import data_quality
+from .methods_text import methods
+from .pipeline import Study, work_out
+
+_SETTING = "study task simulated"
+_COLUMNS = {
+    "means": f"{_SETTING} condition measure unit participants measured below above undetermined "
+    "average mean low high sd median",
+    "population": f"{_SETTING} condition measure unit estimate low high beyond guess lapse",
+    "comparisons": f"{_SETTING} measure first second scale test n difference low high ratio "
+    "ratio_low ratio_high t df p p_holm effect effect_size note",
+    "anova": f"{_SETTING} measure effect kind test n F df1 df2 p epsilon p_corrected mauchly_p "
+    "partial_eta2 generalised_eta2",
+    "models": f"{_SETTING} formula x participants trials sd_intercept sd_slope "
+    "correlation sd_by_condition sd_slope_by_condition sd_exemplar log_likelihood singular "
+    "converged",
+    "coefficients": f"{_SETTING} term estimate se z",
+    "scales": f"{_SETTING} scale condition anchor jod se low high wins trials",
+    "ratings": f"{_SETTING} condition rating label count",
+    "individuals": f"{_SETTING} condition participant measure unit trials value low high beyond",
+    "measure_ranking": f"{_SETTING} rank measure unit over trials gain gain_low gain_high behind "
+    "behind_low behind_high",
+    "measure_thresholds": f"{_SETTING} condition participant level measure unit value low high "
+    "reference exemplars",
+    "quality": "study simulated participant session trials not_counted missed with_dropped_frames "
+    "dropped_frames catch_trials catch_right median_rt too_fast too_fast_below side side_share "
+    "side_due side_p tracks tracks_not_converged passed_practice finished flags",
+    "left_out": "study participant reason rows",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Analysis:
+    """A study's result. A table that does not apply is empty; docs/groups.md has their columns."""
+
+    answers: list[str]  # the result in words
+    methods: str
+    warnings: list[str]  # all that can make the answer wrong; each curve's notes are in `fits`
+    means: pd.DataFrame
+    population: pd.DataFrame  # the mixed model's PSEs and JNDs
+    comparisons: pd.DataFrame
+    anova: pd.DataFrame
+    models: pd.DataFrame
+    coefficients: pd.DataFrame
+    scales: pd.DataFrame  # of paired comparisons
+    ratings: pd.DataFrame  # the count at each step
+    individuals: pd.DataFrame
+    measure_ranking: pd.DataFrame  # once `measure_trials` has run
+    measure_thresholds: pd.DataFrame
+    fits: pd.DataFrame
+    quality: pd.DataFrame
+    left_out: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return "\n".join(self.answers)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Every table that has rows, by name."""
+        found = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: x for name, x in found.items() if isinstance(x, pd.DataFrame) and len(x)}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `limen group --json` prints."""
+        found = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {
+            name: json_rows(x) if isinstance(x, pd.DataFrame) else x for name, x in found.items()
+        }
+
+
+def json_rows(table: pd.DataFrame) -> list[Row]:
+    cells = table.astype(object).where(table.notna() & ~table.isin([np.inf, -np.inf]), None)
+    return cells.to_dict("records")  # pyright: ignore[reportReturnType]
+
+
+def analyse(
+    table: Tables,
+    *,
+    pair: str | Sequence[str] | None = None,
+    neutral: float | None = None,
+    random: str = "full",
+    **options: Any,
+) -> Analysis:
+    """Fit every participant, then sum up and compare the conditions.
+
+    Args:
+        table: A DataFrame, a data folder, a table's path, or several of them.
+        pair: For a table of paired comparisons, its two columns of what was compared. `response`
+            is then 1 where the first was chosen, or the name of the one chosen.
+        neutral: The level at which nothing is edited. Conditions on either side of it are compared
+            by their distance from it. limen's own sessions record it.
+        random: Where `guess` and `lapse` are fixed, the mixed model's effects by participant:
+            "full" (intercepts and slopes, also in each condition), "slopes" or "intercepts".
+        **options: Those of `fit`.
+
+    Raises:
+        DataError: If a table or an option cannot be used.
+    """
+    return tabulate(work_out(table, pair=pair, neutral=neutral, random=random, **options))
+
+
+def tabulate(study: Study) -> Analysis:
+    def each(rows: Callable[[Findings], list[Row]]) -> list[Row]:
+        return [f.family.setting.columns() | row for f in study.findings for row in rows(f)]
+
+    rows = {
+        "means": each(lambda f: f.means),
+        "population": each(lambda f: f.population),
+        "comparisons": each(lambda f: f.comparisons),
+        "anova": each(lambda f: f.anova),
+        "models": each(lambda f: [f.model.summary()] if f.model else []),
+        "coefficients": each(lambda f: f.model.coefficients() if f.model else []),
+        "scales": [
+            scale.setting.columns() | {"scale": scale.name} | row
+            for scale in study.scales
+            for row in scale.table.to_dict("records")
+        ],
+        "ratings": each(lambda f: f.scale.rows() if f.scale else []),
+        "individuals": each(lambda f: comparisons.individuals(f.family)),
+        "measure_ranking": [x.setting.columns() | row for x in study.links for row in x.ranking()],
+        "measure_thresholds": [
+            link.setting.columns() | row for link in study.links for row in link.thresholds
+        ],
+        "quality": data_quality.quality(study.trials),
+        "left_out": data_quality.left_out(study.trials, study.who),
+    }
+    tables = {
+        name: pd.DataFrame(rows[name], columns=pd.Index(_COLUMNS[name].split())) for name in rows
+    }
+    answers = []
+    for setting, own in study.answers():
+        title = study.heading(setting)
+        answers += [f"[{title}] " * bool(title) + str(answer) for answer in own]
+    return Analysis(answers, methods(study), study.warnings(), fits=study.fits.to_frame(), **tables)

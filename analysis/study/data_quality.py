@@ -1,0 +1,134 @@
+"""How well each session ran, and which rows were left out of the analysis."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import stats
+
+from ..files import SessionRecord, TrackRecord
+from ..group.condition_sets import cell
+from ..group.hypothesis_tests import Row
+from ..study_record import had_a_screen, procedure_of, table_in
+from ..tables.cells import plain_number
+from ..trials.duplicates import REPEATED
+from ..trials.rows import Trial
+
+TOO_FAST = 0.1  # seconds, unless the study has a rule
+MOST_FAULTY = 0.1  # the share of a session's trials
+LEAST_CATCH = 0.75
+BIAS_P = 0.01
+
+
+def quality(trials: list[Trial]) -> list[Row]:
+    """A row for each of limen's own sessions, over all its trials but the practice."""
+    sessions = defaultdict(list)
+    for trial in trials:
+        skipped = trial.left_out in ("outside --where", REPEATED)
+        if trial.source.recorded and cell(trial, "kind") != "practice" and not skipped:
+            sessions[cell(trial, "study"), trial.simulated, *trial.run[:2]].append(trial)
+    names = ("study", "simulated", "participant", "session")
+    return [dict(zip(names, key, strict=True)) | _session(own) for key, own in sessions.items()]
+
+
+def _session(trials: list[Trial]) -> Row:
+    def measured(name: str, among: list[Trial]) -> list[float]:
+        return [x for trial in among if (x := plain_number(cell(trial, name))) is not None]
+
+    session = trials[0].source.session
+    counted = [trial for trial in trials if plain_number(cell(trial, "counted"))]
+    fastest = table_in(session and session.study, "exclude").get("faster_than")
+    fastest = fastest if isinstance(fastest, int | float) else TOO_FAST
+    times, drops = measured("rt", counted), measured("dropped_frames", trials)
+    if not had_a_screen(session):
+        drops = []
+    catches = [_right(t) for t in counted if t.catch and cell(t, "outcome")]
+    tracks = [t for t in session.tracks if track_fault(session, t)] if session else []
+    row = {
+        "trials": len(trials),
+        "not_counted": len(trials) - len(counted),
+        "missed": sum(
+            not any(cell(t, c) for c in ("response", "outcome", "value")) for t in trials
+        ),
+        "with_dropped_frames": sum(drop > 0 for drop in drops) if drops else None,
+        "dropped_frames": int(sum(drops)) if drops else None,
+        "catch_trials": len(catches),
+        "catch_right": sum(catches),
+        "median_rt": float(np.median(times)) if times else None,
+        "too_fast": sum(time < fastest for time in times) if times else None,
+        "too_fast_below": fastest,
+        **_side_bias(counted),
+        "tracks": len(session.tracks) if session else 0,
+        "tracks_not_converged": len(tracks),
+        "passed_practice": all(p.passed for p in session.practice)
+        if session and session.practice
+        else None,
+        "finished": session.finished if session else None,
+    }
+    return row | {"flags": "; ".join(_flags(row))}
+
+
+def _right(catch: Trial) -> bool:
+    return (plain_number(cell(catch, "outcome")) == 1) == bool(plain_number(cell(catch, "chance")))
+
+
+def _side_bias(trials: list[Trial]) -> Row:
+    """The answer that was most often given beyond its due, where answers name places."""
+    trials = [trial for trial in trials if cell(trial, "chance") or cell(trial, "versus")]
+    placed = [(cell(t, "response"), cell(t, "position"), cell(t, "task")) for t in trials]
+    placed = [each for each in placed if each[0] and each[1]]
+    rows = []
+    for task in {task for *_, task in placed}:
+        own = [(response, position) for response, position, kind in placed if kind == task]
+        given, due = (Counter(side) for side in zip(*own, strict=True))
+        for side in given:
+            # McNemar's test: only trials with a wrong answer can show a lean.
+            toward = sum(response == side != position for response, position in own)
+            away = sum(position == side != response for response, position in own)
+            p = stats.binom.sf(toward - 1, toward + away, 0.5) * max(len(given | due), 2)
+            rows.append((p, -given[side] / len(own), side, due[side] / len(own)))
+    if not rows:
+        return {}
+    p, share, side, fair = min(rows)
+    return {"side": side, "side_share": -share, "side_due": fair, "side_p": min(p, 1.0)}
+
+
+def _flags(row: Row) -> Iterator[str]:
+    for name, words in (
+        ("with_dropped_frames", "dropped frames"),
+        ("too_fast", "too-fast answers"),
+        ("missed", "missed deadlines"),
+    ):
+        if (row[name] or 0) > MOST_FAULTY * row["trials"]:
+            yield words
+    if row["catch_right"] < LEAST_CATCH * row["catch_trials"]:
+        yield "catch trials"
+    if row.get("side_p", 1) < BIAS_P:
+        yield "side bias"
+    if row["tracks_not_converged"]:
+        yield "tracks"
+    if row["passed_practice"] is False:
+        yield "practice"
+    if row["finished"] is False:
+        yield "unfinished"
+
+
+def track_fault(session: SessionRecord, track: TrackRecord) -> str:
+    """Why the track did not converge, in words that follow its name; empty if it did."""
+    procedure = procedure_of(session, track.condition.strip())
+    # With no other way to end, the number of trials is the plan.
+    planned = procedure.get("kind", "staircase") != "staircase" and not procedure.get("precision")
+    endings = {None: "did not finish", "max_trials": "" if planned else "ran out of trials"}
+    faults = [endings.get(track.ended), "sat at a limit" if track.at_limit else ""]
+    return " and ".join(filter(None, faults))
+
+
+def left_out(trials: list[Trial], who: str | None) -> list[Row]:
+    """How many rows each participant lost, and why."""
+    found = Counter(
+        (cell(trial, "study"), cell(trial, who or "participant"), trial.left_out)
+        for trial in trials
+        if trial.left_out
+    )
+    names = ("study", "participant", "reason")
+    return [dict(zip(names, key, strict=True)) | {"rows": count} for key, count in found.items()]

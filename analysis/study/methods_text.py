@@ -1,0 +1,195 @@
+"""A methods paragraph, written from what was run and from how it was analysed."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from importlib import metadata
+
+from ..group.comparisons import Findings, incomplete
+from ..group.condition_sets import cell
+from ..group.formatting import capital, counted, joined, measure_name
+from ..group.paired_comparisons import FEWEST_TO_JACKKNIFE
+from ..predictors.text import method as method_of_link
+from ..study_record import had_a_screen
+from ..trials.duplicates import REPEATED
+from ..trials.rows import Trial
+from .pipeline import Study
+from .procedure_text import conduct
+from .warnings import unusable
+
+_RULES = {
+    "faster_than": "trials answered in under {:g} s",
+    "slower_than": "trials answered in over {:g} s",
+    "dropped_frames_above": "trials that dropped more than {:g} frames",
+    "catch_accuracy_below": "participants with under {:.0%} of their catch trials right",
+}
+
+
+def methods(study: Study) -> str:
+    sources = defaultdict(list)
+    for source in study.sources:
+        if session := source.session:
+            sources[str(session.study.get("name")), session.simulated].append(source)
+    sentences = []
+    for own in map(dict.fromkeys, sources.values()):
+        trials = [t for t in study.trials if t.source in own and t.left_out != REPEATED]
+        # A copy of a session is no second one.
+        sessions = {(s.participant, s.session): s for x in own if (s := x.session)}
+        sentences += conduct(list(sessions.values()), trials)
+    if where := study.options.get("where"):
+        clauses = [where] if isinstance(where, str | dict) else where
+        sentences.append(f"Only trials with {joined(clauses)} were analysed.")
+    if study.exclusions or any(source.rules for source in study.sources):
+        sentences.append(exclusions(study))
+    sentences += filter(None, [unusable(study.trials)])
+    analysis = [*_curves(study), *(s for f in study.findings for s in _group(f)), *_scales(study)]
+    sentences += dict.fromkeys([*analysis, *map(method_of_link, study.links)])
+    return " ".join([*sentences, f"The analysis used limen {metadata.version('limen')}."])
+
+
+def exclusions(study: Study) -> str:
+    """The study's rules, and what they took. A rule with nothing to judge screened nobody."""
+    judged = defaultdict(bool)
+    for trial in study.trials:
+        if trial.source.rules and trial.left_out not in (REPEATED, "from practice", "not counted"):
+            for rule in _RULES:
+                if (limit := getattr(trial.source.rules, rule)) is not None:
+                    judged[rule, limit] |= _can_judge(rule, trial)
+    rules = [_RULES[rule].format(limit) for (rule, limit), used in judged.items() if used]
+    if not rules:
+        return "No exclusion rules were applied."
+    people = [found.participant for found in study.exclusions if found.whole_participant]
+    trials = sum(len(found.rows) for found in study.exclusions if not found.whole_participant)
+    taken = [f"{counted(len(people), 'participant')} ({joined(people)})"] * bool(people)
+    taken += [counted(trials, "further trial" if people else "trial")] * bool(trials)
+    return f"The study’s rules excluded {joined(rules)}: that removed {joined(taken) or 'nothing'}."
+
+
+def _can_judge(rule: str, trial: Trial) -> bool:
+    """Whether the trial has the measurement that the rule looks at."""
+    if rule == "catch_accuracy_below":
+        return trial.catch and bool(cell(trial, "outcome"))
+    if rule == "dropped_frames_above":
+        return had_a_screen(trial.source.session) and bool(cell(trial, "dropped_frames"))
+    return bool(cell(trial, "rt"))
+
+
+def _curves(study: Study) -> Iterator[str]:
+    if not study.fits:
+        return
+    model = study.model
+    shape = {
+        "bell": "bell-shaped curve",
+        "normal": "cumulative normal",
+        "logistic": "logistic curve",
+    }
+    curve = shape.get(model.curve, f"{model.curve.capitalize()} curve")
+    curve += " on the logarithm of the level" * (model.scale == "log" and model.curve != "weibull")
+    each = joined(name for name in study.fits[0].group if name != "simulated")
+    text = f"A {curve} was fitted to the answers{f' of each {each}' * bool(each)}"
+    if model.method == "ml":
+        yield f"{text} by maximum likelihood, with 95% intervals from a parametric bootstrap."
+    else:
+        figures = "modes" if model.priors == "psignifit" else "medians"
+        likelihood = "beta-binomial" if model.overdispersion else "binomial"
+        yield (
+            f"{text}, with a {likelihood} likelihood and {model.priors}’s priors; figures are "
+            f"posterior {figures} with central 95% credible intervals."
+        )
+    chances = {group.chance is not None for group in study.groups if model.guess_is_chance}
+    guess = "estimated" if model.guess is None else f"fixed at {model.guess:g}"
+    if True in chances:
+        guess = "fixed at chance" + " in forced choices and otherwise estimated" * (
+            False in chances
+        )
+    lapse = "estimated" if model.lapse is None else f"fixed at {model.lapse:g}"
+    guess, lapse = (
+        text + (f" up to {most:g}" if most else "")
+        for text, most in zip((guess, lapse), model.most, strict=True)
+    )
+    if model.equal and model.guess is None:
+        yield f"The guess and lapse rates were {lapse.replace('estimated', 'estimated as one')}."
+    elif guess == lapse:
+        yield f"The guess and lapse rates were {guess}."
+    else:
+        yield f"The guess rate was {guess}, and the lapse rate {lapse}."
+    if any(fit.window for fit in study.fits):
+        yield "Two-sided data were fitted with a threshold on each side."
+    families = [f.family for f in study.findings if "pse" in f.family.measures]
+    names = joined((measure_name(family, "pse") for family in families), "or")
+    yield (
+        f"The {names} is the level halfway between the curve’s floor and ceiling, and the JND half "
+        "the distance between its quartiles."
+    )
+    members = [m for family in families for c in family.conditions for m in c.members]
+    if beyond := sum(member.beyond is not None for member in members):
+        cases = counted(len(members), "case")
+        yield f"The {names} lay beyond the range tested in {beyond} of {cases}."
+
+
+def _group(findings: Findings) -> Iterator[str]:
+    family = findings.family
+    if not family.is_group:
+        return
+    name = measure_name(family, family.measures[0])
+    if family.setting.kind != "curve":
+        yield f"Each participant’s {name} in a condition was the mean over its trials."
+    yield "Group means have 95% t intervals."
+    if family.logarithmic:
+        yield f"{capital(name)}s were averaged and compared on a logarithmic scale."
+    if findings.comparisons and len({family.direction(c) for c in family.conditions}) > 1:
+        yield "Opposite directions were compared by their distance from the neutral level."
+    tests = Counter(row.get("test") for row in findings.comparisons)
+    if len(family.conditions) > 2 and (
+        kinds := {r["kind"] for r in findings.anova if r["test"] == "ANOVA"}
+    ):
+        design = (
+            "mixed-design"
+            if len(kinds) > 1
+            else "repeated-measures"
+            if "within" in kinds
+            else "between-participants"
+        )
+        corrected = ", with the Greenhouse–Geisser correction" * (kinds != {"between"})
+        out = len(incomplete(family))
+        without = f", leaving out {counted(out, 'participant')} who lacked a condition" * bool(out)
+        yield f"Effects were tested by {design} ANOVA{corrected}{without}."
+    words = {"paired t": "paired t tests", "Welch t": "Welch’s t tests"}
+    if used := [text for test, text in words.items() if tests[test]]:
+        holm = ", with Holm’s correction" * (len(family.conditions) > 2)
+        yield f"Conditions were compared by {joined(used)}{holm}."
+    if model := findings.model:
+        state = ""
+        if not model.curves.converged:
+            state = "; it did not converge"
+        elif model.curves.vanished:
+            state = "; the fit was singular"
+        yield f"{model.curves.method}{state}."
+        if any(findings.best(c, "jnd")[3] for c in family.conditions):
+            yield "The group’s JND is that model’s, for the typical participant."
+    modelled = {row["measure"] for row in findings.comparisons if row.get("test") == "mixed model"}
+    if "jnd" in modelled:
+        yield "JNDs were compared in that model, by Wald tests."
+    if modelled - {"jnd"} or any(
+        findings.best(c, family.measures[0])[3] for c in family.conditions
+    ):
+        reason = "a participant had no figure"
+        if findings.model and findings.model.corrected:
+            reason += ", or frequent guesses or lapses biased the mean"
+        yield (
+            f"Where {reason}, that condition’s estimate and comparisons came from that model "
+            "(Wald tests)."
+        )
+
+
+def _scales(study: Study) -> Iterator[str]:
+    if study.scales:
+        jackknifed = any(scale.participants >= FEWEST_TO_JACKKNIFE for scale in study.scales)
+        yield (
+            "Paired comparisons were scaled by Thurstone’s case V, by maximum likelihood, in units "
+            "where 1 is a preference of 75%. The 95% intervals are "
+            + (
+                "the wider of Wald’s and a jackknife’s over participants."
+                if jackknifed
+                else "Wald’s."
+            )
+        )

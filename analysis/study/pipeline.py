@@ -1,0 +1,196 @@
+"""`analyse`: from the trials of a study to its result."""
+
+import inspect
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..errors import DataError
+from ..group import conclusions, paired_comparisons, settings_and_rates
+from ..group.comparisons import Findings, find
+from ..group.condition_sets import (
+    Condition,
+    Family,
+    Setting,
+    cell,
+    participant_column,
+    threshold_families,
+)
+from ..group.estimators import RANDOM
+from ..group.formatting import joined
+from ..group.mixed_model import fit_mixed
+from ..group.ratings import rating_scales
+from ..individual.fit import Fits, Model
+from ..predictors import text as linked
+from ..predictors.thresholds import Link, find_links
+from ..trials.exclusions import Exclusion
+from ..trials.grouping import Group, column_names
+from ..trials.load import read_data
+from ..trials.rows import Trial
+from ..trials.sources import Source, Tables
+from . import warnings as cautions
+
+MOST_FITS = 2000
+_READING = tuple(inspect.signature(read_data).parameters)[1:]
+
+
+@dataclass(frozen=True)
+class Study:
+    """The data, and all that was worked out from them. Tables and pages are views of it."""
+
+    sources: list[Source]
+    trials: list[Trial]
+    options: dict[str, Any]
+    model: Model
+    who: str | None  # the column of participants
+    groups: list[Group]
+    fits: Fits
+    findings: list[Findings]
+    scales: list[paired_comparisons.PairScale]
+    notes: list[str]
+    exclusions: list[Exclusion]
+    links: list[Link] = field(default_factory=list)
+
+    @property
+    def participants(self) -> set[str]:
+        """Those with a trial that counts."""
+        kept = (trial for trial in self.trials if not trial.left_out)
+        return {cell(trial, self.who or "participant") for trial in kept} - {""}
+
+    @property
+    def settings(self) -> list[Setting]:
+        return [f.family.setting for f in self.findings] + [s.setting for s in self.scales]
+
+    def title(self, setting: Setting) -> str:
+        """What tells this part of the study from the others; empty if it is the only one."""
+        words = {
+            "study": setting.study,
+            "task": setting.task,
+            "unit": setting.unit and f"in {setting.unit}" if setting.unit != "ratio" else "ratios",
+            "simulated": "simulated observers" if setting.simulated else "people",
+        }
+        if setting.kind == "measures":
+            words["unit"] = "across conditions"
+        differs = (name for name in words if len({getattr(s, name) for s in self.settings}) > 1)
+        return ", ".join(filter(None, map(words.get, differs)))
+
+    def heading(self, setting: Setting) -> str:
+        """The title, for where nothing else says that the answers were simulated."""
+        title = self.title(setting)
+        if setting.simulated and len({s.simulated for s in self.settings}) == 1:
+            return ", ".join(filter(None, (title, "simulated observers")))
+        return title
+
+    def answers(self) -> list[tuple[Setting, list[conclusions.Answer]]]:
+        found = [(f.family.setting, conclusions.of_family(f)) for f in self.findings]
+        for setting in dict.fromkeys(scale.setting for scale in self.scales):
+            own = (scale for scale in self.scales if scale.setting == setting)
+            found.append((setting, [each for scale in own for each in conclusions.of_pairs(scale)]))
+        for link in self.links:
+            found += [(link.setting, [answer]) for answer in filter(None, [linked.answer(link)])]
+        return found
+
+    def warnings(self) -> list[str]:
+        """All that can make the answer wrong. Each fit has lesser notes besides."""
+        parts = [(f.family.setting, f.notes) for f in self.findings]
+        parts += [(scale.setting, scale.notes) for scale in self.scales]
+        titled = (
+            ": ".join(filter(None, (self.title(setting), note)))
+            for setting, notes in parts
+            for note in notes
+        )
+        return [*cautions.of_fits(self.fits, self.who), *self.notes, *titled]
+
+
+def work_out(
+    tables: Tables,
+    *,
+    pair: str | Sequence[str] | None = None,
+    neutral: float | None = None,
+    random: str = "full",
+    most_fits: int = MOST_FITS,
+    **options: Any,
+) -> Study:
+    """`options` are those of `fit`."""
+    if random not in RANDOM:
+        raise DataError(f"--random is {random!r}; choose from {', '.join(RANDOM)}.")
+    if neutral is not None and not math.isfinite(neutral):
+        raise DataError(f"--neutral is {neutral}; give the level at which nothing is edited.")
+    reading = {name: value for name, value in options.items() if name in _READING}
+    model = Model(**{name: value for name, value in options.items() if name not in reading})
+    data = read_data(tables, pair=pair, **reading)
+    kept = [trial for trial in data.trials if not trial.left_out]
+    notes = [*data.notes, *filter(None, [cautions.unusable(data.trials)])]
+    if pair is not None:
+        header = [title for source in data.sources for title in source.table.header]
+        who = "participant" if options.get("participant") else participant_column(header)
+        scales = paired_comparisons.table_scales(kept, column_names(options.get("by")), who)
+        read = data.sources, data.trials, options, model, who
+        return Study(*read, [], Fits(), [], scales, notes, data.exclusions)
+
+    if len(data.groups) > most_fits:
+        raise DataError(
+            f"The data have {len(data.groups)} groups, and the limit is {most_fits}. Take fewer "
+            "at a time, pick some with --where, or pool groups with --by."
+        )
+    fits, who = Fits(map(model.fit, data.groups)), participant_column(data.by)
+    families = threshold_families(data.groups, fits, who, neutral)
+    findings = [_with_model(family, model, random) for family in families]
+
+    by = [name for name in data.by if name != who]
+    notes += cautions.of_changes(kept, by)
+    named = by if options.get("by") and by != ["condition"] else None
+    findings += [find(scale.family, scale=scale) for scale in rating_scales(kept, named)]
+    findings += map(find, settings_and_rates.setting_families(kept, by))
+    findings += map(find, settings_and_rates.proportion_families(kept, by))
+    scales = paired_comparisons.own_scales(kept, [name for name in by if name != "condition"])
+
+    if who is None and len(fits) > 1:
+        notes.append(
+            "There are no group means or tests, as no column of --by is known to tell people "
+            "apart. Name it with --participant."
+        )
+    if len({trial.simulated for trial in kept}) > 1:
+        notes.append("Simulated observers and people are analysed apart, and never compared.")
+    links, doubts = find_links(findings)
+    notes += doubts
+    return Study(
+        data.sources,
+        data.trials,
+        options,
+        model,
+        who,
+        data.groups,
+        fits,
+        findings,
+        scales,
+        notes,
+        data.exclusions,
+        links,
+    )
+
+
+def _with_model(family: Family, model: Model, random: str) -> Findings:
+    notes = [note for condition in family.conditions for note in _contrary(condition)]
+    if not family.is_group:
+        return find(family, notes=notes)
+    fit = family.conditions[0].members[0].fit
+    assert fit
+    mixed = fit_mixed(family, model.rates(fit._group), random, notes)
+    return find(family, mixed, notes=notes)
+
+
+def _contrary(condition: Condition) -> list[str]:
+    """A curve that runs the wrong way has a PSE too, which would pass unseen in a mean."""
+    members = [member for member in condition.members if member.rising is not None]
+    if not members or (fit := members[0].fit) is None or fit.window:
+        return []
+    usual = fit._group.stronger_is_higher
+    if usual is None:
+        usual = 2 * sum(bool(member.rising) for member in members) >= len(members)
+    names = [member.name or "the fit" for member in members if member.rising != usual]
+    return [
+        f"{condition.name}: the curve of {joined(names)} runs the other way. Check that the keys "
+        "were not swapped, or leave those trials out with --where."
+    ] * bool(names)

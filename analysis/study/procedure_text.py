@@ -1,0 +1,256 @@
+"""The first half of a methods paragraph: how the sessions were run, from their own records."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..files import ConditionRecord, SessionRecord
+from ..group.condition_sets import cell
+from ..group.formatting import counted, joined, known, level_text
+from ..study_record import edit_settings, procedure_of, table_in, task_of
+from ..trials.rows import Trial
+
+_MOST_NAMED = 6
+_TASKS = {
+    "yes-no": "In a yes-no task, each trial showed one animation",
+    "2afc": "In a two-alternative forced choice, each trial showed the reference and an edited "
+    "animation",
+    "n-afc": "In a {alternatives}-alternative forced choice, each trial showed an edited animation "
+    "among references",
+    "odd-one-out": "In an odd-one-out task, each trial showed {alternatives} animations",
+    "same-different": "In a same-different task, each trial showed the reference with itself or "
+    "with an edited animation",
+    "paired-comparison": "In a paired comparison, each trial showed two animations",
+    "rating": "In a rating task, each trial showed one animation",
+    "adjustment": "By the method of adjustment, participants set the level of a looping animation "
+    "in {steps} steps",
+}
+_LAYOUTS = {"sequential": ", one after the other", "side-by-side": ", side by side"}
+_OPTIONS = {
+    "deadline": "had to come within {:g} s",
+    "replays": "could follow up to {} replays",
+    "feedback": "got feedback",
+    "confidence": "were rated for confidence",
+}
+
+
+def conduct(sessions: list[SessionRecord], trials: list[Trial]) -> Iterator[str]:
+    """Sentences on the sessions of one study, all simulated or all real."""
+    yield _participants(sessions)
+    yield from _stimuli(sessions)
+    listed = (own for s in sessions if isinstance(own := s.study.get("plugins"), list))
+    if plugins := dict.fromkeys(str(name) for own in listed for name in own):
+        yield f"The study added its own code, in {joined(plugins)}."
+    names = [(s, record.name.strip()) for s in sessions for record in s.conditions]
+    tasks = [(name, task_of(session, name)) for session, name in names]
+    yield from _by_condition((name, _task(task)) for name, task in tasks)
+    yield from _by_condition((name, _options(task)) for name, task in tasks)
+    procedures = [(name, procedure_of(session, name)) for session, name in names]
+    yield from _by_condition(
+        (name, _procedure(procedure, task.get("kind")))
+        for (name, procedure), (_, task) in zip(procedures, tasks, strict=True)
+    )
+    yield from _by_condition((name, _steps(procedure)) for name, procedure in procedures)
+    yield from _trials(trials)
+    yield from dict.fromkeys(sentence for session in sessions for sentence in _visit(session.study))
+    yield from _display([s.display for s in sessions if s.display.get("kind") == "window"])
+    yield from _quality(sessions)
+
+
+def _span(values: Iterable[float]) -> str:
+    found = sorted(values)
+    return f"{found[0]:g}" if found[0] == found[-1] else f"{found[0]:g} to {found[-1]:g}"
+
+
+def _participants(sessions: list[SessionRecord]) -> str:
+    visits = Counter(session.participant for session in sessions)
+    who = counted(len(visits), "simulated observer" if sessions[0].simulated else "participant")
+    text = f"{who} took part in “{sessions[0].study.get('name', '')}”"
+    if max(visits.values()) > 1:
+        text += f", in {_span(visits.values())} sessions" + " each" * (len(visits) > 1)
+    groups = Counter(group for _, group in {(s.participant, s.group) for s in sessions} if group)
+    if len(groups) > 1:
+        text += (
+            f", in the groups {joined(f'{name} (n = {n})' for name, n in sorted(groups.items()))}"
+        )
+    if failed := sum(session.failed_practice for session in sessions):
+        text += f"; {counted(failed, 'session')} ended at a failed practice"
+    if unfinished := sum(not session.finished for session in sessions):
+        text += f"; {counted(unfinished, 'session')} stopped early"
+    versions = joined(filter(None, (session.versions.get("limen") for session in sessions)))
+    return f"{text}. Sessions were run with limen {versions}".strip() + "."
+
+
+def _stimuli(sessions: list[SessionRecord]) -> Iterator[str]:
+    records = {record.name: record for session in sessions for record in session.conditions}
+    by_edit = defaultdict(list)
+    for record in records.values():
+        held = joined(
+            f"{_variant(one.edit, record, sessions)} held at {level_text(one.level, one.unit)}"
+            for one in record.held
+        )
+        by_edit[_varied(record, sessions) + f", and {held}" * bool(record.held)].append(record.name)
+    parts = (
+        f"{_named(names) if len(records) <= _MOST_NAMED else len(names)} with {edit}"
+        for edit, names in by_edit.items()
+    )
+    if records:
+        yield f"The study had {counted(len(records), 'condition')}: {'; '.join(parts)}."
+    if synthetic := sum(record.synthetic for record in records.values()):
+        where = f" in {synthetic} of them" * (synthetic < len(records))
+        yield f"The motion was synthetic{where}, not captured."
+
+
+def _varied(record: ConditionRecord, sessions: list[SessionRecord]) -> str:
+    """Listed levels need not reach the ends of the range."""
+    name, levels = record.name.strip(), set()
+    for session in sessions:
+        listed = procedure_of(session, name).get("levels")
+        if isinstance(listed, list) and task_of(session, name).get("kind") != "adjustment":
+            levels.update(filter(known, listed))
+    if record.range[0] == record.range[1] and not (levels and record.edit and record.unit):
+        return "no level varied"
+    shown = sorted(levels, reverse=record.range[0] > record.range[1]) or record.range
+    texts = [level_text(level, record.unit) for level in shown]
+    edit = _variant(record.edit, record, sessions)
+    if 0 < len(levels) <= _MOST_NAMED:
+        return f"{edit} at {joined(texts)}"
+    return f"{edit} from {texts[0]} to {texts[-1]}"
+
+
+def _variant(edit: str, record: ConditionRecord, sessions: list[SessionRecord]) -> str:
+    settings = edit_settings(sessions, record.name, edit)
+    return f"{edit} ({settings})" if settings else edit
+
+
+def _by_condition(sentences: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """Each different sentence once, with the conditions that it holds for if those are not all."""
+    users: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, sentence in sentences:
+        users[sentence][name] = None
+    everyone = {name for names in users.values() for name in names}
+    for sentence, names in users.items():
+        which = _named(names) if len(names) <= _MOST_NAMED else counted(len(names), "condition")
+        if sentence and len(names) < len(everyone):
+            yield f"For {which}, {sentence[0].lower()}{sentence[1:]}."
+        elif sentence:
+            yield f"{sentence}."
+
+
+def _named(names: Iterable[str]) -> str:
+    return joined(f"“{name}”" for name in names)
+
+
+def _task(task: dict[str, Any]) -> str:
+    if not (kind := str(task.get("kind", ""))):
+        return ""
+    text = f"The task was {kind}"
+    if kind in _TASKS:
+        text = _TASKS[kind].format_map(defaultdict(lambda: "several", task))
+    text += _LAYOUTS.get(str(task.get("layout")), "")
+    if question := task.get("question"):
+        text += f", with the prompt “{question}”"
+    if isinstance(answers := task.get("answers"), list) and kind in ("yes-no", "rating"):
+        text += f" ({joined(answers, 'or')})"
+    return text
+
+
+def _options(task: dict[str, Any]) -> str:
+    used = [words.format(x) for key, words in _OPTIONS.items() if known(x := task.get(key)) and x]
+    return f"Answers {joined(used)}".replace("up to 1 replays", "one replay") if used else ""
+
+
+def _procedure(procedure: dict[str, Any], task: object) -> str:
+    kind, get = procedure.get("kind"), procedure.get
+    if kind == "constant" and get("repeats"):
+        levels = len(levels) if isinstance(levels := get("levels"), list) else 1
+        if task == "adjustment":
+            return f"There were {get('repeats')} settings per condition, from either end"
+        if task == "paired-comparison":
+            return f"Each pair was shown {get('repeats')} times"
+        shown = f" at each of {levels} constant levels" * (levels > 1)
+        return f"Each condition was shown {get('repeats')} times{shown}"
+    if kind == "staircase" and get("down"):
+        starts = starts if isinstance(starts := get("starts"), list) else []
+        rule = f"{get('up')}-up {get('down')}-down staircase"
+        text = f"Levels followed one {' '.join([*starts, rule])}"
+        if starts[1:]:
+            text = f"Levels followed {len(starts)} interleaved {rule}s ({joined(starts)})"
+        text += " per condition"
+        if known(target := get("target")):
+            text += f", weighted to settle at {target:g}%"
+        text += ", with a fast start" * bool(get("fast_start"))
+        ending = f"ending at {get('reversals')} reversals or {get('max_trials')} trials"
+        return f"{text}, {'each ' * bool(starts[1:])}{ending}"
+    if kind in ("quest+", "psi") and get("max_trials"):
+        text = f"Levels were chosen by {'QUEST+' if kind == 'quest+' else 'the Psi method'}"
+        text += " on a logarithmic grid" * (get("scale") == "log")
+        text += ", from a flat prior" * (get("prior") == "flat")
+        text += f", for {get('max_trials')} trials per condition"
+        until = (
+            f", or after {get('min_trials')} until the PSE’s posterior standard deviation was "
+            f"{get('precision')} or less"
+        )
+        return text + until * bool(get("precision"))
+    return f"Levels were chosen by the procedure {kind}" if kind else ""
+
+
+def _steps(procedure: dict[str, Any]) -> str:
+    steps = procedure.get("steps")
+    if not (isinstance(steps, list) and steps and all(map(known, steps))):
+        return ""
+    factors = "factors of " * (procedure.get("scale") == "log")
+    text = f"Steps were {factors}{', then '.join(f'{step:.3g}' for step in steps)}"
+    text += ", changing at each reversal" * bool(steps[1:])
+    return text + "; the weighting shortened those in one direction" * bool(procedure.get("target"))
+
+
+def _trials(trials: list[Trial]) -> Iterator[str]:
+    kinds: dict[str, Counter] = defaultdict(Counter)
+    for trial in trials:
+        kinds[cell(trial, "kind")][trial.run[:2]] += 1
+    words = {"main": "main trials", "catch": "catch trials", "practice": "practice trials"}
+    if parts := [
+        f"{_span(kinds[kind].values())} {name}" for kind, name in words.items() if kinds[kind]
+    ]:
+        yield f"A session had {joined(parts)}."
+
+
+def _visit(study: dict[str, Any]) -> Iterator[str]:
+    if isinstance(blocks := study.get("block"), list) and len(blocks) > 1:
+        balanced = table_in(study, "counterbalance").get("blocks")
+        order = "ordered by a balanced Latin square" if balanced else "in a fixed order"
+        if balanced and (fixed := sum(bool(b.get("fixed")) for b in blocks if isinstance(b, dict))):
+            order += f" but for {fixed} in a fixed place"
+        yield f"The trials came in {len(blocks)} blocks, {order}."
+    if table_in(study, "counterbalance").get("keys"):
+        yield "The mapping of answers to keys was counterbalanced."
+    if known(most := table_in(study, "session").get("most_dropped_frames")):
+        yield f"A trial that dropped more than {most} frames did not count, and was repeated later."
+
+
+def _quality(sessions: list[SessionRecord]) -> Iterator[str]:
+    if light := sum(table_in(s.study, "display").get("quality") == "light" for s in sessions):
+        which = f"In {light} of the {len(sessions)} sessions, s" if light < len(sessions) else "S"
+        yield (
+            f"{which}timuli were drawn in limen's light quality: without antialiasing and, unless "
+            "the study varied their detail, with as few as a quarter of the characters' vertices."
+        )
+
+
+def _display(windows: list[dict[str, Any]]) -> Iterator[str]:
+    def measured(key: str, words: str) -> str:
+        values = [round(window[key], 1) for window in windows if known(window.get(key))]
+        return words.format(_span(values)) if values else ""
+
+    if windows:
+        sizes = (w["size"] for w in windows if isinstance(w.get("size"), list))
+        pixels = joined((" × ".join(map(str, size)) for size in sizes), "or")
+        yield (
+            "Stimuli were shown through PsychoPy"
+            + f" in {pixels} pixels" * bool(pixels)
+            + measured("refresh_rate", ", at a measured {} Hz")
+            + measured("width_cm", ", on a screen {} cm wide")
+            + measured("distance_cm", ", viewed from {} cm")
+            + "."
+        )

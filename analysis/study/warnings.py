@@ -1,0 +1,67 @@
+"""What has to be said beside a study's answer: doubts about its fits, and rows that it lacks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from ..errors import Doubt
+from ..group.formatting import counted, joined
+from ..individual.fit import Fit
+from ..trials.grouping import NEVER_POOLED
+from ..trials.rows import Trial
+from ..trials.session_changes import Showing, changes
+from ..trials.sources import Source
+
+_MOST_NAMED = 3
+_TOO_COMMON = 1 / 3  # of a condition's fits, to be chance
+
+
+def of_fits(fits: Sequence[Fit], who: str | None) -> Iterator[str]:
+    """Each kind of doubt once, the commonest first."""
+
+    def by_condition(some: Sequence[Fit]) -> Counter[tuple[str, ...]]:
+        return Counter(tuple(x for name, x in f.group.items() if name != who) for f in some)
+
+    kinds: dict[tuple[str, bool], list[Fit]] = defaultdict(list)
+    for fit in fits:
+        for kind in dict.fromkeys(
+            (w.kind, w.by_chance) for w in fit.warnings if isinstance(w, Doubt)
+        ):
+            kinds[kind].append(fit)
+    sizes = by_condition(fits)
+    for (kind, by_chance), own in sorted(kinds.items(), key=lambda item: -len(item[1])):
+        if by_chance and all(n < _TOO_COMMON * sizes[key] for key, n in by_condition(own).items()):
+            continue
+        which = f"All {len(own)} fits" if own[1:] else ""
+        if len(own) < len(fits):
+            which = f"{len(own)} of {len(fits)} fits"
+            names = "; ".join(", ".join(filter(None, fit.group.values())) for fit in own)
+            which += f" ({names})" * (len(own) <= _MOST_NAMED)
+        yield f"{which}: {kind}" if which else kind
+
+
+def of_changes(trials: Sequence[Trial], by: Sequence[str]) -> Iterator[str]:
+    """Where one result averages sessions that showed or asked different things under one name."""
+    rows: dict[Source, list[int]] = defaultdict(list)
+    for trial in trials:
+        rows[trial.source].append(trial.row)
+    pools: dict[tuple[str, ...], dict[Source, Showing]] = defaultdict(dict)
+    for source, own in rows.items():
+        if not source.session:
+            continue
+        showing, names = Showing.of(source.session), ("condition", "versus", *NEVER_POOLED, *by)
+        cells = [*zip(*map(source.texts, names), strict=True)]
+        for condition, versus, *apart in dict.fromkeys(cells[row] for row in own):
+            for name in filter(None, (condition, versus)):
+                pools[name, *apart][source] = showing
+    for change in changes((key[0], [*own.values()]) for key, own in pools.items()):
+        yield (
+            f"Sessions that showed or asked different things are pooled: {change}. Analyse them "
+            "apart, with --where."
+        )
+
+
+def unusable(trials: Sequence[Trial]) -> str:
+    """A sentence on the rows that lack something; empty if there are none."""
+    lacking = Counter(t.left_out for t in trials if t.left_out.startswith("with no "))
+    parts = joined(f"{counted(count, 'row')} {reason}" for reason, count in lacking.items())
+    return f"Left out {parts}, of {counted(len(trials), 'row')} in all." * bool(lacking)

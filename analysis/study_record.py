@@ -1,0 +1,69 @@
+"""Looks things up in a session's `study`, a plain dict whose keys differ between releases."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from .files import SessionRecord
+
+_MOST_LISTED = 8  # tables, such as a style's walks
+
+
+def table_in(parent: object, key: str) -> dict[str, Any]:
+    found = parent.get(key) if isinstance(parent, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def condition_of(session: SessionRecord | None, name: str) -> dict[str, Any]:
+    conditions = session.study.get("condition") if session else None
+    for condition in conditions if isinstance(conditions, list) else ():
+        if isinstance(condition, dict) and str(condition.get("name", "")).strip() == name:
+            return condition
+    return {}
+
+
+def task_of(session: SessionRecord | None, condition: str) -> dict[str, Any]:
+    """A condition's own task, or else the study's."""
+    own = table_in(condition_of(session, condition), "task")
+    return own or table_in(session and session.study, "task")
+
+
+def procedure_of(session: SessionRecord | None, condition: str) -> dict[str, Any]:
+    return table_in(condition_of(session, condition), "procedure")
+
+
+def had_a_screen(session: SessionRecord | None) -> bool:
+    """Whether dropped frames can have been measured."""
+    return not (session and session.display.get("kind") in ("none", "offscreen"))
+
+
+def edit_settings(sessions: Iterable[SessionRecord | None], condition: str, edit: str) -> str:
+    """The keys of one of its edits, varied or held, such as "part = torso"; or nothing."""
+    versions = {}
+    for session in sessions:
+        own = condition_of(session, condition.strip())
+        held = held if isinstance(held := own.get("hold"), list) else []
+        for table in (own.get("edit"), *held):
+            if isinstance(table, dict) and table.get("kind") == edit:
+                keys = {key: x for key, x in table.items() if key not in ("kind", "level")}
+                versions[_keys_text(keys)] = None
+    return "; or ".join(filter(None, versions))
+
+
+def _keys_text(table: dict[str, Any]) -> str:
+    given = {key: value for key, value in table.items() if value not in (None, {}, [])}
+    if "file" in given:  # of the many ways to arrange a clip, only those that were used
+        unused = {"mirror": False, "turn": 0, "loop": 1}
+        given = {key: value for key, value in given.items() if unused.get(key) != value}
+    return ", ".join(f"{key} = {_value_text(value)}" for key, value in given.items())
+
+
+def _value_text(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{{_keys_text(value)}}}"
+    if isinstance(value, list):
+        if len(value) > _MOST_LISTED and isinstance(value[0], dict):
+            return f"{len(value)} entries"
+        return f"[{', '.join(map(_value_text, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:g}" if isinstance(value, float) else str(value)

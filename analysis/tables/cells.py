@@ -1,0 +1,163 @@
+"""Cells of text as numbers and answers."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Sequence
+
+from ..errors import DataError
+from .read import Table, folded, listed
+
+LARGEST_NUMBER = 1e15
+_MISSING = frozenset(
+    {"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "undefined", "[]", "-", "--", "."}
+)
+_ALSO_ANSWERS = frozenset({"none", "null", "[]", "-", "--"})  # such as a no-go's
+_BINARY = {
+    **dict.fromkeys(("1", "yes", "y", "true"), "1"),
+    **dict.fromkeys(("0", "no", "n", "false"), "0"),
+}
+_MINUS_SIGNS = str.maketrans(dict.fromkeys("−–‐‑—", "-"))
+_PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
+_TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_LONGEST_NUMBER = 100
+
+
+def is_missing(cell: str) -> bool:
+    return label(cell) in _MISSING
+
+
+@functools.lru_cache(maxsize=1024)
+def label(cell: str) -> str:
+    """An answer in one spelling: `Yes`, `TRUE` and `1.0` are all `1`."""
+    text = folded(cell).translate(_MINUS_SIGNS)
+    if whole := re.fullmatch(r"\+?(-?\d+)(?:[.,]0*)?", text):
+        text = whole[1]
+    elif "e" in text and (number := plain_number(text)) is not None and abs(number) < 1000:
+        text = str(int(number)) if number.is_integer() else text
+    return _BINARY.get(text, text)
+
+
+def numbers(table: Table, column: int, rows: Sequence[int]) -> list[float]:
+    """These rows of a column, whichever decimal mark and minus sign they use."""
+    cells = table.cells(column)
+    read = number_reader(table, column)
+    values: dict[str, float] = {}
+    for row in rows:
+        if cells[row] not in values:
+            try:
+                if (value := read(cells[row])) is None:
+                    fix = "Correct it, or empty the cell to leave the row out."
+                    raise ValueError(f"is not a number. {fix}")
+                values[cells[row]] = value
+            except ValueError as error:
+                raise table.fault(row, column, f"{cells[row][:40]!r} {error}") from None
+    return [values[cells[row]] for row in rows]
+
+
+def number_reader(table: Table, column: int) -> Callable[[str], float | None]:
+    """It gives None for what is no number, and raises ValueError for one with two readings."""
+    marks = functools.cache(lambda: _decimal_marks(table, column))
+    return lambda text: _number(text, marks)
+
+
+def plain_number(cell: str) -> float | None:
+    """A cell's number if it plainly has one, with either decimal mark."""
+    text = _tidy(cell) if len(cell) < _LONGEST_NUMBER else ""
+    return float(f"{float(text.replace(',', '.')):.14g}") if _PLAIN.fullmatch(text) else None
+
+
+def _tidy(cell: str) -> str:
+    return folded(cell).translate(_MINUS_SIGNS).lstrip("'")
+
+
+def _number(cell: str, decimal_marks: Callable[[], set[str]]) -> float | None:
+    text = _tidy(cell) if len(cell) < _LONGEST_NUMBER else ""
+    if doubt := _TWO_READINGS.fullmatch(text):
+        mark = doubt[1]
+        decimal, whole = text.replace(mark, "."), text.replace(mark, "")
+        if decimal_marks() != {mark}:
+            raise ValueError(
+                f"could mean {decimal} or {whole}. Write it as {text}0 or as {whole}, and the "
+                "others like it."
+            )
+        text = decimal
+    elif grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    if not _PLAIN.fullmatch(text):
+        return None
+    value = float(text.replace(",", "."))
+    if abs(value) > LARGEST_NUMBER:
+        raise ValueError(f"is beyond {LARGEST_NUMBER:g}. Correct it, or use a larger unit.")
+    # Sums of steps leave noise in the last digits, which would keep equal levels apart.
+    return float(f"{value:.14g}")
+
+
+def _decimal_marks(table: Table, column: int) -> set[str]:
+    """The marks used where they can only be decimal: in this column, or else in the table."""
+
+    def used(cells: set[str]) -> set[str]:
+        texts = (_tidy(cell) for cell in cells if len(cell) < _LONGEST_NUMBER)
+        plain = (text for text in texts if _PLAIN.fullmatch(text))
+        clear = [text for text in plain if not _TWO_READINGS.fullmatch(text)]
+        return {mark for mark in ".," if any(mark in text for text in clear)}
+
+    own = set(table.cells(column))
+    if table.separator is None and not any("," in cell for cell in own):
+        return {"."}  # stored numbers, which were spelt here
+    if marks := used(own) or used({cell for row in table.rows[:2000] for cell in row}):
+        return marks
+    # Semicolons come from places where 750 is followed by 1.000.
+    hundreds = any(re.fullmatch(r"-?\d{2,3}", _tidy(cell)) for cell in own)
+    return set() if table.separator == ";" and hundreds else {"."}
+
+
+class Answers:
+    """Turns labels into 0 and 1, and holds every table of a fit to the same two labels."""
+
+    def __init__(self, yes: str | float | None) -> None:
+        self.yes = None if yes is None else str(yes)
+        self.seen: dict[str, str] = {}
+        self.no: str | None = None  # the other answer, where it is spelt like a missing one
+
+    def survey(self, cells: Iterable[str]) -> None:
+        """`none` or `-` is an answer if, in all the tables, it is the only one beside `yes`."""
+        found = {label(cell): cell.strip() for cell in set(cells)}
+        if self.yes is not None and found.pop(label(self.yes), None) is not None:
+            others = [name for name in found if name in _ALSO_ANSWERS or name not in _MISSING]
+            if len(others) == 1 and others[0] in _ALSO_ANSWERS:
+                self.no = found[others[0]]
+
+    def is_missing(self, cell: str) -> bool:
+        named = (label(answer) for answer in (self.yes, self.no) if answer is not None)
+        return is_missing(cell) and label(cell) not in named
+
+    def read(self, table: Table, column: int, rows: Sequence[int]) -> list[float]:
+        cells = table.cells(column)
+        one = "1" if self.yes is None else label(self.yes)
+        for row in rows:
+            if (answer := label(cells[row])) in self.seen:
+                continue
+            self.seen[answer] = cells[row].strip()
+            if self.yes is None and answer not in ("0", "1"):
+                found = dict.fromkeys(cells[other].strip() for other in rows)
+                raise table.fault(
+                    row,
+                    column,
+                    f"{cells[row][:40]!r} is not 0/1, yes/no or true/false; the column holds "
+                    f"{listed(found, 6)}. Name the answer that counts as 1 with --yes or, if these "
+                    "are counts, the column of trials with --trials.",
+                )
+            if len(self.seen) > 2:
+                raise table.fault(
+                    row,
+                    column,
+                    f"there are more than two answers: {listed(self.seen.values())}. Correct "
+                    "them, or empty a cell to leave its row out.",
+                )
+        if len(self.seen) == 2 and one not in self.seen:
+            raise DataError(
+                f"{table.name}, column {table.header[column]!r}: no answer is {self.yes!r}. "
+                f"Give --yes one of {listed(self.seen.values())}."
+            )
+        return [float(label(cells[row]) == one) for row in rows]

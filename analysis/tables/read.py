@@ -1,0 +1,308 @@
+"""Tables as people save them, read into cells of text. Nothing is converted or evaluated."""
+
+import csv
+import difflib
+import functools
+import io
+import itertools
+import json
+import os
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...text.decoding import decode_text
+from ..errors import DataError
+from . import stairhandler
+from .xlsx import Rows, archive_error, cell_text, is_workbook, read_sheets
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MOST_BYTES = 100_000_000
+_MOST_TITLE_LINES = 100
+_SEPARATORS = (",", ";", "\t", "|", " ")
+_ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz")
+_NUMBER = re.compile(r"\s*[-−+]?\d*[.,]?\d+\s*")
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_END = "\x00"  # no text holds it, so it shows whether the last quotation was closed
+
+
+def folded(text: str) -> str:
+    """Text for comparison: without its case, spacing and typographic variants."""
+    plain = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
+    return " ".join(plain.casefold().split())
+
+
+@functools.lru_cache(maxsize=4096)
+def column_key(name: str) -> str:
+    return folded(name.replace("_", " ").replace("-", " ")).lstrip("# ")
+
+
+def listed(names: Collection[str], most: int = 30) -> str:
+    shown = ", ".join(repr(name[:40]) for name in itertools.islice(names, most))
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    header: list[str]
+    rows: list[Sequence[str]]  # each as long as the header
+    places: Sequence[object]  # each row's line in a text file, or else its number or label
+    separator: str | None = None  # None unless it is delimited text
+
+    def place(self, row: int) -> str:
+        return f"{'line' if self.separator else 'row'} {self.places[row]}"
+
+    def fault(self, row: int, column: int, problem: str) -> DataError:
+        return DataError(
+            f"{self.name}, {self.place(row)}, column {self.header[column]!r}: {problem}"
+        )
+
+    def find(self, name: str) -> int | None:
+        """The column of that name, or failing that of that name in another case or spacing."""
+        found = [i for i, title in enumerate(self.header) if title == name] or [
+            i for i, title in enumerate(self.header) if column_key(title) == column_key(name)
+        ]
+        if any(self.cells(other) != self.cells(found[0]) for other in found[1:]):
+            fix = self._wide_layout() or "Rename one."
+            raise DataError(f"{self.name} has {len(found)} columns named {name!r}. {fix}")
+        return found[0] if found else None
+
+    def require(self, names: Sequence[str], option: str) -> int:
+        """The first of these columns that exists."""
+        for name in names:
+            if (column := self.find(name)) is not None:
+                return column
+        near = difflib.get_close_matches(names[-1], self.header, 1)
+        fix = f"Name the right one with --{option}"
+        fix += f"; did you mean {near[0]!r}?" if near else "."
+        if wide := self._wide_layout():
+            repeated = len(set(self.header)) < len(self.header)
+            fix = wide if repeated or not _NUMBER.fullmatch(self.rows[0][0]) else f"{fix} {wide}"
+        raise DataError(
+            f"{self.name} has no column {' or '.join(map(repr, names))}. Its columns are "
+            f"{listed([title for title in self.header if title])}. {fix}"
+        )
+
+    def _wide_layout(self) -> str | None:
+        """Return advice if levels seem to run down the first column, with counts beside them."""
+        if len(self.header) < 3:
+            return None
+        body = [*itertools.dropwhile(lambda row: not _NUMBER.fullmatch(row[0]), self.rows)]
+        if not 3 <= len(body) == len({row[0] for row in body}):
+            return None
+        counts = [cell.strip() for row in body for cell in row[1:] if cell.strip()]
+        if not all(map(_NUMBER.fullmatch, counts)) or set(counts) <= {"0", "1"}:
+            return None
+        return (
+            "It looks like a wide layout, with a row for each level and a column of counts for "
+            "each run, but limen reads the long layout. Reshape it to one row for each run and "
+            "level, with the columns participant, condition, level, response (the count) and "
+            "trials, and then give --trials trials."
+        )
+
+    def cells(self, column: int | None) -> list[str]:
+        return [""] * len(self.rows) if column is None else [row[column] for row in self.rows]
+
+
+def from_frame(frame: "pd.DataFrame") -> Table:
+    places = list(frame.index)
+    if named := [name for name in frame.index.names if name and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    cells = frame.to_numpy(dtype=object, copy=True)
+    cells[frame.isna().to_numpy()] = None
+    rows = [[cell_text(value) for value in row] for row in cells.tolist()]
+    return Table("The table", [str(name).strip() for name in frame.columns], [*rows], places)
+
+
+def read_table(path: Path, wanted: Collection[str]) -> Table:
+    """Read delimited text, an xlsx workbook, a JSON list or a PsychoPy staircase.
+
+    The content tells the format. The header is the early row that names most `wanted` columns.
+    """
+    keys = {column_key(name) for name in wanted}
+    if path.suffix.lower() in _ARCHIVES and os.path.isfile(path):  # noqa: PTH113
+        raise archive_error(path)  # before the limit of size, which a data folder may well exceed
+    data = read_bytes(path, MOST_BYTES)
+    if is_workbook(data):
+        return _from_workbook(path, read_sheets(path, data), keys)
+    text = table_text(path, data)
+    if re.match(r"\s*\[\s*\{", text):
+        return _from_json(path, text)
+    if stairhandler.is_stairhandler_text(text):
+        rows = stairhandler.stairhandler_trials(path, text)
+        return Table(str(path), [*stairhandler.COLUMNS], [*rows], range(1, len(rows) + 1))
+    return from_text(path, text, keys, "trials")
+
+
+def table_text(path: Path, data: bytes) -> str:
+    """Decode a table that is not an xlsx workbook, and refuse one that is not text either."""
+    if data.startswith(_XLS_SIGNATURE):
+        raise DataError(
+            f"{path} is an xls workbook, or one with a password. Save the table as xlsx or CSV."
+        )
+    text = decode_text(data, path, DataError)
+    if _END in text:
+        raise DataError(f"{path} holds zero bytes, so it is not text. Save it as CSV in UTF-8.")
+    return text
+
+
+def from_text(path: Path, text: str, keys: set[str], content: str) -> Table:
+    """`keys` are the `column_key` of the names to look for; `content` is what its rows are."""
+    lines = io.StringIO(text, newline=None).readlines()
+    if not (header := _find_header(lines, keys)):
+        raise DataError(f"{path} is empty. It needs a line of column names, then the {content}.")
+    return _table(str(path), _records(path, lines, *header), header[0])
+
+
+def from_sheet(name: str, rows: Rows) -> Table:
+    """Its first row is the header."""
+    return _table(name, rows, None)
+
+
+def below_title(rows: Rows, keys: set[str]) -> tuple[int, Rows]:
+    """How many of the keys a sheet's header names, and its rows from that header on."""
+    early = [_names(cells) for _, cells in rows[:_MOST_TITLE_LINES]]
+    ranks = [(len(keys & names), 0 if keys & names else len(names)) for names in early]
+    return max(ranks)[0], rows[ranks.index(max(ranks)) :]
+
+
+def _from_workbook(path: Path, sheets: dict[str, Rows], keys: set[str]) -> Table:
+    """The one sheet that names most of the wanted columns."""
+    found = {
+        name: below_title(rows, keys)
+        for name, rows in sheets.items()
+        if len(rows) > 1 or (rows and len(sheets) == 1)
+    }
+    if not found:
+        raise DataError(f"{path} is empty. It needs a row of column names, then the trials.")
+    most = max(named for named, _ in found.values())
+    best, *rivals = (name for name, (named, _) in found.items() if named == most)
+    if rivals and most > 1:
+        raise DataError(
+            f"{path} has trials on several sheets: {listed([best, *rivals])}. Put them on one, "
+            "with a column that tells them apart, or save each as a file."
+        )
+    return from_sheet(f"{path}, sheet {best!r}" if len(sheets) > 1 else str(path), found[best][1])
+
+
+def _from_json(path: Path, text: str) -> Table:
+    """A list of objects, as jsPsych saves. A nested value stays one cell of text."""
+    try:
+        records = json.loads(text)
+        if not all(isinstance(record, dict) for record in records):
+            raise ValueError("not every item is an object")
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{path} is no JSON list of trials: {error}. Export it again.") from None
+    header = list(dict.fromkeys(name for record in records for name in record))
+    if len(header) * len(records) > MOST_BYTES // 4:
+        raise DataError(f"{path} has {len(header):,} different keys: too many to be columns.")
+    rows = [[cell_text(record.get(name)) for name in header] for record in records]
+    return Table(str(path), [name.strip() for name in header], [*rows], range(1, len(rows) + 1))
+
+
+def _table(name: str, numbered: Iterable[tuple[int, list[str]]], separator: str | None) -> Table:
+    records = iter(numbered)
+    header = [title.strip() for title in next(records)[1]]
+    while header and not header[-1]:
+        header.pop()
+    if separator == " " and header[0] == "#":
+        del header[0]
+
+    rows, places = [], []
+    for line, cells in records:
+        filled = [cell for cell in cells if cell.strip()]
+        comment = len(filled) == 1 and filled[0].startswith("#")
+        if not filled or comment or _repeats(header, cells):
+            continue
+        # Between spaces an empty cell cannot be seen, so a short row could be read askew.
+        askew = separator == " " and len(cells) < len(header)
+        # In a sheet nothing can slip a column, so cells beside the table are only notes.
+        if askew or (separator and any(cell.strip() for cell in cells[len(header) :])):
+            raise DataError(
+                f"{name}, line {line}: {len(cells)} cells under {len(header)} column names. Give "
+                f"each row one cell a column, and put a cell that holds {separator!r} in quotes."
+            )
+        if len(rows) * len(header) > MOST_BYTES:
+            raise DataError(f"{name} has over {MOST_BYTES:,} cells. Split it or drop columns.")
+        rows.append(cells[: len(header)] + [""] * (len(header) - len(cells)))
+        places.append(line)
+    return Table(name, header, rows, places, separator)
+
+
+def _names(cells: list[str]) -> set[str]:
+    return {column_key(cell) for cell in cells if any(map(str.isalpha, cell))}
+
+
+def _repeats(header: list[str], cells: list[str]) -> bool:
+    """Files joined end to end repeat their header."""
+    pairs = zip(header, cells, strict=False)
+    return len(cells) >= len(header) and all(a == b.strip("\ufeff ") for a, b in pairs)
+
+
+def read_bytes(path: Path, most: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            size = path.stat().st_size
+            data = b"" if (large := size > most) else file.read(size + 1)
+            if len(data) > size:  # a pipe, or a file that is growing
+                data += file.read(most - size)
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if large or len(data) > most:
+        raise DataError(f"{path} is over the limit of {most // 10**6} MB. Split it or shrink it.")
+    return data
+
+
+def _split(lines: Sequence[str], separator: str) -> "csv._reader":  # pyright: ignore
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _find_header(lines: list[str], keys: set[str]) -> tuple[str, int] | None:
+    """The separator, and the index of the header's line."""
+    candidates = []
+    for separator in _SEPARATORS:
+        rows = [next(_split([line[:100_000]], separator), []) for line in lines[:_MOST_TITLE_LINES]]
+        filled = [(index, cells) for index, cells in enumerate(rows) if "".join(cells).strip()]
+        for (index, cells), (_, below) in itertools.pairwise([*filled, (0, [])]):
+            names = _names(cells)
+            # A title may mention the columns, but its words do not line up with the next row.
+            lined_up = not below or len(below) >= len(cells) - 1
+            if separator == " " and not lined_up:
+                continue
+            named = len(keys & names)
+            size = len(names) if lined_up and separator != " " else 0
+            candidates.append((named, separator != " ", 0 if named else size, -index, separator))
+    if not candidates:
+        return None
+    *_, index, separator = max(candidates, key=lambda candidate: candidate[:-1])
+    return separator, -index
+
+
+def _records(
+    path: Path, lines: list[str], separator: str, start: int
+) -> Iterator[tuple[int, list[str]]]:
+    """Each record with the line that it starts on."""
+    reader = _split([*lines[start:], _END], separator)
+    line = start + 1
+    try:
+        for cells in reader:
+            if cells == [_END]:
+                return
+            if cells and _END in cells[-1]:
+                break
+            yield line, cells
+            line = start + reader.line_num + 1
+    except csv.Error:
+        pass
+    raise DataError(
+        f'{path}, line {line}: a quotation mark (") is never closed, or a cell is longer than '
+        f"{csv.field_size_limit():,} characters. Mend that cell."
+    )

@@ -1,0 +1,1 @@
+"""Turn tables into filtered, de-duplicated and grouped trials."""

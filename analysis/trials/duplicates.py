@@ -1,0 +1,247 @@
+"""Finds trials that were given twice: backups, merged files, and one table in two formats.
+
+Which trials of anybody's tables are copies, where no number says which trial a row is.
+
+Two real blocks can be alike by chance. So rows are copies only if chance is a poor explanation.
+"""
+
+import functools
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import DataError
+from ..tables.cells import is_missing, label, plain_number
+from ..tables.read import column_key, listed
+from .rows import Trial
+from .sources import Source
+
+_FEWEST_ALIKE = 10  # fewer rows than these are often among another table's by chance
+_ENOUGH_SURPRISES = 4
+_ENOUGH_IN_ORDER = 40
+
+REPEATED = "given twice"
+_FEWEST_IN_ORDER = 20
+_MOST_NOTES = 3
+_IDENTITY = ("study", "participant", "session", "block", "trial")
+
+_Repeats = Iterator[tuple[Trial, Source]]
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """Rows that another table has too."""
+
+    trials: list[Trial]
+    earlier: Source
+    ordered: bool
+    distinct: bool  # no row of either table repeats, so each has just one match
+    timed: bool
+
+
+def find_copies(
+    pools: Sequence[dict[Source, list[Trial]]],
+) -> Iterator[tuple[list[Trial], Source, bool]]:
+    """From each group's trials by table: rows, the table that has them too, and whether surely."""
+    alike: dict[tuple[Source, Source], list[Likeness]] = defaultdict(list)
+    places: dict[Source, set[int]] = defaultdict(set)
+    for place, pool in enumerate(pools):
+        for source in pool:
+            places[source].add(place)
+        for found in _alike(pool) if len(pool) > 1 else ():
+            alike[found.trials[0].source, found.earlier].append(found)
+    for (source, earlier), found in alike.items():
+        # Small groups add up to strong evidence, but only if none of the tables' groups differs.
+        whole = len(found) == len(places[source] & places[earlier]) and _sure(found)
+        yield from ((each.trials, earlier, whole or _sure([each])) for each in found)
+
+
+def _alike(pool: dict[Source, list[Trial]]) -> Iterator[Likeness]:
+    """On all the columns that the tables share."""
+    keys = {s: {column_key(t): i for i, t in enumerate(s.table.header) if t} for s in pool}
+    shared = sorted(set.intersection(*map(set, keys.values())))
+    spelt = functools.cache(_spelling)
+    codes: dict[object, int] = {}
+    by_order: dict[str, Source] = {}
+    by_content: dict[object, Source] = {}
+    longer: list[tuple[Source, str, set[int] | None]] = []
+    for size, tables in itertools.groupby(
+        sorted(pool.items(), key=lambda item: -len(item[1])), lambda item: len(item[1])
+    ):
+        originals = []
+        for source, own in tables:
+            columns, cells = [keys[source][name] for name in shared], source.table.rows
+            texts = [(t.level, t.yes, *(spelt(cells[t.row][i]) for i in columns)) for t in own]
+            rows = [codes.setdefault(text, len(codes)) for text in texts]
+            order, content = f" {' '.join(map(str, rows))} ", frozenset(Counter(rows).items())
+            distinct = set(rows) if len(content) == size else None
+            earlier, ordered = by_order.get(order), True
+            if not earlier and size >= _FEWEST_ALIKE:
+                earlier = next((s for s, its, _ in longer if order in its), None)
+                if not earlier:
+                    wider = (s for s, _, its in longer if distinct and its and distinct <= its)
+                    earlier, ordered = by_content.get(content) or next(wider, None), False
+            if earlier and size > 1:
+                yield Likeness(own, earlier, ordered, bool(distinct), _is_timed(texts, len(cells)))
+            else:
+                by_order[order] = by_content[content] = source
+                originals.append((source, order, distinct))
+        longer += originals
+
+
+def _sure(found: list[Likeness]) -> bool:
+    if not all(each.ordered or each.distinct for each in found):
+        return False
+    trials = [trial for each in found for trial in each.trials]
+    rarer = min(sum(t.yes > 0 for t in trials), sum(t.yes < t.trials for t in trials))
+    long = len(trials) >= _ENOUGH_IN_ORDER and rarer >= _ENOUGH_SURPRISES
+    return (
+        any(each.timed for each in found)
+        or sum(_surprises(each.trials) for each in found) >= _ENOUGH_SURPRISES
+        or (long and all(each.ordered for each in found))
+    )
+
+
+def _surprises(trials: list[Trial]) -> int:
+    """The rows that no step from one answer to the other explains: a second run would differ."""
+    mixed = sum(0 < trial.yes < trial.trials for trial in trials)
+    plain = [(t.level, t.yes > 0) for t in trials if t.yes in (0, t.trials) and not t.pair]
+    if not plain:
+        return mixed
+    levels, ones = np.array(plain).T
+    index = np.unique(levels, return_inverse=True)[1]
+    yes, no = (np.cumsum([0, *np.bincount(index, each)]) for each in (ones, 1 - ones))
+    return mixed + int(min((yes + no[-1] - no).min(), (no + yes[-1] - yes).min()))
+
+
+def _is_timed(rows: Sequence[tuple], table_rows: int) -> bool:
+    """Whether a column holds measurements, such as times: no counter, and not the level again."""
+    ordered = sorted(rows, key=lambda row: row[0])
+    for column in list(zip(*ordered, strict=True))[2:]:
+        values = np.array([cell for cell in column if isinstance(cell, float)])
+        if len(set(values)) < max(_FEWEST_ALIKE, 0.8 * len(rows)):
+            continue
+        counter = np.ptp(values) <= 2 * table_rows and not (values % 1).any()
+        steps = np.diff(values)
+        follows = len({row[0] for row in rows}) == len(rows) and (
+            (steps > 0).all() or (steps < 0).all()
+        )
+        if not counter and not follows:
+            return True
+    return False
+
+
+def _spelling(cell: str) -> str | float:
+    if is_missing(cell):
+        return ""
+    number = plain_number(text := label(cell))
+    return text if number is None else number
+
+
+def mark_repeats(trials: list[Trial], by: Sequence[str]) -> list[str]:
+    """Leave out the second copy of each trial, and give notes that say so."""
+    counted = [trial for trial in trials if not trial.left_out]
+    found: Counter[tuple[Source, Source]] = Counter()
+    unsure: dict[Source, Source] = {}
+    for trial, earlier in (
+        *_recorded([trial for trial in counted if trial.source.recorded]),
+        *_foreign([trial for trial in counted if not trial.source.recorded], by, unsure),
+    ):
+        trial.left_out = REPEATED
+        found[trial.source, earlier] += 1
+    notes = [
+        f"{count} rows of {later.name} "
+        + ("repeat earlier ones" if earlier is later else f"are also in {earlier.name}")
+        + "; they count once."
+        for (later, earlier), count in found.items()
+    ]
+    if len(notes) > _MOST_NOTES:
+        later, earlier = ({s.name: None for s in side} for side in zip(*found, strict=True))
+        notes = [
+            f"{found.total()} rows of {listed(later, 5)} are also in {listed(earlier, 5)}; they "
+            "count once."
+        ]
+    if unsure:
+        later, earlier = ({s.name: None for s in side} for side in (unsure, unsure.values()))
+        notes.append(
+            f"Rows of {listed(later, 5)} are also in {listed(earlier, 5)}. That could be chance, "
+            "so all were kept. If a table is a copy, leave it out, or its trials count twice."
+        )
+    return notes
+
+
+def _recorded(trials: list[Trial]) -> _Repeats:
+    """limen numbers its trials."""
+
+    @functools.cache
+    def identities(source: Source) -> list[tuple[str, ...]]:
+        return list(zip(*([*map(label, source.texts(name))] for name in _IDENTITY), strict=True))
+
+    def content(trial: Trial) -> str:
+        return f"{trial.level} {trial.yes} {plain_number(trial.source.texts('value')[trial.row])}"
+
+    first: dict[object, Trial] = {}
+    for trial in trials:
+        source = trial.source
+        identity = identities(source)[trial.row], trial.run[0], trial.simulated
+        if (earlier := first.setdefault(identity, trial)) is trial:
+            continue
+        if earlier.source is source:
+            if source.table.rows[earlier.row] == source.table.rows[trial.row]:
+                yield trial, source
+        elif content(earlier) == content(trial) and not _different_sessions(earlier.source, source):
+            yield trial, earlier.source
+        else:
+            study, participant, session = (source.texts(n)[trial.row] for n in _IDENTITY[:3])
+            raise DataError(
+                f"{earlier.source.name} and {source.name} are both session {session} of "
+                f"{participant!r} in {study!r}, but their trials differ. {_way_to_part(source)}"
+            )
+
+
+def _different_sessions(first: Source, second: Source) -> bool:
+    """Two people can give the same answers to their first few trials."""
+    return bool(
+        first.journal and second.journal and first.journal.identity != second.journal.identity
+    )
+
+
+def _way_to_part(source: Source) -> str:
+    if not source.journal:
+        return "Fit them one at a time, or change the participant or session in one."
+    person = source.journal.path.absolute().parents[1]
+    return f"If they are two people, give one another code: limen rename {person} NEW"
+
+
+def _foreign(trials: list[Trial], by: Sequence[str], unsure: dict[Source, Source]) -> _Repeats:
+    """Other tables are compared within each group. Those that only may be copies go in `unsure`."""
+    pools: dict[tuple[str, ...], dict[Source, list[Trial]]] = defaultdict(lambda: defaultdict(list))
+    # A copy has another name, so groups by file are no reason to look no further.
+    names = functools.cache(lambda source: [name for name in by if not source.is_file(name)])
+    for trial in trials:
+        key = tuple(trial.source.texts(name)[trial.row] for name in names(trial.source))
+        pools[key][trial.source].append(trial)
+    for pool in pools.values():
+        for source, own in pool.items():
+            copies = _later_copies(own)
+            yield from ((trial, source) for trial in copies)
+            del own[len(own) - len(copies) :]
+    for own, earlier, sure in find_copies(list(pools.values())):
+        if sure:
+            yield from ((trial, earlier) for trial in own)
+        else:
+            unsure[own[0].source] = earlier
+
+
+def _later_copies(trials: list[Trial]) -> list[Trial]:
+    """The end of a table that was joined to itself, if something numbers or times its rows."""
+    rows = trials[0].source.table.rows
+    cells = [tuple(rows[trial.row]) for trial in trials]
+    period = len(set(cells))
+    if period < _FEWEST_IN_ORDER or cells[period:] != cells[:-period]:
+        return []
+    varying = sum(len(set(column)) > 1 for column in zip(*cells[:period], strict=True))
+    return trials[period:] if varying > 2 and len(cells) - period >= _FEWEST_IN_ORDER else []

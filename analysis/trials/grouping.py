@@ -1,0 +1,261 @@
+"""Sorts trials into the groups that are fitted, and keeps apart what must not be pooled."""
+
+import itertools
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from ..errors import DataError, doubt
+from ..files import ConditionRecord
+from ..psychometric.curves import Counts
+from ..psychometric.diagnostics import runs_one_way, trend
+from ..tables.read import column_key, listed
+from .rows import Trial
+from .session_changes import Showing, changes
+from .sources import Source
+
+MOST_GROUPS = 5000
+NEVER_POOLED = ("study", "task", "edit", "unit", "chance", "simulated")
+_GROUP_LIKE = ("subject", "sub", "subj", "subject id", "participant id", "observer", "cond")
+
+
+@dataclass
+class Group:
+    """The trials behind one fit."""
+
+    key: dict[str, str]
+    setting: dict[str, str]  # the NEVER_POOLED columns, which all its trials share
+    trials: list[Trial]
+    notes: list[str] = field(default_factory=list)
+    unedited: list[Trial] = field(default_factory=list)  # catch trials that have no level
+    # What a table and its session say of levels and outcomes is not true of other columns.
+    own_level: bool = True
+    own_outcome: bool = True
+    usually_rising: bool = True  # whether 1s rise with the level among the others in its condition
+    has_two_sides: bool = False  # whether its condition calls for a window, not for one curve
+
+    @cached_property
+    def counts(self) -> Counts:
+        return Counts.pooled(*zip(*((t.level, t.yes, t.trials) for t in self.trials), strict=True))
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(trial.source for trial in self.trials))
+
+    @cached_property
+    def conditions(self) -> list[tuple[Source, ConditionRecord]]:
+        """What each session says of the conditions that these trials belong to."""
+        present = {(trial.source, trial.run[-1]) for trial in self.trials}
+        return [
+            (source, condition)
+            for source in self.sources
+            for condition in (source.session.conditions if source.session else ())
+            if (source, condition.name.strip()) in present
+        ]
+
+    @cached_property
+    def neutral(self) -> float | None:
+        """The level that edits nothing, if its sessions agree on one."""
+        levels = {condition.neutral for _, condition in self.conditions}
+        return levels.pop() if len(levels) == 1 and self.own_level else None
+
+    @property
+    def crosses_neutral(self) -> bool:
+        levels = self.counts.levels
+        return self.neutral is not None and bool(levels[0] < self.neutral < levels[-1])
+
+    @property
+    def stronger_is_higher(self) -> bool | None:
+        """Whether 1s should rise with the level, where limen recorded the condition."""
+        if not (self.own_level and self.own_outcome and self.conditions):
+            return None
+        if self.neutral is not None and len(levels := self.counts.levels) > 1:
+            # The levels themselves, since --where may have taken one side of a range.
+            return None if self.crosses_neutral else bool(levels[-1] > self.neutral)
+        ways = {condition.range[1] > condition.range[0] for _, condition in self.conditions}
+        return ways.pop() if len(ways) == 1 else None
+
+    @property
+    def expected_rising(self) -> bool:
+        known = self.stronger_is_higher
+        return self.usually_rising if known is None else known
+
+    @property
+    def recorded(self) -> bool:
+        return all(source.recorded for source in self.sources)
+
+    @property
+    def chance(self) -> float | None:
+        return self.trials[0].chance
+
+    @property
+    def simulated(self) -> bool:
+        return self.trials[0].simulated
+
+    @property
+    def unit(self) -> str | None:
+        return (self.own_level and self.setting["unit"]) or None
+
+
+def sort_into_groups(
+    trials: list[Trial], sources: list[Source], names: list[str], told: set[str], *, named: bool
+) -> list[Group]:
+    """The groups that get a curve, in natural order, each with notes on what was left out.
+
+    `told` has the reasons for leaving rows out that other notes give already.
+    """
+    kept = [trial for trial in trials if not trial.left_out and trial.measure in ("curve", "catch")]
+    groups = _grouped(kept, names)
+    for group in groups:
+        group.unedited = [trial for trial in group.trials if trial.measure == "catch"]
+        group.trials = [trial for trial in group.trials if trial.measure == "curve"]
+    for group in groups:
+        if not group.trials:
+            for trial in group.unedited:
+                trial.left_out = "with no level"
+    groups = [group for group in groups if group.trials]
+    _note_left_out(groups, [t for t in trials if t.left_out and t.left_out not in told], names)
+    _find_shapes(groups, names)
+    empty = [doubt(f"{source.name} has no trials.") for source in sources if not source.table.rows]
+    for group in groups:
+        group.notes += [*empty, *_pooling_notes(group, named), *_session_notes(group)]
+    return groups
+
+
+def _find_shapes(groups: list[Group], names: list[str]) -> None:
+    """Decide from everybody in a condition which way its curve runs, and whether it has two sides.
+
+    One person's answers can be flat, or show only one side of a window.
+    """
+    who = "participant" if "participant" in names else names[0] if names else None
+    conditions = defaultdict(list)
+    for group in groups:
+        conditions[tuple(value for name, value in group.key.items() if name != who)].append(group)
+    for members in conditions.values():
+        rising = sum(trend(group.counts) for group in members) >= 0
+        for group in members:
+            group.usually_rising = rising
+        across = [group for group in members if group.crosses_neutral]
+        if across and not runs_one_way([group.counts for group in across], across[0].neutral or 0):
+            for group in across:
+                group.has_two_sides = True
+
+
+def column_names(by: str | Sequence[str] | None) -> list[str]:
+    named = by.split(",") if isinstance(by, str) else by
+    return list(dict.fromkeys(name.strip() for name in named or () if name.strip()))
+
+
+def _grouped(trials: list[Trial], names: list[str]) -> list[Group]:
+    texts = Source.texts
+    used = cache(lambda source, name: any(texts(source, name)))
+    pools: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Trial]] = defaultdict(list)
+    for trial in trials:
+        source = trial.source
+        key = tuple(texts(source, name)[trial.row] for name in names)
+        for name, value in zip(names, key, strict=True):
+            if not value and used(source, name):
+                column = source.require(name, "by") or 0
+                raise source.table.fault(
+                    trial.row, column, "the cell is empty, so the trial has no group. Fill it in."
+                )
+        setting = (
+            *(texts(source, name)[trial.row] for name in NEVER_POOLED[:-2]),
+            "" if trial.chance is None else f"{trial.chance:g}",
+            str(int(trial.simulated)),
+        )
+        pools[key, setting].append(trial)
+        if len(pools) > MOST_GROUPS:
+            raise DataError(
+                f"{source.name}: the trials fall into more than {MOST_GROUPS:,} groups. Check "
+                "that --by names participants or conditions, or fit fewer at a time."
+            )
+
+    # Add to the key only those columns that it takes to tell every group from the others.
+    splitting: list[int] = []
+    for index in range(len(NEVER_POOLED)):
+        before, after = (
+            {(key, *(setting[i] for i in indices)) for key, setting in pools}
+            for indices in (splitting, [*splitting, index])
+        )
+        if len(after) > len(before):
+            splitting.append(index)
+    split_names = [NEVER_POOLED[index] for index in splitting]
+    note = f"Trials that differ in {listed(split_names)} are fitted apart."
+    return [
+        Group(
+            dict(zip(names, key, strict=True)) | {NEVER_POOLED[i]: setting[i] for i in splitting},
+            dict(zip(NEVER_POOLED, setting, strict=True)),
+            pools[key, setting],
+            [note] if splitting else [],
+        )
+        for key, setting in sorted(pools, key=lambda pool: [*map(_natural, pool[0] + pool[1])])
+    ]
+
+
+def _natural(text: str) -> tuple[list[str | tuple[int, str]], str]:
+    """A sort key that puts P2 before P10."""
+    parts = re.split(r"0*(\d+)", text.casefold())
+    return [(len(part), part) if index % 2 else part for index, part in enumerate(parts)], text
+
+
+def _note_left_out(groups: list[Group], trials: list[Trial], names: list[str]) -> None:
+    """Tell each group of its own rows; rows of no group go to the table's groups, or to all."""
+    by_key, by_source = defaultdict(list), defaultdict(list)
+    for group in groups:
+        for source in group.sources:
+            by_key[source, tuple(group.key[name] for name in names)].append(group)
+            by_source[source].append(group)
+    found: Counter[tuple[Source | None, object, str]] = Counter()
+    for trial in trials:
+        source = trial.source
+        key = (source, tuple(source.texts(name)[trial.row] for name in names))
+        # Tables with no group at all are summed, or each would add a note to every fit.
+        table = source if source in by_source else None
+        found[table, key if key in by_key else None, trial.left_out] += 1
+    for (source, key, reason), count in found.items():
+        note = f"Left out {count} row{'s' * (count > 1)} {reason}"
+        for group in by_key.get(key) or by_source.get(source) or groups:
+            place = f", in {source.name if source else 'other tables'}"
+            group.notes.append(f"{note}{place * (group.sources != [source])}.")
+
+
+def _pooling_notes(group: Group, named: bool) -> Iterator[str]:
+    if named:
+        return
+    if len(group.sources) > 1 and not group.key.get("participant"):
+        yield doubt(
+            f"Pooled from {len(group.sources)} tables; name the column of participants with "
+            "--participant, or give --participant file, to keep them apart."
+        )
+    values: dict[str, set[str]] = defaultdict(set)
+    for source, own in itertools.groupby(group.trials, lambda trial: trial.source):
+        rows = [trial.row for trial in own]
+        for title in source.table.header:
+            if column_key(title) in _GROUP_LIKE:
+                values[title].update(source.texts(title)[row] for row in rows)
+    for title, found in values.items():
+        if len(found) > 1:
+            yield doubt(f"Pooled over the column {title!r}; name it in --by to keep it apart.")
+
+
+def _session_notes(group: Group) -> Iterator[str]:
+    pools: dict[str, list[Showing]] = defaultdict(list)
+    for source, condition in group.conditions:
+        assert source.session
+        pools[condition.name.strip()].append(Showing.of(source.session))
+    kind = "Pooled over sessions whose scene or question differed, which can inflate the JND"
+    for change in changes(pools.items()):
+        yield doubt(f"{kind}: {change}. Keep them apart with --by.", f"{kind}.")
+    for source, condition in group.conditions:
+        assert source.session
+        name = f"session {source.session.session}"
+        if "participant" not in group.key:
+            name += f" of {source.session.participant}"
+        if not source.session.finished:
+            yield f"Unfinished: {name} was stopped before its end."
+        for track in source.session.tracks:
+            if track.condition == condition.name and track.at_limit:
+                yield f"The {track.track} track of {name} sat at a limit of its range."

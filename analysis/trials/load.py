@@ -1,0 +1,311 @@
+"""`read_data`: the one path from tables to trials, for fits and for group analyses alike.
+
+All the rows that were read, as one DataFrame.
+"""
+
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+import pandas as pd
+
+from ..errors import DataError
+from ..files import TRIAL_COLUMNS, ExclusionRules
+from ..tables.cells import Answers, is_missing, plain_number
+from ..tables.read import listed
+from . import filters
+from .duplicates import REPEATED, mark_repeats
+from .grouping import Group, column_names, sort_into_groups
+from .rows import Columns, Trial, read_choices, read_trials
+from .session_changes import Showing, stimulus_changes
+from .sources import Source, Tables, open_sources
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from .exclusions import Exclusion
+
+DEFAULT_BY = ("participant", "condition")
+_RULED_COLUMNS = (
+    *("study", "participant", "simulated", "kind", "counted"),
+    *("chance", "outcome", "rt", "dropped_frames"),
+)
+WITHOUT_CURVE = {
+    "pair": "paired comparisons",
+    "rating": "ratings",
+    "adjustment": "settings by adjustment",
+    "proportion": "answers to a condition with no level",
+}
+
+_NUMBERS = ("value", "rt", "dropped_frames", "versus_level", "confidence", "replays")
+
+
+@dataclass(frozen=True)
+class Data:
+    """Every row that was read, and the groups that get a curve."""
+
+    sources: list[Source]
+    trials: list[Trial]  # one for each row, whether or not it is left out
+    by: list[str]  # the columns that tell groups apart
+    groups: list[Group]
+    notes: list[str]  # on the data as a whole; each group's notes have them too
+    exclusions: list["Exclusion"]  # by the studies' rules; their rows are places in `trials`
+
+    @cached_property
+    def frame(self) -> "pd.DataFrame":
+        """All rows, in the order of `trials`. `tidy.tidy_frame` lists the columns."""
+
+        return tidy_frame(self.trials, self.by, self.groups)
+
+    def require_curves(self) -> None:
+        if not self.groups:
+            raise DataError(
+                f"{_names(self.sources)}: there are only {_without_curve(self.trials)}, which "
+                "have no curve. `limen report` sums them up."
+            )
+
+
+def read_data(
+    tables: Tables,
+    *,
+    level: str | None = None,
+    response: str | None = None,
+    trials: str | None = None,
+    yes: str | float | None = None,
+    by: str | Sequence[str] | None = None,
+    participant: str | None = None,
+    where: filters.Where = None,
+    pair: str | Sequence[str] | None = None,
+) -> Data:
+    """Read tables with the options of `fit`, and apply their studies' exclusion rules.
+
+    With `pair`, the two columns of what was compared, every row is a paired comparison.
+
+    Raises:
+        DataError: If a table cannot be read, or no row of any is left.
+    """
+    if trials and yes is not None:
+        raise DataError(
+            "--yes names an answer, but with --trials the answers are counts. Drop one."
+        )
+    # A label such as "modified" can only be meant for limen's column of labels.
+    answer_names = ("outcome", "response") if yes is None else ("response", "outcome")
+    sides = column_names(pair)
+    if pair is not None and len(sides) != 2:
+        raise DataError(f"--pair is {pair!r}; name two columns, such as --pair left,right.")
+    if sides and level:
+        raise DataError("--pair names what was compared, so --level has no use. Drop one.")
+    levels = () if sides else (level or "level",)
+    columns = Columns(levels, (response,) if response else answer_names, trials, tuple(sides))
+    clauses, names = filters.parse(where), column_names(by)
+    wanted = [*levels, *sides, *columns.response, trials, participant, *names]
+    wanted += [clause.column for clause in clauses]
+    sources, notes = open_sources(tables, [name for name in wanted if name], participant)
+    filters.refuse_unknown_values(clauses, sources)
+    names = _group_columns(sources, None if by is None else names, participant)
+
+    answers = Answers(yes)
+    if yes is not None:
+        answers.survey(cell for source in sources for cell in _answer_cells(source, columns))
+    read = read_choices if sides else read_trials
+    rows = [row for source in sources for row in read(source, columns, answers, clauses)]
+    notes += mark_repeats(rows, names)
+    exclusions = _apply_exclusions(rows)
+    notes += [
+        f"Excluded {found.participant}: left out {len(found.rows)} rows {found.reason}."
+        for found in exclusions
+        if found.whole_participant
+    ]
+    if len({repr(source.rules) for source in sources if source.session}) > 1:
+        notes.append("The sessions' exclusion rules differ; each was held to its own.")
+    if all(row.left_out for row in rows):
+        reasons = sorted({row.left_out for row in rows})
+        raise DataError(
+            f"{_names(sources)}: no trials to fit. "
+            + (
+                f"There are only rows {' or '.join(reasons)}. Check "
+                f"--{'pair' if sides else 'level'}, --response and --where, and that the "
+                "session got past its practice."
+                if reasons
+                else "There are no rows under the header."
+            )
+        )
+    told = {REPEATED, *(found.reason for found in exclusions if found.whole_participant)}
+    notes += _vanished(rows, names, told)
+    notes += _stimulus_changes(rows)
+    groups = sort_into_groups(rows, sources, names, told, named=by is not None)
+    own = {source: columns.are_own(source) for source in sources if groups}
+    others = _without_curve(rows)
+    for group in groups:
+        group.own_level = all(own[source][0] for source in group.sources)
+        group.own_outcome = yes is None and all(own[source][1] for source in group.sources)
+        group.notes += notes
+        if answers.no:
+            group.notes.append(f"{answers.no!r} is the only other answer, so it counts as 0.")
+        if others:
+            group.notes.append(f"Not fitted: {others}. `limen report` sums them up.")
+    return Data(sources, rows, names, groups, notes, exclusions)
+
+
+def _answer_cells(source: Source, columns: Columns) -> Iterator[str]:
+    """Of the rows that had a stimulus, unlike an export's rows of instructions."""
+    table = source.table
+    shown = table.require(columns.pair[:1] or columns.level, "pair" if columns.pair else "level")
+    response = table.require(columns.response, "response")
+    return (cells[response] for cells in table.rows if not is_missing(cells[shown]))
+
+
+def _vanished(rows: list[Trial], names: list[str], told: set[str]) -> Iterator[str]:
+    """Names the people and conditions that had trials, but are in no result."""
+
+    def key(row: Trial) -> tuple[tuple[str, str], ...]:
+        return tuple((name, row.source.texts(name)[row.row]) for name in names)
+
+    lost = {key(row): None for row in rows if row.left_out in ("with no answer", "not counted")}
+    if not lost:
+        return
+    present = {key(row) for row in rows if not row.left_out or row.left_out in told}
+    seen = {part for parts in present for part in parts}
+    found = {
+        # Someone who is missing altogether is named once, not with each condition.
+        ", ".join(f"{n} = {x}" for n, x in [p for p in parts if p not in seen] or parts): None
+        for parts in lost
+        if parts not in present and all(value for _, value in parts)
+    }
+    if found:
+        yield f"No trial of {listed(found, 10)} has an answer that counts, so no result has them."
+
+
+def _stimulus_changes(rows: list[Trial]) -> Iterator[str]:
+    """Warn where an upgrade of the software came between the trials of one condition."""
+    kept: dict[Source, list[int]] = defaultdict(list)
+    for row in rows:
+        if not row.left_out:
+            kept[row.source].append(row.row)
+    pools: dict[tuple[str, object, bool], list[Showing]] = defaultdict(list)
+    for source, own in kept.items():
+        if session := source.session:
+            columns, showing = [*map(source.texts, ("condition", "versus"))], Showing.of(session)
+            for name in dict.fromkeys(cells[row] for cells in columns for row in own if cells[row]):
+                pools[name, str(session.study.get("name")), session.simulated].append(showing)
+    for change in stimulus_changes((name, own) for (name, *_), own in pools.items()):
+        yield f"{change} Check that the results hold on each side of the change, with --where."
+
+
+def _group_columns(
+    sources: list[Source], names: list[str] | None, participant: str | None
+) -> list[str]:
+    if names is None:
+        return [name for name in DEFAULT_BY if any(any(s.texts(name)) for s in sources)]
+    for source in sources:
+        for name in names:
+            source.require(name, "by")
+    if participant:
+        return ["participant", *(n for n in names if not sources[0].is_participant(n))]
+    return names
+
+
+def _apply_exclusions(rows: list[Trial]) -> list["Exclusion"]:
+    """Each session's own rules. They see all its trials, so that --where changes no verdict."""
+    places: dict[ExclusionRules, list[int]] = defaultdict(list)
+    for place, row in enumerate(rows):
+        if row.source.rules and row.left_out != REPEATED:
+            places[row.source.rules].append(place)
+    if not places:
+        return []
+    import pandas as pd
+
+    from .exclusions import apply_rules
+
+    found = []
+    for rules, own in places.items():
+        trials = [rows[place] for place in own]
+        columns = {name: [t.source.texts(name)[t.row] for t in trials] for name in _RULED_COLUMNS}
+        for exclusion in apply_rules(pd.DataFrame(columns, pd.Index(own)), rules)[1]:
+            if taken := [p for p in cast("tuple[int]", exclusion.rows) if not rows[p].left_out]:
+                found.append(replace(exclusion, rows=tuple(taken)))
+            for place in taken:
+                rows[place].left_out = exclusion.reason
+    return found
+
+
+def _names(sources: list[Source]) -> str:
+    return sources[0].name + " and the other tables" * (len(sources) > 1)
+
+
+def _without_curve(trials: list[Trial]) -> str:
+    found = Counter(trial.measure for trial in trials if not trial.left_out)
+    return " and ".join(
+        f"{found[key]} {words}" for key, words in WITHOUT_CURVE.items() if found[key]
+    )
+
+
+def tidy_frame(trials: list[Trial], by: Sequence[str], groups: Sequence[Group]) -> pd.DataFrame:
+    """A row for each trial, with every column of `trials.csv` whatever the tables had, and:
+
+    - `level`, `outcome` (how many 1s) and `n_trials` (out of how many), from the columns named;
+      NaN in a row that has none, or that was left out before it was read.
+    - `measure`: "curve", "catch" (a catch trial with no level), "pair", "rating", "adjustment",
+      or "proportion" (a condition with no level).
+    - `left_out`: why, in words that follow "rows"; empty for a row that counts.
+    - `fit_index`: the row's place in `groups`, or -1.
+    - `source_file` and `source_line`; the `by` columns; and the tables' other columns, as text.
+
+    `chance`, `value`, `rt`, `dropped_frames`, `versus_level`, `confidence` and `replays` are
+    floats; `simulated`, `reversal` and `counted` are booleans; the rest is text. A table's own
+    column whose name is taken by another of these is kept as "NAME (original)".
+    """
+    places = {
+        id(trial): index
+        for index, group in enumerate(groups)
+        for trial in (*group.trials, *group.unedited)
+    }
+    parts = [
+        _part(source, list(rows), by, places)
+        for source, rows in itertools.groupby(trials, lambda trial: trial.source)
+    ]
+    names = dict.fromkeys(name for part in parts for name in part)
+    return pd.DataFrame(
+        {
+            name: [cell for part in parts for cell in part.get(name) or [""] * len(part["level"])]
+            for name in names
+        }
+    )
+
+
+def _part(
+    source: Source, trials: list[Trial], by: Sequence[str], places: dict[int, int]
+) -> dict[str, list]:
+    table = source.table
+    columns: dict[str, list] = {name: source.texts(name) for name in TRIAL_COLUMNS}
+    for name in _NUMBERS:
+        values = {cell: plain_number(cell) for cell in set(columns[name])}
+        columns[name] = [math.nan if values[c] is None else values[c] for c in columns[name]]
+    read = {
+        "level": [trial.level for trial in trials],
+        "outcome": [trial.yes for trial in trials],
+        "n_trials": [trial.trials for trial in trials],
+        "chance": [math.nan if trial.chance is None else trial.chance for trial in trials],
+        "simulated": [trial.simulated for trial in trials],
+        "reversal": [trial.reversal for trial in trials],
+        "counted": [trial.left_out != "not counted" for trial in trials],
+        "measure": [trial.measure for trial in trials],
+        "left_out": [trial.left_out for trial in trials],
+        "fit_index": [places.get(id(trial), -1) for trial in trials],
+        "source_file": [source.name] * len(trials),
+        "source_line": [str(place) for place in table.places],
+    }
+    columns |= read
+    for name in by:
+        columns[f"{name} (original)" if name in read else name] = source.texts(name)
+    for index, title in enumerate(table.header):
+        replaced = title in read or title in _NUMBERS or title == "participant"
+        if title and title not in columns:
+            columns[title] = source.column_texts(index)
+        elif replaced and (not source.recorded or title in ("level", "outcome")):
+            columns[f"{title} (original)"] = source.column_texts(index)
+    return columns

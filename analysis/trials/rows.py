@@ -1,0 +1,237 @@
+"""The rows of one table as trials, and the reasons why some are left out.
+
+The rows of anybody's table of paired comparisons as trials. A 1 is a choice of the first.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..tables.cells import Answers, is_missing, label, numbers
+from .filters import Clause
+from .sources import Source
+
+MOST_TRIALS_A_ROW = 10**9
+_VALUED = ("rating", "adjustment")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The names that the level, the answer and the number of trials may go by."""
+
+    level: tuple[str, ...]
+    response: tuple[str, ...]
+    trials: str | None
+    pair: tuple[str, ...] = ()  # of what was compared, in a table that has no level
+
+    def are_own(self, source: Source) -> tuple[bool, bool]:
+        """Whether the level, and the answer, come from the columns that limen writes them to."""
+        table = source.table
+        return (
+            table.require(self.level, "level") == table.find("level"),
+            table.require(self.response, "response") == table.find("outcome"),
+        )
+
+
+@dataclass(slots=True, eq=False)
+class Trial:
+    """One row: a trial, or the counts at one level. A number that it lacks is NaN."""
+
+    source: Source
+    row: int
+    measure: str  # "curve", "catch" (with no level), "pair", "rating", "adjustment", "proportion"
+    left_out: str  # why, in words that follow "rows"; empty if it counts
+    level: float
+    yes: float
+    trials: float
+    chance: float | None
+    simulated: bool
+    catch: bool
+    run: tuple[str, ...]  # participant, session and condition, within which a track is one
+    track: str
+    reversal: bool
+    pair: tuple[str, str] | None = None  # what was compared, in a table read with --pair
+
+
+def set_aside(source: Source, where: Sequence[Clause]) -> list[str]:
+    """Why each row is left out whatever it holds; empty if it is not."""
+    chosen: Sequence[int] = range(len(source.table.rows))
+    for clause in where:
+        chosen = clause.holds(source, chosen)
+    kinds, counted = source.texts("kind"), source.texts("counted")
+    reasons = ["outside --where"] * len(source.table.rows)
+    for row in chosen:
+        uncounted = label(counted[row]) == "0" or (source.recorded and not counted[row])
+        practice = label(kinds[row]) == "practice"
+        reasons[row] = "from practice" if practice else "not counted" * uncounted
+    return reasons
+
+
+def runs_of(source: Source) -> list[tuple[str, ...]]:
+    return list(zip(*map(source.texts, ("participant", "session", "condition")), strict=True))
+
+
+def read_trials(
+    source: Source, columns: Columns, answers: Answers, where: Sequence[Clause]
+) -> list[Trial]:
+    """Every row of a table. The numbers of a row that is left out are not read."""
+    table = source.table
+    level = table.require(columns.level, "level")
+    response = table.require(columns.response, "response")
+    total = table.require([columns.trials], "trials") if columns.trials else None
+    kinds = [label(kind) for kind in source.texts("kind")]
+    values = source.texts("value")
+    own_answer = source.recorded and response in (table.find("outcome"), table.find("response"))
+    measures = _measures(source) if own_answer else ["curve"] * len(table.rows)
+    left_out = set_aside(source, where)
+    for row, cells in enumerate(table.rows):
+        reason = left_out[row]
+        if measures[row] == "curve" and is_missing(cells[level]):
+            if kinds[row] == "catch":
+                measures[row] = "catch"
+            elif source.recorded and level == table.find("level"):
+                measures[row] = "proportion"
+        if reason:
+            continue
+        if measures[row] in _VALUED:
+            reason = "with no answer" * is_missing(values[row])
+        elif measures[row] == "curve" and is_missing(cells[level]):
+            reason = "with no level"
+        elif answers.is_missing(cells[response]):
+            reason = "with no answer"
+        elif total is not None and label(cells[total]) == label(cells[response]) == "0":
+            reason = "with no trials"
+        left_out[row] = reason
+
+    rows = [row for row, reason in enumerate(left_out) if not reason]
+    placed = [row for row in rows if not is_missing(table.rows[row][level])]
+    levels = dict(zip(placed, numbers(table, level, placed), strict=True))
+    answered = [row for row in rows if measures[row] not in (*_VALUED, "pair")]
+    if total is None:
+        yes, totals = answers.read(table, response, answered), [1.0] * len(answered)
+    else:
+        yes, totals = counts_in(source, response, total, answered)
+    counts = dict(zip(answered, zip(yes, totals, strict=True), strict=True))
+    if pairs := [row for row in rows if measures[row] == "pair"]:
+        choices = Answers(None).read(table, table.require(["outcome"], "response"), pairs)
+        counts |= {row: (choice, 1.0) for row, choice in zip(pairs, choices, strict=True)}
+    chances = _chances(source, rows)
+    simulated, tracks, reversals = map(source.texts, ("simulated", "track", "reversal"))
+    runs = runs_of(source)
+    return [
+        Trial(
+            source,
+            row,
+            measures[row],
+            left_out[row],
+            levels.get(row, math.nan),
+            *counts.get(row, (math.nan, 1.0)),
+            chance=chances.get(row),
+            simulated=label(simulated[row]) == "1",
+            catch=kinds[row] == "catch",
+            run=runs[row],
+            track=tracks[row],
+            reversal=label(reversals[row]) == "1",
+        )
+        for row in range(len(table.rows))
+    ]
+
+
+def _measures(source: Source) -> list[str]:
+    """What each of limen's own rows holds."""
+
+    def measure(task: str, versus: str, outcome: str, value: str) -> str:
+        if versus:
+            return "pair"
+        if task in _VALUED:
+            return task
+        return "adjustment" if value and not outcome else "curve"
+
+    return list(map(measure, *map(source.texts, ("task", "versus", "outcome", "value"))))
+
+
+def counts_in(
+    source: Source, response: int, total: int, rows: list[int]
+) -> tuple[list[float], list[float]]:
+    table = source.table
+    for row in rows:
+        if is_missing(table.rows[row][total]):
+            raise table.fault(row, total, "the number of trials is missing. Fill it in.")
+    yes, totals = numbers(table, response, rows), numbers(table, total, rows)
+    for row, count, trials in zip(rows, yes, totals, strict=True):
+        if not (trials.is_integer() and 1 <= trials <= MOST_TRIALS_A_ROW):
+            raise table.fault(
+                row, total, f"{trials:g} is not a number of trials. Check it, and --trials."
+            )
+        if not (count.is_integer() and 0 <= count <= trials):
+            raise table.fault(
+                row,
+                response,
+                f"{count:g} is not a count out of {trials:g} trials. With --trials, this column "
+                "must hold whole numbers of answers, not proportions.",
+            )
+    return yes, totals
+
+
+def _chances(source: Source, rows: list[int]) -> dict[int, float]:
+    table = source.table
+    if (column := table.find("chance")) is None:
+        return {}
+    rows = [row for row in rows if not is_missing(table.rows[row][column])]
+    chances = dict(zip(rows, numbers(table, column, rows), strict=True))
+    for row, chance in chances.items():
+        if not 0 <= chance < 1:
+            raise table.fault(
+                row,
+                column,
+                f"{chance:g} is not a rate of guessing right, from 0 to below 1. Correct it, or "
+                "rename the column.",
+            )
+    return chances
+
+
+def read_choices(
+    source: Source, columns: Columns, answers: Answers, where: Sequence[Clause]
+) -> list[Trial]:
+    """Every row. The answer is a label, a count, or the name of the one chosen."""
+    table = source.table
+    sides = (source.column_texts(table.require([side], "pair")) for side in columns.pair)
+    pairs: list[tuple[str, str]] = list(zip(*sides, strict=True))
+    response = table.require(columns.response, "response")
+    total = table.require([columns.trials], "trials") if columns.trials else None
+    said, left_out = source.column_texts(response), set_aside(source, where)
+    for row, cells in enumerate(table.rows):
+        if left_out[row]:
+            continue
+        if not all(pairs[row]):
+            left_out[row] = "with no pair"
+        elif said[row] not in pairs[row] and answers.is_missing(said[row]):
+            left_out[row] = "with no answer"
+        elif total is not None and label(cells[total]) == label(said[row]) == "0":
+            left_out[row] = "with no trials"
+    rows = [row for row, reason in enumerate(left_out) if not reason]
+    if total is not None:
+        yes, totals = counts_in(source, response, total, rows)
+    elif answers.yes is None and all(said[row] in pairs[row] for row in rows):
+        yes, totals = [float(said[row] == pairs[row][0]) for row in rows], [1.0] * len(rows)
+    else:
+        yes, totals = answers.read(table, response, rows), [1.0] * len(rows)
+    counts = dict(zip(rows, zip(yes, totals, strict=True), strict=True))
+    return [
+        Trial(
+            source,
+            row,
+            "pair",
+            left_out[row],
+            math.nan,
+            *counts.get(row, (math.nan, 1.0)),
+            chance=None,
+            simulated=label(source.texts("simulated")[row]) == "1",
+            catch=label(source.texts("kind")[row]) == "catch",
+            run=run,
+            track="",
+            reversal=False,
+            pair=pairs[row],
+        )
+        for row, run in enumerate(runs_of(source))
+    ]

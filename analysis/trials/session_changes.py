@@ -1,0 +1,214 @@
+"""Finds where sessions differ in what a condition showed or asked. Its levels may differ."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..files import Fingerprint, RunRecord, SessionRecord
+from ..tables.read import listed
+
+_ASKED = ("kind", "question", "answers", "layout", "alternatives", "odd", "reference")
+_MOST_KEYS = 3
+_MOST_NAMED = 6
+_STAGED = ("name", "exemplars", "edit", "hold", "range")  # what a study's cameras are fitted to
+# Rounding has been seen to move a synthetic walk's ankle by up to 0.17 mm.
+_ABSOLUTE_TOLERANCE, _RELATIVE_TOLERANCE = 2e-4, 1e-5
+
+_Key = tuple[str, ...]
+_Values = dict[_Key, tuple[Any, str]]  # by key: what is compared, and how it is told
+
+
+@dataclass(frozen=True)
+class Showing:
+    """A study, as one session had it."""
+
+    who: str
+    study: Mapping[str, Any]
+    inputs: Mapping[str, str]  # hashes, by the files' names
+    version: str
+    runs: Sequence[RunRecord] = ()
+
+    @classmethod
+    def of(cls, session: SessionRecord) -> Self:
+        who = session.participant + f" (session {session.session})" * (session.session > 1)
+        version = session.versions.get("limen", "")
+        return cls(who, session.study, session.inputs, version, session.runs)
+
+    def conditions(self) -> dict[str, dict[str, Any]]:
+        tables = _tables(self.study.get("condition"))
+        return {str(table.get("name", "")).strip(): table for table in tables}
+
+
+def changes(pools: Iterable[tuple[str, Sequence[Showing]]]) -> list[str]:
+    """A clause for each change within a pool: a condition's name, with the sessions that had it."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, showings in pools:
+        if text := _change(name, showings):
+            found[text][name] = None
+    return [f"in {listed(names, _MOST_NAMED)}, {text}" for text, names in found.items()]
+
+
+def changed_aspects(then: Fingerprint, now: Fingerprint) -> list[str]:
+    """Name the aspects, such as "camera", in which two fingerprints differ beyond rounding."""
+
+    def differs(before: list[float], after: list[float]) -> bool:
+        return len(before) != len(after) or not all(
+            math.isclose(a, b, rel_tol=_RELATIVE_TOLERANCE, abs_tol=_ABSOLUTE_TOLERANCE)
+            for a, b in zip(before, after, strict=True)
+        )
+
+    changed = (
+        aspect
+        for version, aspects in then.items()
+        for aspect, numbers in aspects.items()
+        if differs(numbers, now.get(version, {}).get(aspect, numbers))
+    )
+    return list(dict.fromkeys(changed))
+
+
+def stimulus_changes(pools: Iterable[tuple[str, Sequence[Showing]]]) -> list[str]:
+    """Return a sentence wherever the software changed, or may have changed, a pool's stimulus."""
+    found: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, showings in pools:
+        for text in _stimulus_change(name, showings):
+            found[text][name] = None
+    return [
+        f"The stimulus of {listed(names, _MOST_NAMED)} {text}." for text, names in found.items()
+    ]
+
+
+def _stimulus_change(name: str, showings: Sequence[Showing]) -> Iterator[str]:
+    known: list[tuple[Showing, RunRecord]] = []
+    unknown: list[tuple[Showing, RunRecord]] = []
+    for one in showings:
+        for run in one.runs or [RunRecord(limen=one.version, first_trial=1)]:
+            (known if name in run.fingerprints else unknown).append((one, run))
+    if not known:
+        return
+    first, first_run = known[0]
+    same, other, aspects = [known[0]], [], {}
+    for one, run in known[1:]:
+        changed = changed_aspects(first_run.fingerprints[name], run.fingerprints[name])
+        if not changed:
+            same.append((one, run))
+        # An edit of the study is reported in its own terms, and another range moves the camera.
+        elif _staged(one) == _staged(first) or (
+            run.limen != first_run.limen and not _change(name, (first, one))
+        ):
+            other.append((one, run))
+            aspects |= dict.fromkeys(changed)
+    if other:
+        yield (
+            f"has changed with the software, in its {' and '.join(aspects)}: it was one way for "
+            f"{_runs(same)} and another for {_runs(other)}"
+        )
+    versions = {run.limen for _, run in known}
+    released = [
+        (one, run)
+        for one, run in unknown
+        if run.limen not in versions or (one.runs and not run.fingerprints)
+    ]
+    if released:
+        yield (
+            f"may have changed with an upgrade of limen: no fingerprint of it was recorded for "
+            f"{_runs(released)}, so it cannot be compared with that for {_runs(known)}"
+        )
+
+
+def _staged(showing: Showing) -> list[Any]:
+    tables = showing.conditions().values()
+    return [showing.inputs, *([table.get(key) for key in _STAGED] for table in tables)]
+
+
+def _runs(runs: Sequence[tuple[Showing, RunRecord]]) -> str:
+    names = [
+        f"{one.who} from trial {run.first_trial}" if run.first_trial > 1 else one.who
+        for one, run in runs
+    ]
+    return f"{_people(names)} (limen {', '.join(dict.fromkeys(run.limen for _, run in runs))})"
+
+
+def _change(name: str, showings: Sequence[Showing]) -> str:
+    first = showings[0]
+    if all(one.study == first.study and one.inputs == first.inputs for one in showings[1:]):
+        return ""
+    seen = [(one, values) for one in showings if (values := _values(one, name))]
+    # A key that only a later limen has changes nothing by its default.
+    one_version = len({one.version for one, _ in seen}) == 1
+    clauses = []
+    for key in dict.fromkeys(key for _, values in seen for key in values):
+        holders: dict[str, tuple[str, list[str]]] = {}
+        for one, values in seen:
+            has_its_table = key[:-1] in values and values[key[:-1]][0] == {}
+            if key in values or (one_version and has_its_table):
+                value, told = values.get(key, (None, _told(None)))
+                holders.setdefault(json.dumps(value), (told, []))[1].append(one.who)
+        if len(holders) > 1:
+            versions = (f"{told} for {_people(who)}" for told, who in holders.values())
+            clauses.append(f"{'.'.join(key)} is {' but '.join(versions)}")
+    more = len(clauses) - _MOST_KEYS
+    return "; ".join(clauses[:_MOST_KEYS]) + f"; and {more} more" * (more > 0)
+
+
+def _values(showing: Showing, name: str) -> _Values:
+    if not (table := showing.conditions().get(name)):
+        return {}
+    held, scenes = _tables(table.get("hold")), _tables(table.get("exemplars"))
+    task, *_ = _tables([table.get("task"), showing.study.get("task"), {}])
+    parts = {
+        "edit": table.get("edit"),
+        "hold": sorted(str(one.get("kind")) for one in held),
+        **{f"hold.{one.get('kind')}": one for one in held},
+        "the number of exemplars": len(scenes),
+        **{f"exemplar {n}" if scenes[1:] else "scene": one for n, one in enumerate(scenes, 1)},
+        "task": {key: task[key] for key in _ASKED if key in task},
+    }
+    values: _Values = {}
+    for key, value in (leaf for part, own in parts.items() for leaf in _leaves(own, (part,))):
+        # A file is known by its content, so that it may be moved or renamed.
+        if isinstance(value, str) and (content := showing.inputs.get(value)):
+            values[key] = content, f"{value} ({_short(content)})"
+        else:
+            values[key] = value, _told(value)
+    named = json.dumps(showing.study.get("condition"))
+    for file, content in showing.inputs.items():
+        if json.dumps(file) not in named:  # a skeleton, a texture or a plugin: any may use it
+            values[(f"the file {file}",)] = content, _short(content)
+    return values
+
+
+def _leaves(value: Any, key: _Key) -> Iterator[tuple[_Key, Any]]:
+    """A table is a value too, as an empty one, since another session may have none there."""
+    if isinstance(value, list) and _tables(value):
+        yield key, f"{len(value)} entries"
+        for number, inner in enumerate(value, 1):
+            yield from _leaves(inner, (*key, str(number)))
+    elif isinstance(value, dict):
+        yield key, {}
+        for name, inner in value.items():
+            yield from _leaves(inner, (*key, name))
+    else:
+        yield key, value
+
+
+def _tables(value: object) -> list[dict[str, Any]]:
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
+def _short(content: str) -> str:
+    return f"hash {content.rpartition(':')[2][:8]}"
+
+
+def _told(value: object) -> str:
+    if value == {}:
+        return "given"
+    return "not given" if value in (None, []) else json.dumps(value, ensure_ascii=False)
+
+
+def _people(names: list[str]) -> str:
+    names = [*dict.fromkeys(names)]
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)

@@ -1,0 +1,246 @@
+"""Finds and opens what a fit is asked to read: data folders, files and DataFrames."""
+
+import glob
+import os
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
+
+from pydantic import ValidationError
+
+from ..errors import DataError
+from ..files import (
+    JOURNAL_FILE,
+    SESSION_FILE,
+    TRIALS_FILE,
+    ExclusionRules,
+    MeasuresRecord,
+    SessionRecord,
+    unguarded,
+)
+from ..records.journal import JournalFile
+from ..records.privacy import public_record
+from ..records.session_folders import (
+    RecordedSession,
+    distinct_sessions,
+    find_sessions,
+    open_session,
+)
+from ..records.shared_slots import SlotHolder, slot_warnings
+from ..tables.read import MOST_BYTES, Table, column_key, folded, from_frame, read_bytes, read_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_Item: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Source"
+Tables: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[_Item]"
+
+FILE = "file"
+_TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
+_OWN_COLUMNS = {"study", "participant", "session", "trial", "kind", "outcome", "counted"}
+_RESTORE = "Restore the file, or move it away to use the trials alone"
+_Record = TypeVar("_Record", SessionRecord, MeasuresRecord)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A table and, if limen recorded it, its session."""
+
+    table: Table
+    path: Path | None  # for a journal's table, where its `trials.csv` belongs
+    participant: str | None = None  # the column that stands for `participant`
+    record: SessionRecord | None = None  # from the journal, or of a simulated session
+    journal: JournalFile | None = None
+    _texts: dict[str, list[str]] = field(default_factory=dict, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.table.name
+
+    @cached_property
+    def recorded(self) -> bool:
+        """Whether the table has limen's own columns."""
+        return {folded(title) for title in self.table.header} >= _OWN_COLUMNS
+
+    @cached_property
+    def session(self) -> SessionRecord | None:
+        if self.record or not (self.recorded and self.path and self.path.name == TRIALS_FILE):
+            return self.record
+        path = self.path.with_name(SESSION_FILE)
+        return public_record(read_record(path, SessionRecord, _RESTORE)) if path.exists() else None
+
+    @cached_property
+    def rules(self) -> ExclusionRules | None:
+        """What its study excludes, if anything."""
+        stated = self.session and self.session.study.get("exclude")
+        try:
+            rules = ExclusionRules.model_validate(stated or {})
+        except ValidationError as error:
+            assert self.path
+            path = self.path.with_name(SESSION_FILE)
+            raise _fault(path, error, _RESTORE, "study", "exclude") from None
+        return None if not rules.model_dump(exclude_none=True) else rules
+
+    def is_participant(self, name: str) -> bool:
+        return column_key(name) in ("participant", column_key(self.participant or "participant"))
+
+    def require(self, name: str, option: str) -> int | None:
+        """The column of that name. None stands for `file`, the table's own name."""
+        return None if self.is_file(name) else self.table.require([self._own_name(name)], option)
+
+    def is_file(self, name: str) -> bool:
+        return self._own_name(name) == FILE and self.table.find(FILE) is None
+
+    def _own_name(self, name: str) -> str:
+        return self.participant if self.participant and name == "participant" else name
+
+    def texts(self, name: str) -> list[str]:
+        """A column of labels, empty if the table lacks it."""
+        if name not in self._texts:
+            column = self.table.find(own := self._own_name(name))
+            if column is None:
+                self._texts[name] = [self.name if own == FILE else ""] * len(self.table.rows)
+            else:
+                self._texts[name] = self.column_texts(column)
+        return self._texts[name]
+
+    def column_texts(self, column: int) -> list[str]:
+        cells = self.table.cells(column)
+        if self.recorded:
+            texts = {cell: unguarded(cell).strip() for cell in set(cells)}
+        else:
+            # Typed labels that look the same must not make two groups.
+            texts = {c: " ".join(unicodedata.normalize("NFC", c).split()) for c in set(cells)}
+        return [texts[cell] for cell in cells]
+
+
+def open_sources(
+    tables: Tables, wanted: Collection[str], participant: str | None = None
+) -> tuple[list[Source], list[str]]:
+    """Open each table once. The notes say which copies were left out, and what looks wrong.
+
+    A session's folder is read from its journal. A table that is named is read as it is.
+    """
+    opened: list[Source | RecordedSession] = []
+    paths: set[Path] = set()
+    notes: list[str] = []
+    for item in _items(tables):
+        if isinstance(item, Source):
+            opened.append(item)
+        elif not isinstance(item, Path):
+            opened.append(Source(from_frame(item), None, participant))
+        elif item.resolve() in paths:
+            notes.append(f"{item} was given twice, and counts once.")
+        else:
+            paths.add(item.resolve())
+            opened += filter(None, [_open(item, wanted, participant, notes)])
+
+    sessions = distinct_sessions([one for one in opened if isinstance(one, RecordedSession)], notes)
+    sources: dict[object, Source] = {}
+    for source in opened:
+        if isinstance(source, RecordedSession):
+            if source not in sessions:
+                continue
+            notes += source.warnings()
+            path = source.folder / TRIALS_FILE
+            source = Source(source.table, path, participant, source.record, source.journal)
+        if participant:
+            source.require(participant, "participant")
+        # Other tables can be equal by chance, which `repeats` weighs.
+        content = (source.recorded and tuple(map(tuple, source.table.rows))) or source
+        if (first := sources.setdefault(content, source)) is not source:
+            notes.append(f"{source.name} holds the same rows as {first.name}; they count once.")
+    if not sources:
+        raise DataError(
+            "No session has a trial yet. Name a data folder or a table that has some."
+            if paths
+            else "No data were given. Name a data folder or a table."
+        )
+    on_disk = (source for source in sources.values() if source.path and source.table.rows)
+    notes += slot_warnings(
+        SlotHolder(str(one.study.get("name")), one.simulated, one.participant, one.slot, one.refill)
+        for source in on_disk
+        if (one := source.session) and one.slot
+    )
+    return list(sources.values()), notes
+
+
+def _open(
+    path: Path, wanted: Collection[str], participant: str | None, notes: list[str]
+) -> Source | RecordedSession | None:
+    if path.name != JOURNAL_FILE:
+        return _with_its_session(Source(read_table(path, wanted), path, participant), notes)
+    if session := open_session(path.parent):
+        return session if session.journal.consented else None
+    if (table := path.with_name(TRIALS_FILE)).exists():
+        notes.append(f"{path} holds no event, so {TRIALS_FILE} was read as it is. Restore it.")
+        return Source(read_table(table, wanted), table, participant)
+    notes.append(f"{path} holds no event, so that folder gives no session.")
+    return None
+
+
+def _with_its_session(source: Source, notes: list[str]) -> Source:
+    """Give a table that was named the study of the journal beside it, such as its exclusions."""
+    assert source.path
+    if source.recorded and "trials" in source.path.name:
+        with suppress(DataError):  # naming the table is the way round a damaged journal
+            if (session := open_session(source.path.parent)) and session.describes(source.table):
+                if difference := session.difference(source.table):
+                    notes.append(f"{source.name} is used as it is, though it {difference}.")
+                return replace(source, record=session.record, journal=session.journal)
+    return source
+
+
+def _items(tables: Tables) -> Iterator["Path | pd.DataFrame | Source"]:
+    if isinstance(tables, str | os.PathLike):
+        path = Path(tables)
+        if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on an overlong name
+            # The shells of Windows leave patterns to the program, as does Python.
+            matches = [] if os.path.lexists(path) else sorted(glob.glob(str(path)))  # noqa: PTH207
+            yield from _items(matches) if matches else [path]
+        elif found := find_sessions(path) or _tables_in(path):
+            yield from found
+        else:
+            raise DataError(
+                f"There is no {TRIALS_FILE} in {path} or below it, nor a journal or any other "
+                "table. Name a folder that limen recorded into, or the table files themselves."
+            )
+    elif isinstance(tables, list | tuple | set | Iterator):
+        for item in tables:
+            yield from [item] if isinstance(item, Source) else _items(item)
+    else:
+        import pandas as pd
+
+        if not isinstance(tables, pd.DataFrame):
+            raise DataError(f"Cannot fit a {type(tables).__name__}. Give a DataFrame or paths.")
+        yield tables
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    """Without hidden files, and the lock files of open workbooks."""
+    return sorted(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in _TABLE_SUFFIXES and not path.name.startswith((".", "~$"))
+    )
+
+
+def read_record(path: Path, kind: type[_Record], fix: str) -> _Record:
+    try:
+        text = read_bytes(path, MOST_BYTES).removeprefix(b"\xef\xbb\xbf")
+        record = kind.model_validate_json(text)
+    except ValidationError as error:
+        raise _fault(path, error, fix) from None
+    if record.format > kind.model_fields["format"].default:
+        raise DataError(f"{path} has format {record.format}, from a later limen. Upgrade limen.")
+    return record
+
+
+def _fault(path: Path, error: ValidationError, fix: str, *within: str) -> DataError:
+    fault = error.errors()[0]
+    place = "".join(f", {part}" for part in (*within, *fault["loc"]))
+    return DataError(f"{path}{place}: {fault['msg']}. {fix}.")

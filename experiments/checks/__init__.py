@@ -1,0 +1,1 @@
+"""Find faults and unintended cues in a study, and estimate its length."""

@@ -1,0 +1,258 @@
+"""`check_study`: builds a study's stimuli, to find faults before a participant does.
+
+Builds what a study shows, and collects the faults that only building can find.
+"""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
+from os import PathLike
+from typing import TypeVar
+
+from ...stimuli.errors import StimulusError, plugin_fault
+from ...stimuli.render.impostors.atlas import KEPT_BYTES
+from ...stimuli.scene import USUAL_SIZE, Size
+from ..errors import StudyError
+from ..scheduling.schedule import Schedule
+from ..study.study import Study
+from ..studyfile.load import Draft, Source, draft_study
+from ..studyfile.reader import raise_all
+from ..trials.condition import Condition, Exemplar
+from .cues import alike_ends, cues, uneven_poses, uneven_views
+from .exclusion_rules import exclusion_warnings
+from .fonts import find_fonts
+from .impostor_memory import bytes_of, sheets_for
+from .read_back import prove
+from .session_length import SessionLength, session_length
+
+T = TypeVar("T")
+
+FEWEST_TRIALS_FOR_A_JND = 40
+SAME_LENGTH = 0.05  # seconds
+MANY_SCENES = 10  # which may take long to build
+
+_log = logging.getLogger("limen")
+
+
+def place_of(condition: Condition) -> str:
+    return f"{condition.place}{', ' * bool(condition.place)}condition {condition.name!r}"
+
+
+class BuildFaults:
+    """Each is told once, at the scene or the condition that causes it."""
+
+    def __init__(self, scenes: Mapping[Exemplar, str]) -> None:
+        self._scenes = scenes
+        self._own: dict[str, str] = {}  # the place of each fault
+        self._shared: dict[str, str] = {}  # of a stage, which any of its conditions may have spoilt
+
+    def attempt(self, condition: Condition, build: Callable[[], T]) -> T | None:
+        """None if there is a fault, which is then on record."""
+        try:
+            return build()
+        except Exception as error:
+            place = place_of(condition)
+            self._shared.setdefault(_message(error), place)
+        for exemplar in condition.exemplars:
+            if self.try_scene(exemplar, place):
+                ends = (
+                    partial(condition.edits(x).build, exemplar.written) for x in condition.levels(3)
+                )
+                all(self._try(end, place) for end in ends)  # up to its first fault
+        return None
+
+    def try_scene(self, exemplar: Exemplar, place: str = "") -> bool:
+        return self._try(exemplar.written.build, self._scenes.get(exemplar, place))
+
+    def _try(self, build: Callable[[], object], place: str) -> bool:
+        try:
+            build()
+        except Exception as error:
+            self._own.setdefault(_message(error), place)
+            return False
+        return True
+
+    def lines(self) -> list[str]:
+        return [f"{place}: {fault}" for fault, place in (self._shared | self._own).items()]
+
+
+def _message(error: Exception) -> str:
+    if fault := str(error) if isinstance(error, StimulusError) else plugin_fault(error):
+        return fault
+    raise error
+
+
+@dataclass(frozen=True)
+class Check:
+    """What a study will show. `warnings` are doubts that do not stop it from running."""
+
+    conditions: dict[str, list[str]]  # by name: what was chosen, and the levels read back
+    warnings: list[str]
+    trials: int  # the mean over sessions, in the group whose sessions are longest
+    minutes: float  # likewise; without pages and breaks
+    left_out: list[str]  # the crossed cells that the material cannot give
+    study: Study = field(repr=False)
+    trials_to_book: int  # at least 95% of sessions take no more
+    minutes_to_book: float
+
+
+def check_study(
+    study: Study | Source, *, folder: str | PathLike[str] | None = None, pictures: bool = True
+) -> Check:
+    """Builds each condition at both ends of its range, and measures the level that it shows.
+
+    Args:
+        study: Given what `load_study` takes, the faults in the settings and those in the stimuli
+            come together.
+        folder: As for `load_study`.
+        pictures: Whether to look for ranges whose ends look the same, which may take drawing.
+
+    Raises:
+        StudyError: With every fault, such as a stimulus that cannot be built or misses its level.
+    """
+    if isinstance(study, Study):
+        draft = Draft(
+            study, [], study.display, {c: study.roles[c.name] for c in study.conditions}, {}
+        )
+    else:
+        draft = draft_study(study, folder)
+    window = draft.display.size or USUAL_SIZE
+    faults, proofs = BuildFaults(draft.scenes), {}
+    if draft.faults and len(draft.scenes) > MANY_SCENES:
+        _log.info(
+            f"The settings have faults. Building {len(draft.scenes)} scenes to find any others: "
+            "Ctrl-C lists those found so far."
+        )
+    with suppress(*[KeyboardInterrupt] * bool(draft.faults)):
+        for condition, role in draft.roles.items():
+            size = draft.display.panel(role.task.panels if role else 1, window)
+            proofs[condition] = faults.attempt(condition, partial(_build, condition, size))
+        built = {exemplar for condition in draft.roles for exemplar in condition.exemplars}
+        for exemplar in (exemplar for exemplar in draft.scenes if exemplar not in built):
+            faults.try_scene(exemplar)  # though its condition has a fault
+    raise_all([*draft.faults, *faults.lines()])
+    assert draft.study
+    try:
+        return _judge(draft.study, {c: own for c, own in proofs.items() if own}, window, pictures)
+    except Exception as error:  # such as in a plugin's procedure
+        if fault := plugin_fault(error):
+            raise StudyError(fault) from error
+        raise
+
+
+def _build(condition: Condition, size: Size) -> tuple[list[str], list[str]]:
+    """What it shows, and the doubts about that."""
+    lines = [*dict.fromkeys(prove(condition, size))]
+    doubts = [doubt for exemplar in condition.exemplars for doubt in exemplar.stage(size).warnings]
+    return lines, [*doubts, *cues(condition, size)]
+
+
+def _judge(
+    study: Study, proofs: dict[Condition, tuple[list[str], list[str]]], window: Size, pictures: bool
+) -> Check:
+    warnings = [f"{study.source}, task: {doubt}." for t in study.tasks for doubt in t.warnings()]
+    warnings += exclusion_warnings(study)
+    texts = study.texts()
+    if not all(map(str.isascii, texts)) and (fault := find_fonts(texts).fault):
+        warnings.append(f"{study.source}: {fault}.")
+    doubts, seconds, lengths = [], {}, {}
+    for condition, (_, found) in proofs.items():
+        unlikely = condition.procedure.warnings(condition.range, study.task_of(condition).chance)
+        doubts += [(condition, doubt) for doubt in (*found, *unlikely)]
+        size = study.panel(condition, window)
+        own = lengths[condition] = [one.stage(size).duration for one in condition.exemplars]
+        shown = study.session.fixation + sum(own) / len(own)
+        seconds[condition] = study.task_of(condition).seconds(shown)
+    schedules = [Schedule(study, 0, slot) for slot in range(1, len(study.design.blocks) + 1)]
+    length = session_length(study, schedules, seconds)
+    doubts += _too_short(study, length)
+    doubts += [*_uneven_pairs(schedules, lengths), *_mere_labels(study), *uneven_poses(study)]
+    doubts += uneven_views(study)
+    doubts += alike_ends(study, window) if pictures else []
+    warnings += [f"{place_of(condition)}: {doubt.rstrip('.')}." for condition, doubt in doubts]
+    sheets = (sheets_for(one, study.panel(one, window)) for one in study.conditions)
+    if (memory := bytes_of([*{sheet for own in sheets for sheet in own}])) > KEPT_BYTES:
+        warnings.append(
+            f"{study.source}: its impostors take {memory / 1e6:.0f} MB, and {KEPT_BYTES / 1e6:.0f} "
+            "MB stay loaded, so trials may wait for the rest. Start the ranges at coarser levels, "
+            "use fewer exemplars, or raise `fixation` under [session]."
+        )
+    fewest = min(len(part.main.series) for one in schedules for part in one.parts)
+    if (cap := study.session.most_in_a_row) and cap < 3 and fewest == 2:
+        warnings.append(
+            f"{study.source}: with only two tracks or levels, `most_in_a_row` = {cap} lets a "
+            "participant foresee which comes next. Raise it to 3 or more, or add tracks."
+        )
+    lines = {condition.name: own for condition, (own, _) in proofs.items()}
+    return Check(
+        conditions=lines,
+        warnings=[*dict.fromkeys(warnings)],
+        trials=length.trials,
+        minutes=length.minutes,
+        left_out=[*study.left_out],
+        study=study,
+        trials_to_book=length.trials_to_book,
+        minutes_to_book=length.minutes_to_book,
+    )
+
+
+def _uneven_pairs(
+    schedules: list[Schedule], lengths: dict[Condition, list[float]]
+) -> Iterator[tuple[Condition, str]]:
+    """Warn of exemplars that have no counterpart, and of the pair that differs most in length."""
+    rivals: dict[Condition, dict[Condition, None]] = {}
+    for series in (one for own in schedules for part in own.parts for one in part.main.series):
+        if series.versus and series.versus[0] is not series.condition:
+            rivals.setdefault(series.condition, {})[series.versus[0]] = None
+    for condition, others in rivals.items():
+        pairs = []
+        for other in others:
+            counts = len(condition.exemplars), len(other.exemplars)
+            meet = product if 1 in counts else zip
+            pairs += [(a, b, other.name) for a, b in meet(lengths[condition], lengths[other])]
+            if 1 < min(counts) < max(counts):
+                yield (
+                    condition,
+                    f"it has {counts[0]} exemplars and {other.name!r} has {counts[1]}. Exemplar k "
+                    f"meets exemplar k, so their pairs show only the first {min(counts)}. Give "
+                    "both the same number, in the same order",
+                )
+        own, theirs, name = max(pairs, key=lambda pair: abs(pair[0] - pair[1]))
+        if abs(own - theirs) > SAME_LENGTH:
+            yield (
+                condition,
+                f"it lasts {own:g} s, and is compared with {name!r}, which lasts {theirs:g} s, so "
+                "a preference may follow the length. Give both the same scene, or scenes of one "
+                "length",
+            )
+
+
+def _mere_labels(study: Study) -> Iterator[tuple[Condition, str]]:
+    """A spreadsheet's factor may be taken for a setting, though it only labels its rows."""
+    seen: dict[object, Condition] = {}
+    for condition in study.conditions:
+        shown = condition.exemplars, condition.edit, condition.range, condition.held
+        other = seen.setdefault(
+            (shown, condition.procedure, study.roles[condition.name]), condition
+        )
+        ours, theirs = condition.factors[0], other.factors[0]
+        if differing := [name for name in ours if ours[name] != theirs.get(name)]:
+            yield (
+                condition,
+                f"it shows just what {other.name!r} shows, though its factor {differing[0]!r} "
+                "differs. If that should change the stimulus, add a column for a key of the scene",
+            )
+
+
+def _too_short(study: Study, length: SessionLength) -> Iterator[tuple[Condition, str]]:
+    for condition, trials in length.main_trials.items():
+        fitted = condition.varies and study.task_of(condition).detects
+        if fitted and round(trials) < FEWEST_TRIALS_FOR_A_JND:
+            yield (
+                condition,
+                f"about {trials:.0f} trials may give a PSE, but a JND needs "
+                f"{FEWEST_TRIALS_FOR_A_JND} or more. Raise `reversals` or `repeats`",
+            )

@@ -1,0 +1,1 @@
+"""Decide the order of trials, with practice and catch trials."""

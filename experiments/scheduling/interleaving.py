@@ -1,0 +1,160 @@
+"""Interleaves one block's tracks, catch trials and repeats.
+
+When a condition's catch trials come.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from ..study.study import Study
+from ..tasks import Task
+from ..trials.condition import Condition
+from ..trials.random import Balance, Deck, generator, weighted
+from ..trials.series import Listed, Series
+from ..trials.trial import Stimulus, Trial
+
+# Where catch trials are common, one to a stretch would tell what the next trial is.
+_COMMON, _TO_A_STRETCH = 0.2, 8
+
+# In short balanced runs, "the other place than last time" would beat guessing.
+_PLACE_RUN = 12
+
+
+class Catches:
+    """They fall at random within stretches of its trials, so their share is exact.
+
+    Each condition has its own, or a scene that is seldom shown would more often be a catch trial.
+    """
+
+    def __init__(self, rate: float, seed: int, condition: str) -> None:
+        self.rate, self._seed, self._purpose = rate, seed, f"catch {condition}"
+        self._trials = self._catches = 0
+        self._due: float | None = None  # the next catch trial comes once trials * rate passes this
+
+    def deal(self) -> bool:
+        """Takes the condition's next trial, and says whether it is to be a catch trial."""
+        if not self.rate:
+            return False
+        self._trials += 1
+        if self._due is None:
+            size = _TO_A_STRETCH if self.rate > _COMMON else 1
+            stretch, index = divmod(self._catches, size)
+            within = sorted(generator(self._seed, self._purpose, stretch).random(size))[index]
+            self._due = size * (stretch + float(within))
+        if self._trials * self.rate <= self._due:
+            return False
+        self._catches, self._due = self._catches + 1, None
+        return True
+
+
+class Interleaving:
+    def __init__(self, study: Study, tasks: Mapping[Task, Sequence[Condition]], seed: int) -> None:
+        self.series = [one for task, own in tasks.items() for one in task.series(own, seed)]
+        self._study, self._seed = study, seed
+        self._catches = {
+            condition: Catches(study.catch_rate(task), seed, condition.name)
+            for task, own in tasks.items()
+            for condition in own
+        }
+        self._lengths = {one: round(one.track.remaining) for one in self.series}
+        self._exemplars = {c: Balance(c.factors, seed) for c in self._catches}
+        self._places: dict[object, Deck] = {}
+        self._failed: dict[Series, Trial] = {}  # the trials that wait to be repeated
+        self._current: Series | None = None
+        self._last: Series | None = None  # of the last main trial
+        self._run = 0
+
+    @property
+    def remaining(self) -> float:
+        """About how many trials are left."""
+        return sum(
+            one.track.remaining / (1 - self._catches[one.condition].rate * (one.kind == "main"))
+            for one in self.series
+            if not one.ended
+        )
+
+    def propose(self, number: int, block: int) -> Trial | None:
+        """None when every track has ended."""
+        running = [one for one in self.series if not one.ended]
+        if not running:
+            return None
+        series = self._draw(running, number)
+        if failed := self._failed.pop(series, None):
+            earlier = (*failed.earlier, failed.number)
+            trial = replace(failed, number=number, block=block, earlier=earlier)
+        else:
+            if self._catches[series.condition].deal():
+                # Where no level is neutral, the reference depends on the level: an impostor's
+                # distance does. So it borrows one that is in use, or it would stand out.
+                series = Series(series.condition, Listed([series.track.level]), kind="catch")
+            trial = self._fresh(series, number, block)
+        self._current = series
+        if series.kind == "main":
+            self._last, self._run = series, 1 + self._run * (series is self._last)
+        place = self._deck(series, trial).deal(number)
+        return trial if place == trial.place else replace(trial, place=place)
+
+    def record(self, outcome: int | None, answered: bool) -> bool:
+        """Says whether the trial that was proposed was a reversal."""
+        assert self._current
+        return self._current.record(outcome, answered)
+
+    def postpone(self, trial: Trial) -> None:
+        """The trial that was proposed will come again, in a place that is drawn anew."""
+        assert self._current
+        self._failed[self._current] = trial
+        self._deck(self._current, trial).put_back(trial.place, trial.number)
+        if self._current not in self.series:
+            self.series.append(self._current)
+
+    def _draw(self, running: list[Series], number: int) -> Series:
+        """By what each still needs, so that none is left to run alone, and be foreseen."""
+        cap = self._study.session.most_in_a_row
+        barred = {self._last} if cap and self._run >= cap else set()
+        allowed = [one for one in running if one not in barred] or running
+        if self._current in self._failed:
+            allowed = [one for one in allowed if one is not self._current] or allowed
+        needs = [one.track.remaining for one in allowed]
+        if cap:  # where the counts are known, one that could not be kept apart later comes now
+            longest = allowed[needs.index(most := max(needs))]
+            others = sum(one.track.remaining for one in running) - most
+            if most > cap * others and not longest.condition.procedure.adaptive:
+                return longest
+        return allowed[weighted(needs, self._seed, "track", number)]
+
+    def _fresh(self, series: Series, number: int, block: int) -> Trial:
+        condition, level, task = series.condition, series.track.level, self._task(series)
+        # Where the levels are fixed, no level may get the easier exemplars.
+        stratum = (series.track.name or level, series.versus) if series.kind == "main" else "catch"
+        stratum = None if condition.procedure.adaptive else stratum
+        exemplar = self._exemplars[condition].deal(number, stratum, series.exemplars) + 1
+        stimulus = Stimulus(condition, exemplar, level)
+        versus = None
+        if series.kind == "catch":
+            stimulus = task.catch(stimulus)
+        if series.versus:
+            other, other_level = series.versus
+            if 1 in (len(condition.exemplars), len(other.exemplars)):  # a standard meets them all
+                exemplar = self._exemplars[other].deal(number, series) + 1
+            versus = Stimulus(other, exemplar, other_level)
+        name = series.track.name or None
+        return Trial(number, block, series.kind, name, stimulus, 0, self._seed, versus)
+
+    def _task(self, series: Series) -> Task:
+        return self._study.task_of(series.condition)
+
+    def _deck(self, series: Series, trial: Trial) -> Deck:
+        """A fixed level or pair is balanced in itself, and by exemplar, where its trials allow."""
+        condition, size = series.condition, self._task(series).arrangements
+        count, exemplars = self._lengths.get(series, 0), series.exemplars
+        owner, exactly = (condition, series.kind), None
+        if count and not condition.procedure.adaptive:
+            if count % (size * exemplars) == 0:
+                owner, exactly = (series, trial.stimulus.exemplar), count // exemplars
+            elif count % size == 0 or count > 2 * size or series.versus:
+                owner, exactly = series, count
+        if owner not in self._places:
+            self._places[owner] = Deck(
+                size, self._seed, "place", exactly or _PLACE_RUN, not exactly
+            )
+        return self._places[owner]

@@ -1,0 +1,80 @@
+"""Rounds of easy trials before a block, until enough of a round is answered rightly."""
+
+from collections.abc import Sequence
+
+from ..study.session_design import PracticeSettings
+from ..study.study import Study
+from ..tasks import Task
+from ..trials.random import Deck, generator
+from ..trials.series import Series
+from ..trials.trial import Stimulus, Trial
+
+
+class Practice:
+    def __init__(
+        self, study: Study, settings: PracticeSettings, series: Sequence[Series], seed: int
+    ) -> None:
+        """`series` are the block's, not yet begun. They are only looked at."""
+        self.settings = settings
+        self.scores: list[tuple[int, int]] = []  # of each whole round: right, out of how many
+        self._study, self._seed = study, seed
+        self._series: dict[Task, list[Series]] = {}
+        for one in series:
+            self._series.setdefault(study.task_of(one.condition), []).append(one)
+        self._places = {
+            task: Deck(task.arrangements, seed, "practice place", settings.trials, varied=False)
+            for task in self._series
+        }
+        self._round: list[tuple[Series, bool]] = []  # what is left of it, and which are unedited
+        self._marks: list[bool] = []
+
+    @property
+    def passed(self) -> bool:
+        if not self.scores:
+            return False
+        right, count = self.scores[-1]
+        return right >= self.settings.criterion * count - 1e-9
+
+    @property
+    def over(self) -> bool:
+        return self.passed or len(self.scores) >= self.settings.rounds
+
+    @property
+    def remaining(self) -> int:
+        """If this round is the last."""
+        return 0 if self.over else len(self._round) or self.settings.trials * len(self._series)
+
+    def propose(self, number: int, block: int) -> Trial | None:
+        if self.over:
+            return None
+        self._round = self._round or self._deal(number)
+        (series, unedited), random = self._round[-1], generator(self._seed, "practice", number)
+        condition, versus = series.condition, None
+        task = self._study.task_of(condition)
+        exemplar = int(random.integers(series.exemplars)) + 1
+        stimulus = Stimulus(condition, exemplar, series.track.level)
+        if task.detects:
+            stimulus = stimulus.strongest().reference() if unedited else stimulus.strongest()
+        if series.versus:
+            other, level = series.versus
+            versus = Stimulus(other, min(exemplar, len(other.exemplars)), level)
+        place = self._places[task].deal(number)
+        return Trial(number, block, "practice", None, stimulus, place, self._seed, versus)
+
+    def record(self, trial: Trial, outcome: int | None) -> None:
+        """A missed deadline is a wrong answer."""
+        self._round.pop()
+        right = self._study.task_of(trial.stimulus.condition).right_outcome(trial.stimulus)
+        self._marks += [outcome == right] * (right is not None)
+        if not self._round:
+            self.scores.append((sum(self._marks), len(self._marks)))
+            self._marks = []
+
+    def _deal(self, number: int) -> list[tuple[Series, bool]]:
+        """Outside a forced choice half are unedited, so that one answer for ever fails."""
+        random, dealt = generator(self._seed, "practice round", number), []
+        for task, own in self._series.items():
+            order, each = random.permutation(len(own)), 2 if task.detects and not task.chance else 1
+            for index in range(self.settings.trials):
+                dealt.append((own[order[index // each % len(own)]], index % each == 1))
+        return [dealt[index] for index in random.permutation(len(dealt))]

@@ -1,0 +1,101 @@
+"""One participant's trials, block by block."""
+
+from dataclasses import dataclass
+
+from ..procedures import Track
+from ..study.session_design import Block
+from ..study.study import Study
+from ..tasks import Task
+from ..trials.condition import Condition
+from ..trials.trial import Response, Trial
+from .interleaving import Interleaving
+from .practice import Practice
+
+DEADLINE, DROPPED_FRAMES = "deadline", "dropped-frames"  # why a trial did not count
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """A block, as one participant gets it."""
+
+    block: Block
+    tasks: dict[Task, list[Condition]]
+    practice: Practice | None
+    main: Interleaving
+
+
+class Schedule:
+    """Gives the same trials again for the same study, seed, slot and outcomes."""
+
+    def __init__(self, study: Study, seed: int, slot: int = 1) -> None:
+        self.done = 0
+        self.plan = study.design.plan(slot)
+        self.parts: list[Part] = []
+        for block in self.plan.blocks:
+            tasks = study.conditions_by_task(block, self.plan.group)
+            main = Interleaving(study, tasks, seed)
+            practice = block.practice and Practice(study, block.practice, main.series, seed)
+            self.parts.append(Part(block, tasks, practice, main))
+        self.part = self.parts[0]  # of `trial`
+        self.failed_practice = False  # which was required, so the session has ended
+        self._settings = study.session
+        self._block, self._since_break = 1, 0
+        self.trial: Trial | None = self._propose()  # the next one; None when the session is over
+
+    @property
+    def tracks(self) -> list[tuple[Condition, Track]]:
+        every = (one for part in self.parts for one in part.main.series)
+        return [(one.condition, one.track) for one in every if one.kind == "main"]
+
+    @property
+    def remaining(self) -> int:
+        """About how many trials are left."""
+        if not self.trial:
+            return 0
+        practice = sum(part.practice.remaining for part in self.parts if part.practice)
+        return max(practice + round(sum(part.main.remaining for part in self.parts)), 1)
+
+    def fault(self, response: Response) -> str | None:
+        """Why this response to `trial` does not count, if it does not."""
+        assert self.trial
+        if response.label is None:
+            return DEADLINE
+        limit = self._settings.most_dropped_frames
+        too_many = limit is not None and response.dropped_frames > limit
+        # The last attempt stands, or a slow computer would never finish.
+        return DROPPED_FRAMES if too_many and self._can_repeat(self.trial) else None
+
+    def record(self, outcome: int | None, fault: str | None = None) -> bool:
+        """Takes the outcome of `trial` and moves on. Says whether it was a reversal."""
+        trial, part, reversal = self.trial, self.part, False
+        assert trial
+        if part.practice and trial.kind == "practice":
+            part.practice.record(trial, outcome)
+        elif fault and self._can_repeat(trial):
+            part.main.postpone(trial)
+        else:
+            reversal = part.main.record(outcome, answered=not fault)
+        self.done += 1
+        self._since_break += trial.kind != "practice"
+        self.trial = self._propose()
+        return reversal
+
+    def _can_repeat(self, trial: Trial) -> bool:
+        return trial.kind != "practice" and len(trial.earlier) < self._settings.most_repeats
+
+    def _propose(self) -> Trial | None:
+        number, part = self.done + 1, self.part
+        if part.practice:
+            if trial := part.practice.propose(number, self._block):
+                return trial
+            if part.practice.settings.required and not part.practice.passed:
+                self.failed_practice = True
+                return None
+        due = self._since_break == self._settings.break_every
+        trial = part.main.propose(number, self._block + due)
+        if due or not trial:
+            self._block, self._since_break = self._block + 1, 0
+        if trial or part is self.parts[-1]:
+            return trial
+        self.part = self.parts[self.parts.index(part) + 1]
+        return self._propose()

@@ -1,0 +1,1 @@
+"""A whole study: its blocks, groups, display settings and plugins."""

@@ -1,0 +1,48 @@
+"""Find the exemplars that a study compares with each other, so that they are prepared together."""
+
+from collections.abc import Iterable, Iterator
+
+from ...stimuli.scenes.shared_stage import clip_of
+from ..tasks import Task
+from ..trials.condition import Comparison, Condition, Exemplar
+
+
+def link_compared(uses: Iterable[tuple[Condition, type[Task], str, str]]) -> None:
+    """Give a `Comparison` to each set of exemplars that meet in pairs, or get the same question.
+
+    Args:
+        uses: Each condition, with its kind of task, its question and the name of its block.
+    """
+    questions: dict[tuple[type[Task], str, str | None], list[Condition]] = {}
+    for condition, task, question, block in uses:
+        # A threshold compares a scene with its own reference, which shares its stage already.
+        if task.pairs_conditions:
+            questions.setdefault((task, question, block), []).append(condition)
+        elif not (condition.varies and (task.detects or task.needs_edit)):
+            questions.setdefault((task, question, None), []).append(condition)
+
+    linked: dict[Exemplar, dict[Exemplar, None]] = {}
+    paired: set[Exemplar] = set()
+    for (task, _, _), conditions in questions.items():
+        for counterparts in _counterparts(conditions):
+            exemplars = [
+                one for one in counterparts if task.pairs_conditions or clip_of(one.written)
+            ]
+            merged = {other: None for one in exemplars for other in linked.get(one, [one])}
+            linked |= dict.fromkeys(merged, merged)
+            if task.pairs_conditions and len(set(exemplars)) > 1:
+                paired.update(exemplars)
+    for members in {id(members): members for members in linked.values()}.values():
+        if len(members) > 1:
+            comparison = Comparison([*members], in_pairs=not paired.isdisjoint(members))
+            for exemplar in members:
+                exemplar.comparison = comparison
+
+
+def _counterparts(conditions: list[Condition]) -> Iterator[list[Exemplar]]:
+    """Yield exemplar k of each condition. A condition's only exemplar meets all of the others'."""
+    for index in range(max(len(condition.exemplars) for condition in conditions)):
+        own = (
+            c.exemplars if len(c.exemplars) == 1 else c.exemplars[index:][:1] for c in conditions
+        )
+        yield [exemplar for exemplars in own for exemplar in exemplars]

@@ -1,0 +1,181 @@
+"""A study, with every default filled in."""
+
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ...analysis.files import ExclusionRules
+from ...stimuli.errors import suggest
+from ...stimuli.files import relative_name
+from ...stimuli.registry import Kind
+from ...stimuli.scene import Size
+from ..errors import StudyError
+from ..tasks import Task
+from ..trials.condition import Condition
+from ..trials.screen_text import Words
+from .display_settings import DisplaySettings
+from .plugins import outside_code
+from .session_design import Block, Design, Group, Item, SessionSettings, VisitSettings
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Role:
+    """How a condition is used."""
+
+    task: Task
+    block: Block
+    groups: tuple[Group, ...] = ()  # none for everybody
+
+    def is_for(self, group: Group | None) -> bool:
+        return not self.groups or group in self.groups
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What a participant is asked, and about which stimuli. `load_study` makes one."""
+
+    name: str
+    conditions: tuple[Condition, ...]
+    roles: dict[str, Role]  # by the condition's name
+    session: SessionSettings
+    display: DisplaySettings
+    visit: VisitSettings
+    questionnaire: tuple[Item, ...]
+    design: Design
+    words: Words
+    exclude: ExclusionRules
+    source: str  # the file or the preset, for messages
+    folder: Path  # that its paths are relative to
+    left_out: tuple[str, ...] = ()  # the crossed cells that its material cannot give
+    plugins: tuple[Path, ...] = ()
+
+    @property
+    def task(self) -> Task:
+        """That of its first condition."""
+        return self.task_of(self.conditions[0])
+
+    @property
+    def tasks(self) -> list[Task]:
+        return list(dict.fromkeys(role.task for role in self.roles.values()))
+
+    def task_of(self, condition: Condition) -> Task:
+        return self.roles[condition.name].task
+
+    def conditions_by_task(self, block: Block, group: Group | None) -> dict[Task, list[Condition]]:
+        """What that group is shown in that block."""
+        found: dict[Task, list[Condition]] = {}
+        for condition in self.conditions:
+            role = self.roles[condition.name]
+            if role.block is block and role.is_for(group):
+                found.setdefault(role.task, []).append(condition)
+        return found
+
+    def catch_rate(self, task: Task) -> float:
+        shared = self.session.catch_rate * task.takes_catches
+        return shared if task.catch_rate is None else task.catch_rate
+
+    def panel(self, condition: Condition, window: Size) -> Size:
+        """The pixels that one of its stimuli has, in a window of that size."""
+        return self.display.panel(self.task_of(condition).panels, window)
+
+    @property
+    def factors(self) -> list[str]:
+        """The columns that its crossing adds to `trials.csv`."""
+        return list(dict.fromkeys(n for c in self.conditions for own in c.factors for n in own))
+
+    @cached_property
+    def condition_factors(self) -> list[str]:
+        """Those of them that are the same throughout each condition."""
+        return [
+            name
+            for name in self.factors
+            if all(len({own.get(name) for own in c.factors}) == 1 for c in self.conditions)
+        ]
+
+    def condition(self, name: str) -> Condition:
+        """The condition of that name, in any letter case."""
+        wanted = unicodedata.normalize("NFC", name).strip().casefold()
+        for condition in self.conditions:
+            if unicodedata.normalize("NFC", condition.name).casefold() == wanted:
+                return condition
+        hint = suggest(name, (condition.name for condition in self.conditions))
+        raise StudyError(f"{self.source} has no condition {name!r}. {hint}")
+
+    def files(self) -> dict[str, Path]:
+        """The files that it is made from, plugins too, by their names in the study."""
+        paths = [*self.plugins]
+        for condition in self.conditions:
+            paths += [path for one in condition.exemplars for path in one.settings.files()]
+            paths += [path for edit in condition.all_edits for path in edit.files()]
+        return {relative_name(path, self.folder): path for path in paths}
+
+    def _kinds(self) -> Iterator[Kind]:
+        for condition in self.conditions:
+            yield from (self.task_of(condition), condition.procedure)
+            yield from (exemplar.written for exemplar in condition.exemplars)
+            yield from condition.all_edits
+
+    def texts(self) -> list[str]:
+        """All that may appear on the participant's screen."""
+        visit, texts = self.visit, self.words.texts()
+        texts += [*visit.consent, *visit.instructions, *visit.debrief]
+        texts += [text for item in self.questionnaire for text in (item.question, *item.answers)]
+        texts += [text for part in (*self._groups, *self._blocks) for text in part.instructions]
+        for task in self.tasks:
+            texts += [task.question, *task.labels, *task.instructions]
+        return texts
+
+    @property
+    def _groups(self) -> list[Group]:
+        return [group for group in self.design.blocks if group]
+
+    @property
+    def _blocks(self) -> list[Block]:
+        return list(dict.fromkeys(b for blocks in self.design.blocks.values() for b in blocks))
+
+    def as_table(self) -> dict[str, Any]:
+        """Every setting, as JSON holds it. `task` is there if only the layout differs."""
+        one_task = len({(task.kind, task.question) for task in self.tasks}) == 1 and (
+            self.task.chance or len({task.labels for task in self.tasks}) == 1
+        )
+        settings = {
+            "session": self.session,
+            "display": self.display,
+            "visit": self.visit,
+            "counterbalance": self.design.counterbalance,
+            "words": self.words,
+            "exclude": self.exclude,
+        }
+        return {
+            "format": FORMAT,
+            "name": self.name,
+            "plugins": [relative_name(path, self.folder) for path in self.plugins],
+            "code": outside_code(self._kinds()),
+            **({"task": self.task.as_table()} if one_task else {}),
+            **{key: table.model_dump(mode="json") for key, table in settings.items()},
+            "questionnaire": [item.model_dump(mode="json") for item in self.questionnaire],
+            "group": [group.model_dump(mode="json") for group in self._groups],
+            "block": [block.as_table() for block in self._blocks],
+            "condition": [self._condition_table(condition) for condition in self.conditions],
+        }
+
+    def _condition_table(self, condition: Condition) -> dict[str, Any]:
+        role = self.roles[condition.name]
+        return {
+            "name": condition.name,
+            "exemplars": [e.written.as_table(self.folder) for e in condition.exemplars],
+            "factors": list(condition.factors),
+            "edit": condition.edit.as_table(self.folder),
+            "hold": [s.edit.as_table(self.folder) | {"level": s.level} for s in condition.held],
+            "range": list(condition.range),
+            "procedure": condition.procedure.as_table(),
+            "expected": condition.expected.model_dump(mode="json"),
+            "task": role.task.as_table(),
+            "block": role.block.name,
+            "groups": [group.name for group in role.groups],
+        }

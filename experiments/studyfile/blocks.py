@@ -1,0 +1,146 @@
+"""Reads a study file's blocks and groups, and each condition's task and place among them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, TypeVar
+
+from pydantic import BeforeValidator, Field
+
+from ...stimuli.errors import suggest
+from ...stimuli.registry import Settings
+from ..study.session_design import Block, BlockSettings, Group, Named, PracticeSettings
+from ..study.study import Role
+from ..tasks import TASKS, Task
+from ..trials.condition import Condition
+from ..trials.screen_text import Label, as_list
+from .reader import Table, TomlFile, folded, only
+from .toml import Place
+
+MOST_BLOCKS = MOST_GROUPS = 50
+
+N = TypeVar("N", bound=Named)
+T = TypeVar("T")
+
+
+class _Placed(Settings):
+    block: Label | None = None
+    groups: Annotated[tuple[Label, ...], BeforeValidator(as_list), Field(min_length=1)] = ()
+
+
+def named_list(
+    file: TomlFile, kind: type[N], tables: Sequence[tuple[Table, Place]]
+) -> dict[Place, N]:
+    """Settings whose names have to differ."""
+    found: dict[Place, N] = {}
+    for table, place in tables:
+        if settings := file.settings(kind, table, place):
+            if settings.name.casefold() in (other.name.casefold() for other in found.values()):
+                file.fault((*place, "name"), f"{settings.name!r} is used twice. Rename one")
+            found[place] = settings
+    return found
+
+
+class RoleReader:
+    def __init__(self, file: TomlFile, top: Table, examples: int) -> None:
+        """Takes its tables out of `top`."""
+        self._file, self._task_table = file, file.take(top, "task")
+        self.mixes_tasks = False  # a block or the condition that was read last names its own
+        self._tasks: dict[Task, Task] = {}
+        self._block_tasks: dict[Block, Table] = {}
+        self.places: dict[Block | Group, Place] = {}
+        if "kind" in self._task_table:
+            self._task([self._task_table], ("task",))
+        groups = file.tables(top, "group", MOST_GROUPS)
+        named = named_list(file, Group, groups)
+        self.groups = list(named.values())
+        self.places |= {group: place for place, group in named.items()}
+        blocks = file.tables(top, "block", MOST_BLOCKS)
+        self.blocks = self._blocks(blocks, self._practice(top, None), examples)
+        self._sound = len(self.groups) == len(groups) and len(self.blocks) >= len(blocks)
+
+    def _blocks(
+        self, tables: list[tuple[Table, Place]], shared: Table | None, examples: int
+    ) -> list[Block]:
+        file = self._file
+        usual = None if shared is None else file.settings(PracticeSettings, shared, ("practice",))
+        if not tables:
+            return [Block(examples=examples, practice=usual)]
+        own = {
+            at: (file.take(table, "task"), self._practice(table, shared)) for table, at in tables
+        }
+        for place, read in named_list(file, BlockSettings, tables).items():
+            task, given = own[place]
+            practice = None if given is None else file.settings(PracticeSettings, given, place)
+            count = examples if read.examples is None else read.examples
+            block = Block(read.name, read.instructions, count, practice, read.fixed)
+            self._block_tasks[block], self.places[block] = task, place
+        return list(self._block_tasks)
+
+    def _practice(self, parent: Table, shared: Table | None) -> Table | None:
+        """True and false switch it on and off."""
+        if "practice" not in parent:
+            return shared
+        value, place = parent.pop("practice")
+        if value is False:
+            return None
+        return (shared or {}) | self._file.table({} if value is True else value, place)
+
+    def read(self, table: Table, place: Place) -> Role | None:
+        """Takes its keys out of a condition's table. The task is not yet suited to the edit."""
+        file, own = self._file, self._file.take(table, "task")
+        placed = file.settings(_Placed, only(table, "block") | only(table, "groups"), place)
+        if not (placed and self._sound):
+            return None
+        block = self.blocks[0]
+        if placed.block:
+            named = {block.name: block for block in self.blocks if block.name}
+            block = self._find(placed.block, named, "block", (*place, "block"))
+        elif len(self.blocks) > 1:
+            names = ", ".join(block.name for block in self.blocks)
+            file.fault(place, f"it needs a `block`, since the study has several: {names}")
+            return None
+        known = {group.name: group for group in self.groups}
+        groups = [self._find(name, known, "group", (*place, "groups")) for name in placed.groups]
+        if not block or None in groups:
+            return None
+        layers = [self._task_table, self._block_tasks.get(block, {}), own]
+        self.mixes_tasks = any(layers[1:])
+        where = place if own else self.places[block] if layers[1] else ()
+        task = self._task(layers, (*where, "task"))
+        return task and Role(task, block, tuple(filter(None, groups)))
+
+    def _find(self, name: str, known: Mapping[str, T], kind: str, place: Place) -> T | None:
+        for written, found in known.items():
+            if written.casefold() == name.casefold():
+                return found
+        fix = suggest(name, known) if known else f'Add a [[{kind}]] with name = "{name}"'
+        self._file.fault(place, f"there is no {kind} {name!r}. {fix}")
+        return None
+
+    def _task(self, layers: list[Table], place: Place) -> Task | None:
+        """Each layer is laid over the last, but one that names another kind starts afresh."""
+        given: Table = {}
+        for layer in layers:
+            kinds = {folded(table["kind"][0]) for table in (given, layer) if "kind" in table}
+            if "kind" not in given and kinds - {"yes-no"}:
+                for key in (given.keys() - layer.keys()) & {"question", "answers", "instructions"}:
+                    self._file.fault(
+                        given[key][1],
+                        f"it is not clear whether this is meant for {min(kinds)} too. Add the "
+                        "`kind` of task that it is for",
+                    )
+            given = layer if len(kinds) > 1 else given | layer
+        given = {"kind": ("yes-no", ())} | given
+        task = self._file.settings(self._file.kind(TASKS, given, place), given, place)
+        return task and self._tasks.setdefault(task, task)
+
+
+def suit_tasks(roles: Mapping[Condition, Role]) -> dict[str, Role]:
+    """With each task's defaults filled in, by the condition's name."""
+    peers: dict[tuple[Block, Task], list[Condition]] = {}
+    for condition, role in roles.items():
+        peers.setdefault((role.block, role.task), []).append(condition)
+    return {
+        c.name: replace(role, task=role.task.suited_to(c, peers[role.block, role.task]))
+        for c, role in roles.items()
+    }

@@ -1,0 +1,238 @@
+"""`load_study`: from a study file, a preset's name or a mapping to a `Study`.
+
+Turns a study that is written in Python into the values that a study file would give.
+"""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...analysis.files import ExclusionRules
+from ...analysis.tables.read import Table as SheetTable
+from ...analysis.tables.read import from_frame
+from ...stimuli.errors import StimulusError, plugin_fault
+from ..errors import StudyError
+from ..presets import find_study
+from ..study.compared_exemplars import link_compared
+from ..study.display_settings import DisplaySettings, set_quality
+from ..study.plugins import Plugins, plugged_in
+from ..study.session_design import (
+    Counterbalance,
+    Design,
+    Item,
+    Named,
+    SessionSettings,
+    VisitSettings,
+)
+from ..study.study import FORMAT, Role, Study
+from ..trials.condition import Condition, Exemplar, Factors
+from ..trials.screen_text import Words
+from .blocks import RoleReader, named_list, suit_tasks
+from .conditions import MOST_CONDITIONS, ConditionReader
+from .known_keys import TOP_KEYS
+from .reader import Table, TomlFile, only, raise_all
+from .spreadsheet import read_rows
+from .toml import Place, read_toml
+
+NAME = "the study"  # in messages, where a file has its name
+
+MOST_ITEMS = 50  # of a questionnaire
+MOST_SPREADSHEETS = 50
+
+Source = str | PathLike[str] | Mapping[str, Any]
+
+
+def document_of(study: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        document = _plain(study)
+    except RecursionError:
+        raise StudyError(f"{NAME} holds itself. Give each table its own dict.") from None
+    if isinstance(document.get("condition"), SheetTable) and "spreadsheet" not in document:
+        document["spreadsheet"] = document.pop("condition")
+    return document
+
+
+def _plain(value: Any) -> Any:
+    """A key whose value is None is left out."""
+    pandas = sys.modules.get("pandas")  # if it is not loaded, this is no DataFrame
+    if pandas and isinstance(value, pandas.DataFrame):
+        flat = pandas.json_normalize(_plain(value.to_dict("records")))
+        flat = flat.assign(**{str(name): None for name in value.columns[value.isna().all()]})
+        return from_frame(flat.set_axis(value.index))
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.floating):
+        return float(str(value))  # so that a float32's 0.1 is 0.1
+    if isinstance(value, np.ndarray) and value.ndim:
+        return [*map(_plain, value)]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+        return [*map(_plain, value)]
+    return value
+
+
+@dataclass(frozen=True)
+class Draft:
+    """As much of a study as its faults allow."""
+
+    study: Study | None  # if there are none
+    faults: list[str]
+    display: DisplaySettings
+    roles: Mapping[Condition, Role | None]
+    scenes: dict[Exemplar, str]  # with where each was written
+
+
+def load_study(path: Source, *, folder: str | PathLike[str] | None = None) -> Study:
+    """Reads a study file, the preset of that name, or a mapping with a study file's keys.
+
+    Args:
+        path: In a mapping, tuples, paths and NumPy's numbers and arrays will do, and a DataFrame
+            can stand for `condition` or for a spreadsheet's file.
+        folder: What paths are relative to; by default the study file's, or the current one.
+
+    Raises:
+        StudyError: With every fault in the settings. `check_study` also finds those that only
+            building the stimuli can show.
+    """
+    draft = draft_study(path, folder)
+    raise_all(draft.faults)
+    assert draft.study
+    return draft.study
+
+
+def draft_study(source: Source, folder: str | PathLike[str] | None = None) -> Draft:
+    """Raises `StudyError` only for a fault that leaves nothing else to be read."""
+    if isinstance(source, Mapping):
+        file = TomlFile(document_of(source), NAME, Path(folder or ".").absolute(), {})
+    else:
+        path, name = find_study(source)
+        document, lines = read_toml(path, name)
+        file = TomlFile(document, name, Path(folder or path.parent).absolute(), lines)
+    top = file.top
+    version, place = top.pop("format", (FORMAT, ()))
+    if version not in (FORMAT, str(FORMAT)):
+        file.fault(place, f"this limen reads format {FORMAT}, not {version!r}. Upgrade limen")
+        file.raise_faults()
+    if not (named := file.settings(Plugins, only(top, "plugins"), ())):
+        file.raise_faults()  # or each thing that a missing plugin brings would be a fault too
+    assert named
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(plugged_in(named.plugins))
+        except StimulusError as error:
+            raise StudyError(f"{file.spot(('plugins',)).text}: {error}") from error.__cause__
+        try:
+            return _read(file, named.plugins)
+        except Exception as error:
+            if not (fault := plugin_fault(error)):
+                raise
+            raise StudyError("\n".join([*file.faults(), fault])) from error
+
+
+def _conditions(file: TomlFile) -> Iterator[tuple[Table, Place, Factors]]:
+    for key in ("condition", "conditions"):
+        if isinstance(name := file.top.get(key, (None,))[0], str):
+            file.fault(
+                file.top.pop(key)[1], f'to read them from a file, write spreadsheet = "{name}"'
+            )
+    tables = file.tables(file.top, "condition", MOST_CONDITIONS)
+    sheets = file.tables(file.top, "spreadsheet", MOST_SPREADSHEETS, bare="file")
+    if not (tables or sheets):
+        fix = "Add one or a `spreadsheet`; `limen new` writes a study file to start from"
+        file.fault((), f"there is no [[condition]]. {fix}")
+    yield from ((table, place, {}) for table, place in tables)
+    for sheet, place in sheets:
+        for row in read_rows(file, sheet, place, MOST_CONDITIONS):
+            yield row.table, row.place, row.factors
+
+
+def _read(file: TomlFile, plugins: tuple[Path, ...]) -> Draft:
+    top = file.top
+    named = file.settings(Named, only(top, "name"), ())
+    session = file.section(SessionSettings, "session")
+    display = file.section(DisplaySettings, "display")
+    visit = file.section(VisitSettings, "visit")
+    balance = file.section(Counterbalance, "counterbalance")
+    words = file.section(Words, "words")
+    exclude = file.section(ExclusionRules, "exclude")
+    items = named_list(file, Item, file.tables(top, "questionnaire", MOST_ITEMS))
+    parts = RoleReader(file, top, visit.examples if visit else 0)
+    reader = ConditionReader(file, parts, file.take(top, "procedure"))
+    read = dict(found for table in _conditions(file) for found in reader.read(*table))
+    reader.refuse_unused()
+    file.unknown(top, TOP_KEYS)
+    if file.sound and not read:
+        left_out = "".join(f", such as {one}" for one in reader.left_out[:1])
+        file.fault((), f"every condition is left out{left_out}")
+    if not file.sound:
+        return Draft(None, file.faults(), display or DisplaySettings(), read, reader.scenes)
+    assert named and session and display and visit and balance and words and exclude
+    roles = {condition: role for condition, role in read.items() if role}
+    used = {
+        group: {role.block for role in roles.values() if role.is_for(group)}
+        for group in parts.groups or [None]
+    }
+    blocks = {group: tuple(b for b in parts.blocks if b in own) for group, own in used.items()}
+    study = Study(
+        name=named.name,
+        conditions=tuple(roles),
+        roles=suit_tasks(roles),
+        session=session,
+        display=display,
+        visit=visit,
+        questionnaire=tuple(items.values()),
+        design=Design(blocks, balance),
+        words=words,
+        exclude=exclude,
+        source=file.name,
+        folder=file.folder,
+        left_out=tuple(reader.left_out),
+        plugins=plugins,
+    )
+    _refuse_misfits(file, study, parts)
+    link_compared((c, type(r.task), r.task.question, r.block.name) for c, r in roles.items())
+    try:
+        set_quality(study.conditions, display.quality)
+    except StudyError as error:
+        file.fault(("display", "quality"), str(error))
+    suited = {condition: study.roles[condition.name] for condition in study.conditions}
+    return Draft(study if file.sound else None, file.faults(), display, suited, reader.scenes)
+
+
+def _refuse_misfits(file: TomlFile, study: Study, parts: RoleReader) -> None:
+    """The faults that show only when its parts are put together."""
+    used = {role.block for role in study.roles.values()}
+    for block in (block for block in parts.blocks if block not in used):
+        fix = f'Add block = "{block.name}" to a condition, or remove it'
+        file.fault(parts.places[block], f"it has no condition. {fix}")
+    for group, blocks in study.design.blocks.items():
+        if group and not blocks:
+            file.fault(parts.places[group], "it has no condition. Add it to one's `groups`")
+        for block in blocks:
+            for task, conditions in study.conditions_by_task(block, group).items():
+                try:
+                    if not task.detects:  # the others take any conditions
+                        task.series(conditions, seed=0)
+                except ValueError as error:
+                    file.fault(parts.places.get(block, ("task",)), str(error))
+    taken = {"space", "backspace", "return", *"0123456789"}
+    taken |= {key for task in study.tasks for key in (*task.keys, task.replay_key)}
+    if (key := study.session.pause_key) in taken:
+        file.fault(("session", "pause_key"), f"the participant uses {key!r}. Choose another key")
+    balance = study.design.counterbalance
+    if balance.keys and not any(task.swappable for task in study.tasks):
+        fault = "only yes-no and same-different have keys that can change places. Remove it"
+        file.fault(("counterbalance", "keys"), fault)
+    if balance.blocks and sum(not block.fixed for block in parts.blocks) < 2:
+        fault = "it takes two or more [[block]] that are not `fixed`. Add them, or remove it"
+        file.fault(("counterbalance", "blocks"), fault)

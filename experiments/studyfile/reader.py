@@ -1,0 +1,242 @@
+"""Reads a study's tables into checked settings, and collects their faults with their places."""
+
+import difflib
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError
+
+from ...stimuli.errors import suggest
+from ...stimuli.registry import Kind, Registry, source_in
+from ..errors import StudyError
+from .cell_values import CellText, alternatives
+from .known_keys import advice
+from .messages import explain, short
+from .toml import Place
+
+# Each value with the place where it was written, since settings are merged from several tables.
+Table = dict[str, tuple[Any, Place]]
+S = TypeVar("S", bound=BaseModel)
+K = TypeVar("K", bound=Kind)
+
+BARE = "\0"  # the key of a bare word that has been merged with a table, such as its kind
+
+_MOST_FAULTS = 30
+
+
+class Layered(dict[str, Any]):
+    """Merged tables. Where a bare word stands for one of its keys, the later of the two holds."""
+
+
+def folded(word: object) -> str:
+    """A key or a kind's name, whatever its letter case and separators."""
+    return re.sub(r"[\s_-]+", "-", str(word).strip().lower())
+
+
+def key_of(written: object) -> str:
+    return folded(written).replace("-", "_")
+
+
+def only(table: Table, key: str) -> Table:
+    """Removes that key, if it is there, into a table of its own."""
+    return {key: table.pop(key)} if key in table else {}
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Where a fault is, in words."""
+
+    text: str
+    line: int  # in the study file, for their order
+    shared: str = ""  # one fault in many rows is told once, and this is what they have in common
+
+
+class TomlFile:
+    def __init__(
+        self, document: object, name: str, folder: Path, lines: Mapping[Place, int]
+    ) -> None:
+        self.name, self.folder, self._lines = name, folder, lines
+        self.rows: dict[Place, Callable[[Place], Spot]] = {}  # finds a key in a spreadsheet's row
+        self._faults: dict[tuple[str, str], dict[Spot, None]] = {}
+        self.top = self.table(document, ())
+
+    def _line(self, place: Place) -> int:
+        known = (place[:end] for end in range(len(place), 0, -1) if place[:end] in self._lines)
+        return self._lines.get(next(known, ()), 0)
+
+    def in_row(self, place: Place) -> Spot | None:
+        ends = (end for end in range(len(place) + 1) if place[:end] in self.rows)
+        return next((self.rows[place[:end]](place[end:]) for end in ends), None)
+
+    def where(self, place: Place) -> str:
+        """The file, and the line or the row."""
+        if spot := self.in_row(place):
+            return spot.text
+        return f"{self.name}{f', line {self._line(place)}' * bool(self._line(place))}"
+
+    def spot(self, place: Place) -> Spot:
+        words = "".join(f" {part + 1}" if isinstance(part, int) else f", {part}" for part in place)
+        text = f"{self.where(place)}{f' ({words[2:]})' * bool(words)}"
+        return self.in_row(place) or Spot(text, self._line(place))
+
+    def fault(self, place: Place | Spot, message: str) -> None:
+        spot = place if isinstance(place, Spot) else self.spot(place)
+        message += "" if message.endswith((".", "?")) else "."
+        self._faults.setdefault((spot.shared or spot.text, message), {})[spot] = None
+
+    @property
+    def sound(self) -> bool:
+        return not self._faults
+
+    def faults(self) -> list[str]:
+        """A line for each, in the file's order."""
+        found = []
+        for (_, message), (first, *rest) in self._faults.items():
+            more = f" (and {len(rest)} more row{'s' * (len(rest) > 1)})" * bool(rest)
+            found.append((first.line, f"{first.text}{more}: {message}"))
+        return [text for _, text in sorted(found, key=lambda fault: fault[0])]
+
+    def raise_faults(self) -> None:
+        raise_all(self.faults())
+
+    def table(self, value: object, place: Place, bare: str | None = None) -> Table:
+        """With `bare`, any other value than a table stands for that one key."""
+        if not isinstance(value, Mapping):
+            if bare:
+                return {bare: (value, place)}
+            fix = "Write it as { key = value, … }"
+            if isinstance(value, CellText):
+                fix = f"Give each of its keys a column, named like {place[-1]}.KEY"
+            self.fault(place, f"{short(value)} is not a table. {fix}")
+            return {}
+        table: Table = {}
+        for written, item in value.items():
+            if written == BARE and not bare:
+                self.table(item, place)  # which records the fault
+                continue
+            key = str(bare) if written == BARE else key_of(written)
+            entry = item, (place if written == BARE else (*place, key))
+            if key not in table or isinstance(value, Layered):
+                table[key] = entry
+            elif isinstance(table[key][0], CellText) == isinstance(item, CellText):
+                self.fault(entry[1], "the key is given twice. Remove one")
+            elif isinstance(item, CellText):  # which overrides a default
+                table[key] = entry
+        return table
+
+    def take(self, parent: Table, key: str, bare: str | None = "kind") -> Table:
+        """Removes a table from its parent. A bare word stands for `{ kind = word }`."""
+        value, place = parent.pop(key, ({}, ()))
+        if bare and isinstance(value, list):
+            fix = f"Write [{key}], with single brackets" if len(place) == 1 else "Give one"
+            if key == "edit":
+                fix = "One edit varies: keep others at a level with hold = { lod = 0.5 }"
+            self.fault(place, f"it cannot be a list. {fix}")
+            value = value[0] if value else {}
+        return self.table(value, place, bare if isinstance(value, str | Mapping) else None)
+
+    def section(self, kind: type[S], key: str) -> S | None:
+        """Removes a table from the top of the file, and reads it."""
+        return self.settings(kind, self.take(self.top, key, bare=None), (key,))
+
+    def tables(
+        self, parent: Table, key: str, most: int, bare: str | None = None
+    ) -> list[tuple[Table, Place]]:
+        """Removes a list of tables from its parent."""
+        items, place = parent.pop(key, ([], ()))
+        if not isinstance(items, list):
+            return [(self.table(items, place, bare), place)]
+        if len(items) > most:
+            self.fault(place, f"there are {len(items)}, and the limit is {most}. Split the study")
+            self.raise_faults()
+        return [(self.table(item, (*place, n), bare), (*place, n)) for n, item in enumerate(items)]
+
+    def unknown(self, table: Table, known: Iterable[str], home: str = "") -> None:
+        """`home` says where the keys of other tables go, if not to their usual places."""
+        for key, (_, place) in table.items():
+            self.fault(place, f"unknown key {short(key)}. {advice(key, [*known], place, home)}")
+
+    def kind(self, registry: Registry[K], table: Table, place: Place) -> type[K] | None:
+        """Removes `kind` from the table, and gives the class that it names."""
+        lack = "its `kind`" if table or isinstance(place[-1], int) else f"`{place[-1]}`"
+        name, place = table.pop("kind", (None, place))
+        if name is None:
+            self.fault(place, f"{lack} is missing. Give one of: {', '.join(registry)}")
+        elif folded(name) not in registry:
+            fix = suggest(str(name), registry)
+            near = difflib.get_close_matches(folded(name), registry, cutoff=0.75)
+            own = " For one of your own, name its file under `plugins`." * (not near)
+            self.fault(place, f"{short(name)} is not known. {fix}{own}")
+        return registry.get(folded(name))
+
+    def settings(self, kind: type[S] | None, table: Table, place: Place) -> S | None:
+        """None if a value has a fault, which is then on record."""
+        if kind is None:
+            return None
+        fields = kind.model_fields
+        self.unknown(
+            {key: table[key] for key in table if key not in fields},
+            [*["kind"] * issubclass(kind, Kind), *fields],
+        )
+        read = {k: self._value(fields[k].annotation, *table[k]) for k in table if k in fields}
+        given = {key: value for key, value in read.items() if value is not None}
+        try:
+            settings = kind.model_validate(given, context={"folder": self.folder})
+        except ValidationError as error:
+            # A list with a bad item is also reported as too short; its first fault is enough.
+            for fault in {f["loc"][:1]: f for f in reversed(error.errors())}.values():
+                key = str(fault["loc"][0]) if fault["loc"] else ""
+                if len(given) < len(read) and key not in given and (not key or key in read):
+                    continue  # it may only follow from the value that was left out
+                value, written = table.get(key, (None, place))
+                if key and key not in table and self.in_row(place):
+                    written = (*place, key)
+                meaning = fields[key].description if key in fields else None
+                self.fault(written, explain(fault, key, value, meaning))
+            return None
+        return settings if len(given) == len(read) else None
+
+    def _value(self, annotation: Any, value: object, place: Place) -> object:
+        if source := source_in(annotation):
+            if get_origin(annotation) is tuple:
+                items = enumerate(value if isinstance(value, list | tuple) else [value])
+                read = [self._value(source, item, (*place, n)) for n, item in items]
+                return None if None in read else read
+            first = next(iter(source.model_fields))
+            return self.settings(source, self.table(value, place, first), place)
+        if isinstance(value, CellText) and place[-1] == "instructions":  # prose has commas
+            return str(value)
+        try:
+            return _tidy(value, annotation)
+        except ValueError as error:
+            self.fault(place, str(error))
+            return None
+
+
+def raise_all(faults: list[str]) -> None:
+    if faults:
+        more = len(faults) - _MOST_FAULTS
+        raise StudyError("\n".join(faults[:_MOST_FAULTS] + [f"And {more} more."] * (more > 0)))
+
+
+def _tidy(value: Any, annotation: Any) -> Any:
+    """Words from a fixed list in any letter case; and true is not the number 1."""
+    kinds = [*alternatives(annotation)]
+    if isinstance(value, CellText):
+        return _tidy(value.read(annotation), annotation)
+    if isinstance(value, list):
+        items = (get_args(kind)[0] for kind in kinds if get_origin(kind) is tuple)
+        item = next(items, annotation)
+        return [_tidy(one, item) for one in value]
+    if isinstance(value, dict) and (tables := [k for k in kinds if get_origin(k) is dict]):
+        return {key: _tidy(one, get_args(tables[0])[1]) for key, one in value.items()}
+    if isinstance(value, bool) and bool not in kinds:
+        return object()  # which no setting accepts
+    return folded(value) if isinstance(value, str) and _is_choice(annotation) else value
+
+
+def _is_choice(annotation: Any) -> bool:
+    return get_origin(annotation) is Literal or any(map(_is_choice, get_args(annotation)))

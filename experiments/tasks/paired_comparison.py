@@ -1,0 +1,83 @@
+"""The `paired-comparison` task."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, product
+from typing import Literal, Self
+
+import numpy as np
+
+from ..procedures.base import MOST_TRIALS
+from ..trials.condition import Condition
+from ..trials.participant_io import Curves
+from ..trials.screen_text import Prose
+from ..trials.series import Listed, Series
+from ..trials.trial import Stimulus, Trial
+from .base import TASKS
+from .multi_stimulus import PickOne
+
+Item = tuple[Condition, float]
+
+
+@TASKS.register("paired-comparison")
+class PairedComparison(PickOne):
+    """Stimuli of two conditions: which is preferred? No answer is right."""
+
+    detects = takes_catches = needs_edit = shows_reference = False
+    pairs_conditions = True
+
+    question: Prose = "Which animation looked more natural?"
+    """Outcome 1 is a choice of `condition`, and 0 of `versus`."""
+    pairs: Literal["between", "all", "same-level"] = "between"
+    """Each level of a condition with each of the others'; with its own too; or equal ones only."""
+
+    @property
+    def chance(self) -> float | None:
+        return None
+
+    def suited_to(self, condition: Condition, peers: Sequence[Condition]) -> Self:
+        """They meet each other, so they need one layout."""
+        return super().suited_to(max(peers, key=lambda peer: peer.edit.representation), peers)
+
+    def series(self, conditions: Sequence[Condition], seed: int) -> list[Series]:
+        repeats = {
+            c: {track.level: round(track.remaining) for track in c.procedure.tracks(c.range)}
+            for c in conditions
+        }
+        pairs = list(islice(self._pairs(repeats), MOST_TRIALS + 1))
+        counts = [min(repeats[condition][level] for condition, level in pair) for pair in pairs]
+        if sum(counts) > MOST_TRIALS:
+            raise ValueError(
+                f"the pairs come to more than {MOST_TRIALS} trials. Give fewer `levels` or "
+                "`repeats`, or put the conditions in separate blocks"
+            )
+        paired = {condition for pair in pairs for condition, _ in pair}
+        for alone in (condition for condition in conditions if condition not in paired):
+            raise ValueError(
+                f"{alone.name!r} has nothing to be compared with. Give another condition the same "
+                'task and block, or set pairs = "all"'
+            )
+        return [
+            Series(condition, Listed([level] * count), versus)
+            for ((condition, level), versus), count in zip(pairs, counts, strict=True)
+        ]
+
+    def _pairs(self, levels: dict[Condition, dict[float, int]]) -> Iterator[tuple[Item, Item]]:
+        for one, other in combinations(levels, 2):
+            if self.pairs == "same-level":
+                yield from (((one, x), (other, x)) for x in levels[one] if x in levels[other])
+            else:
+                yield from (((one, x), (other, y)) for x, y in product(levels[one], levels[other]))
+        for one in levels if self.pairs == "all" else ():
+            yield from (((one, x), (one, y)) for x, y in combinations(levels[one], 2))
+
+    def stimuli(self, trial: Trial) -> list[Stimulus]:
+        assert trial.versus
+        return [trial.stimulus, trial.versus][:: -1 if trial.place else 1]
+
+    def simulate(self, trial: Trial, curves: Curves, random: np.random.Generator) -> int:
+        """If it notices one edit and not the other, it prefers the unnoticed; else it guesses."""
+        first, second = (
+            shown.condition.chance_of_one(curves(shown.condition), shown.shown_level, None)
+            for shown in self.stimuli(trial)
+        )
+        return int(random.random() < (1 + first - second) / 2)

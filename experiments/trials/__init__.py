@@ -1,0 +1,1 @@
+"""Conditions, trials and responses, and the protocols of displays and responders."""

@@ -1,0 +1,113 @@
+"""The participant's seat: a display, a responder, and what can be put to them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol
+
+from ...stimuli.scene import Size
+from .condition import Condition, Expected
+from .screen_text import Words
+from .trial import Presentation, Shown, Stimulus
+
+Curves = Callable[[Condition], Expected]  # a simulated observer's, for each condition
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    key: str
+
+
+def numbered(labels: Sequence[str]) -> tuple[Option, ...]:
+    """With the digit keys, from 1."""
+    return tuple(Option(label, str(number)) for number, label in enumerate(labels, 1))
+
+
+@dataclass(frozen=True)
+class Question:
+    """Any screen of words. Its choices are counted through `options`, `aside` and `back`."""
+
+    text: str
+    options: tuple[Option, ...] = ()
+    aside: tuple[Option, ...] = ()  # at the foot, such as "Go on"
+    style: Literal["question", "page", "list", "keypad"] = "question"
+    back: tuple[Option, ...] = ()  # in the corner, where no click that meant to go on can land
+    deadline: float | None = None  # seconds
+    note: str = ""  # under the text, such as the digits typed so far
+    legend: tuple[Option, ...] = ()  # pictured, but not to be chosen yet
+    progress: float | None = None  # a bar, filled to this share
+    playing: tuple[Stimulus, ...] = ()  # over and over, behind it
+    follows: bool = False  # it carries on from the last question, with that one's clock
+    simulate: Callable[[Curves], int | None] = lambda _: 0  # for an observer, which has no eyes
+
+    @property
+    def choices(self) -> tuple[Option, ...]:
+        return self.options + self.aside + self.back
+
+
+@dataclass(frozen=True)
+class Answer:
+    choice: int | None  # None if the deadline passed
+    rt: float | None = None  # seconds from the question's onset
+    device: str | None = None  # "keyboard" or "mouse"
+
+
+class Display(Protocol):
+    def prepare(self, stimuli: Sequence[Stimulus], panels: int) -> None:
+        """Names all of a trial's stimuli, so that no wait can tell them apart."""
+        ...
+
+    def present(self, stimuli: Sequence[Stimulus], cue: str) -> Presentation:
+        """A fixation cross over the cue, then the stimuli together."""
+        ...
+
+    def panel(self, count: int) -> Size:
+        """The pixels that each of so many stimuli has."""
+        ...
+
+    def mark(self, label: str) -> None:
+        """Sends an event marker, if the study asks for them."""
+        ...
+
+
+class Responder(Protocol):
+    def answer(self, question: Question) -> Answer: ...
+
+    def wait_if_paused(self, notice: Question) -> float | None:
+        """If the experimenter has asked for a pause: shows the notice, and gives the seconds."""
+        ...
+
+
+@dataclass(frozen=True)
+class Seat:
+    display: Display
+    responder: Responder
+    words: Words
+    swapped: bool = False  # this slot has the two answers on each other's keys
+
+    def ask(self, question: Question) -> Answer:
+        return self.responder.answer(question)
+
+    def show(self, stimuli: Sequence[Stimulus], cue: str, replay: int = 0) -> Shown:
+        presentation = self.display.present(stimuli, cue)
+        return Shown(tuple(stimuli), self.display.panel(len(stimuli)), presentation, replay)
+
+    def tell(self, text: str, seconds: float) -> None:
+        """With 0 seconds it stays until something else is shown."""
+        self.ask(Question(text, deadline=seconds, simulate=lambda _: None))
+
+    def read(self, pages: Sequence[Question]) -> int:
+        """Pages to turn, forwards and back. Gives the option chosen on the last, if it has any."""
+        index = choice = 0
+        while index < len(pages):
+            page = pages[index]
+            onward = (Option(self.words.go_on, "space"),) * (not page.choices)
+            back = (Option(self.words.back, "backspace"),) * (index > 0)
+            page = replace(page, aside=page.aside + onward, back=back)
+            choice = self.ask(page).choice or 0
+            index += -1 if back and choice == len(page.choices) - 1 else 1
+        return choice
+
+
+def pages_of(texts: Sequence[str]) -> list[Question]:
+    return [Question(text, style="page") for text in texts]

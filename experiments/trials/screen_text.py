@@ -1,0 +1,138 @@
+"""A study's `[words]`: all that limen itself puts on the participant's screen.
+
+The keys that can answer, by PsychoPy's names for them.
+"""
+
+import re
+import string
+import unicodedata
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, StringConstraints, ValidationInfo, field_validator
+
+from ...stimuli.errors import suggest
+from ...stimuli.registry import Settings
+
+_NAMES = (
+    *("left", "right", "up", "down", "space", "return", "tab", "backspace"),
+    *("lshift", "rshift", "lctrl", "rctrl", "pageup", "pagedown", "home", "end"),
+    *("comma", "period", "slash", "semicolon", "minus", "equal"),
+    *string.ascii_lowercase,
+    *string.digits,
+    *(f"num_{digit}" for digit in string.digits),
+    *(f"f{number}" for number in range(1, 13)),
+)
+_ALSO_WRITTEN = {
+    "enter": "return",
+    ",": "comma",
+    ".": "period",
+    "/": "slash",
+    ";": "semicolon",
+    "-": "minus",
+    "=": "equal",
+}
+_SHOWN = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
+
+_BLANK = re.compile(r"\{(\w*)\}")
+
+
+def _known(given: object) -> str:
+    key = str(given).strip().lower()
+    key = _ALSO_WRITTEN.get(key, key)
+    if key in ("escape", "esc"):
+        raise ValueError("Escape stops the session, so it cannot answer. Choose another key")
+    if key not in _NAMES:
+        raise ValueError(f"{given!r} is not a key's name. {suggest(key, _NAMES)}")
+    return key
+
+
+Key = Annotated[str, BeforeValidator(_known)]
+
+
+def key_cap(key: str) -> str:
+    """The key as a participant finds it on the keyboard."""
+    return _SHOWN.get(key) or key.replace("_", " ").capitalize()
+
+
+def as_list(given: object) -> object:
+    """One text may stand for a list of one."""
+    return [given] if isinstance(given, str) else given
+
+
+def _as_text(given: object) -> object:
+    """An accent is one character with its letter, however it was saved, so that names match."""
+    return unicodedata.normalize("NFC", str(given)) if type(given) in (int, str) else given
+
+
+Label = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=100),
+    BeforeValidator(_as_text),
+]
+Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1500)]
+Pages = Annotated[tuple[Prose, ...], BeforeValidator(as_list), Field(max_length=50)]
+Cue = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
+
+
+class Words(Settings):
+    """A name in { } is filled in, and may be left out."""
+
+    go_on: Label = "Go on"
+    back: Label = "Back"
+    close: Label = "Close"
+    consent: Prose = "Do you agree to take part?"
+    agree: Label = "I agree"
+    decline: Label = "I do not agree"
+    declined: Prose = "Thank you. Nothing more will be recorded."
+    skip: Label = "Rather not say"
+    done: Label = "Done"
+    erase: Label = "Erase"
+    out_of_range: Prose = "Please give a number from {lowest} to {highest}."
+    part: Prose = "Part {number} of {count}"
+    example: Prose = "Here is an example."
+    example_unedited: Prose = "Here is an example that is not modified."
+    example_edited: Prose = "Here is an example that is clearly modified."
+    example_beside: Prose = "Here is an example. Only the one on the right is modified."
+    practice: Prose = "First, some practice."
+    practice_again: Prose = "You got {right} of {count} right. Here is some more practice."
+    begin: Prose = "From now on, your answers count."
+    trial: Cue = "Trial {number}"
+    interval: Cue = "Trial {number}: {place}"
+    replay: Label = "See it again"
+    confidence: Prose = "How sure are you?"
+    confidence_steps: tuple[Label, ...] = Field(
+        default=("guessing", "unsure", "fairly sure", "certain"), min_length=2, max_length=9
+    )
+    correct: Label = "Correct"
+    wrong: Label = "Wrong"
+    too_slow: Label = "Too slow"
+    away: Prose = "Several questions went unanswered. Go on when you are ready."
+    rest: Prose = "Time for a break. You are about {percent}% of the way."
+    paused: Prose = "Paused. Please wait for the experimenter."
+    stopped: Prose = "The session was stopped."
+    finish: Prose = "That was the last one. Thank you!"
+    keys: dict[Key, Label] = Field(default_factory=dict)
+    """What each key is called on the screen."""
+
+    @field_validator("*")
+    @classmethod
+    def _known_blanks(cls, text: object, info: ValidationInfo) -> object:
+        if isinstance(text, str):
+            known = _BLANK.findall(cls.model_fields[info.field_name or ""].default)
+            for name in sorted(set(_BLANK.findall(text)) - set(known)):
+                offer = ", ".join(f"{{{blank}}}" for blank in known)
+                fix = f"Use {offer}, untranslated" if known else "Remove it"
+                raise ValueError(f"there is nothing to fill {{{name}}} with. {fix}")
+        return text
+
+    def cap(self, key: str) -> str:
+        """The key as the participant is told of it."""
+        return self.keys.get(key) or key_cap(key)
+
+    def texts(self) -> list[str]:
+        plain = [fill(text) for _, text in self if isinstance(text, str)]
+        return [*plain, *self.confidence_steps, *self.keys.values()]
+
+
+def fill(text: str, **blanks: object) -> str:
+    return _BLANK.sub(lambda found: str(blanks.get(found[1], "")), text)

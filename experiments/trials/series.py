@@ -1,0 +1,62 @@
+"""The sequences of trials that a block interleaves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..procedures import Track
+from .condition import Condition
+
+# An adaptive track cannot move without an answer, so it has to end some other way.
+MOST_UNANSWERED = 3
+
+
+@dataclass(eq=False)
+class Series:
+    condition: Condition
+    track: Track
+    versus: tuple[Condition, float] | None = None  # what it is compared with, and at which level
+    kind: str = "main"
+    unanswered: int = 0  # trials in a row that were given up
+
+    @property
+    def ended(self) -> str | None:
+        return "unanswered" if self.unanswered >= MOST_UNANSWERED else self.track.ended
+
+    @property
+    def exemplars(self) -> int:
+        """How many of its condition's exemplars it shows."""
+        own = self.condition
+        return own.exemplars_against(self.versus[0]) if self.versus else len(own.exemplars)
+
+    def record(self, outcome: int | None, answered: bool) -> bool:
+        """Says whether the trial was a reversal."""
+        if not answered and self.kind == "main" and self.condition.procedure.adaptive:
+            self.unanswered += 1
+            return False
+        self.unanswered = 0
+        return self.track.record(outcome)
+
+
+class Listed:
+    """A track whose levels are fixed beforehand."""
+
+    reversals, at_limit = 0, False
+
+    def __init__(self, levels: Sequence[float], name: str = "") -> None:
+        self._levels, self.name, self.trials = levels, name, 0
+
+    @property
+    def level(self) -> float:
+        return self._levels[self.trials]
+
+    @property
+    def remaining(self) -> int:
+        return len(self._levels) - self.trials
+
+    @property
+    def ended(self) -> str | None:
+        return None if self.remaining else "repeats"
+
+    def record(self, outcome: int | None) -> bool:
+        self.trials += 1
+        return False

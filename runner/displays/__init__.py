@@ -1,0 +1,1 @@
+"""Displays that need no window, and the preloading of stimuli."""

@@ -1,0 +1,121 @@
+"""A trial's stimuli, built and loaded before any of them shows.
+
+Makes before a session all that its trials would otherwise wait for.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ...experiments.checks.impostor_memory import bytes_of, likely_scenes, sheets_for
+from ...experiments.trials.condition import Condition
+from ...experiments.trials.trial import Stimulus
+from ...stimuli.measures.size import apparent_size
+from ...stimuli.render.context import in_software
+from ...stimuli.render.impostors.atlas import sheets_of
+from ...stimuli.scene import Scene, Size
+
+if TYPE_CHECKING:
+    from ...stimuli.render.renderer import Renderer
+if TYPE_CHECKING:
+    from ...stimuli.render.renderer import Renderer
+
+_SLOW_TO_SCALE = 2_000_000  # bytes of baked maps, which take a processor about 10 ms
+
+
+@dataclass(frozen=True)
+class Staged:
+    """Scenes that show together. The sizes are those in the edited one that was announced first."""
+
+    scenes: list[Scene]
+    duration: float
+    distance_m: float | None
+    height_px: float | None
+
+
+class Staging:
+    def __init__(self, renderer: "Renderer", panel: Callable[[int], Size]) -> None:
+        self._renderer, self._panel = renderer, panel
+        self._announced: list[tuple[Stimulus, Size]] = []
+        self._built: dict[tuple[Stimulus, Size], tuple[Scene, float, float]] = {}
+
+    def announce(self, stimuli: Sequence[Stimulus], panels: int) -> None:
+        """The next `stage` builds all of these, whichever it is asked for."""
+        self._announced = [(stimulus, self._panel(panels)) for stimulus in stimuli]
+        self._built = {}
+
+    def stage(self, stimuli: Sequence[Stimulus]) -> Staged:
+        wanted = [(stimulus, self._panel(len(stimuli))) for stimulus in stimuli]
+        keys = dict.fromkeys([*self._announced, *wanted])
+        self._built = {key: self._built.get(key) or self._build(*key) for key in keys}
+        scenes = [self._built[key][0] for key in wanted]
+        ranked = (key for key in keys if key in wanted)
+        _, distance, height = self._built[min(ranked, key=lambda key: key[0].unedited)]
+        duration = max(scene.duration for scene in scenes)
+        return Staged(scenes, duration, _rounded(distance, 3), _rounded(height, 1))
+
+    def _build(self, stimulus: Stimulus, size: Size) -> tuple[Scene, float, float]:
+        scene = stimulus.scene(size)
+        self._renderer.prepare(scene, size)
+        return scene, *apparent_size(scene)
+
+
+def _rounded(value: float, digits: int) -> float | None:
+    return None if math.isnan(value) else round(value, digits)
+
+
+def warm_up(
+    conditions: Sequence[tuple[Condition, Size]],
+    renderer: "Renderer",
+    progress: Callable[[int, int], None] | None = None,
+) -> None:
+    """Each condition comes with the pixels that its stimuli will have.
+
+    `progress` counts the pictures of impostors, and is not called where there are none.
+    """
+    sheets = {}
+    for condition, size in conditions:
+        for number, exemplar in enumerate(condition.exemplars, 1):
+            exemplar.stage(size)
+            if condition.simplifies:  # a mesh's order of merges is worked out once
+                condition.scene(condition.range[1], exemplar=number, size=size)
+            for actor in exemplar.settings.build().actors:  # likewise
+                exemplar.quality.mesh_of(actor.character)
+        sheets |= {
+            sheet: len(sheet.cells) * len(sheet.maps) for sheet in sheets_for(condition, size)
+        }
+    software = in_software(str(renderer.describe()["renderer"]))
+    slow = [*_slow_to_scale(conditions)] if software else []
+    done, total = 0, sum(sheets.values()) + len(slow)
+
+    def tick(count: int = 1) -> None:
+        nonlocal done
+        done += count
+        if progress and count:
+            progress(done, total)
+
+    for sheet, pictures in sheets.items():
+        end = done + pictures
+        renderer.bake(sheet, tick)
+        tick(end - done)  # those that came from the cache
+    while slow:  # a scene holds its maps, even where there is no room to keep them
+        renderer.keep_scaled(slow.pop())
+        tick()
+    for condition, size in conditions:
+        _rehearse(condition, size, renderer)
+
+
+def _rehearse(condition: Condition, size: Size, renderer: "Renderer") -> None:
+    """Compiling a shader can outlast the fixation cross of the first trial that needs it."""
+    for scene in (condition.scene(condition.range[1], size=size), condition.reference(size=size)):
+        if not scene.flat:  # its frames would be decoded for nothing
+            renderer.prepare(scene, size)
+            apparent_size(scene)  # finds a mesh's outermost points, once
+
+
+def _slow_to_scale(conditions: Sequence[tuple[Condition, Size]]) -> Iterator[Scene]:
+    for condition, size in conditions:
+        for scene in likely_scenes(condition, size):
+            if bytes_of(sheets_of(scene)) > _SLOW_TO_SCALE:
+                yield scene

@@ -1,0 +1,186 @@
+"""The thresholds that the analysis will give, and the pairs of them that it will test."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...analysis import DataError
+from ...analysis.group import condition_sets as analysed
+from ...analysis.group.comparisons import MOST_CONDITIONS
+from ...analysis.group.condition_sets import threshold_families
+from ...analysis.group.settings_and_rates import setting_families
+from ...analysis.individual.fit import Model
+from ...analysis.psychometric.curves import Array
+from ...analysis.tables.read import folded, listed
+from ...analysis.trials.load import read_data
+from ...experiments import Condition, Study
+from ...stimuli.errors import suggest
+from ..errors import SessionError
+from .simulated_session import Simulated, Simulation
+
+_PROBES = 5  # sessions of each group
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """A condition's threshold in one group; where it ranges across neutral, on one side."""
+
+    condition: Condition
+    group: int
+    side: str  # "low side", "high side", or empty
+    family: analysed.Family
+    own: analysed.Condition
+
+    @property
+    def name(self) -> str:
+        return self.own.name
+
+    @property
+    def key(self) -> tuple[str, int, str]:
+        return self.condition.name, self.group, self.side
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """The lowest and the highest level of its range."""
+        low, high = sorted(self.condition.range)
+        neutral = self.condition.edit.origin
+        return {"low side": (low, neutral), "high side": (neutral, high)}.get(
+            self.side, (low, high)
+        )
+
+    def truth(self, pse: ArrayLike) -> Array:
+        """Its threshold, for an observer with that PSE, who notices either side alike."""
+        neutral, levels = self.condition.edit.origin, np.asarray(pse, float)
+        sign = {"low side": -1, "high side": 1}.get(self.side)
+        return levels if sign is None else neutral + sign * np.abs(levels - neutral)
+
+    def place(self, levels: ArrayLike) -> Array:
+        """On the axis of the analysis's tests."""
+        if self.family.logarithmic:  # a range may end at a ratio of 0
+            levels = np.maximum(levels, self.ends[1] / 1000)
+        return self.family.place(self.own, levels)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: Cell
+    second: Cell
+    pairs: list[tuple[Cell, Cell]]  # all that Holm's correction covers; this one comes first
+
+    @property
+    def paired(self) -> bool:
+        return self.first.group == self.second.group
+
+    def second_pse(self, first_pse: float, difference: float) -> float:
+        """So much stronger than the level that the test takes to equal the first PSE."""
+        second = self.second
+        equal = float(second.family.level(second.own, self.first.place(first_pse)))
+        pse = equal + (difference if second.condition.rising else -difference)
+        low, high = second.ends
+        if not low - (high - low) <= pse <= high + (high - low) or (
+            second.family.logarithmic and pse <= 0
+        ):
+            raise SessionError(
+                f"--difference {difference:g} puts the PSE of {second.name!r} at {pse:.4g}, far "
+                f"outside its range ({low:g} to {high:g}). Give it in the level's unit, which is "
+                f"{second.condition.edit.unit}."
+            )
+        return pse
+
+
+def has_threshold(study: Study, condition: Condition) -> bool:
+    task = study.task_of(condition)
+    return condition.varies and (task.detects or task.kind == "adjustment")
+
+
+def families_of(sessions: Sequence[Simulated]) -> list[analysed.Family]:
+    """As `limen group` reads and fits them."""
+    try:
+        data = read_data([session.source for session in sessions])
+    except DataError:  # nobody got past the practice or the rules of exclusion
+        return []
+    for group in data.groups:  # simulated observers notice both sides, in every batch alike
+        group.has_two_sides = group.crosses_neutral
+    fits = [*map(Model().fit, data.groups)]
+    kept = [trial for trial in data.trials if not trial.left_out]
+    return [
+        *threshold_families(data.groups, fits, "participant", None),
+        *setting_families(kept, ["condition"]),
+    ]
+
+
+def members_of(
+    study: Study, family: analysed.Family
+) -> Iterator[tuple[analysed.Condition, Condition, analysed.Member]]:
+    for own in family.conditions:
+        condition = study.condition(own.members[0].trials[0].run[-1])
+        yield from ((own, condition, member) for member in own.members)
+
+
+def find_cells(simulation: Simulation) -> list[Cell]:
+    """By analysing a few sessions, so that the analysis itself says what it compares, and how."""
+    study, groups = simulation.study, len(simulation.population.groups)
+    if not any(has_threshold(study, condition) for condition in study.conditions):
+        return []
+    probe = replace(simulation, table=simulation.table | {"exclude": {}})
+    cells = {}
+    for family in families_of(probe.sessions(range(_PROBES * groups))):
+        for own, condition, member in members_of(study, family):
+            group, side = int(member.name) % groups, own.key.get("side", "")
+            cell = Cell(condition, group, side, family, own)
+            cells.setdefault(cell.key, cell)
+    found = (cell for cell in cells.values() if has_threshold(study, cell.condition))
+    return sorted(found, key=lambda cell: (study.conditions.index(cell.condition), cell.group))
+
+
+def find_comparison(cells: list[Cell], names: tuple[str, str] | None) -> Comparison | None:
+    """Without names, the first pair that the analysis tests, if there is one."""
+    if names is None:
+        tested = (pair for cell in cells for pair in _pairs(cells, cell.family))
+        pair = next((pair for pair in tested if not (pair[0].side or pair[1].side)), None)
+        if not pair:
+            return None
+    else:
+        pair = _named(cells, names[0]), _named(cells, names[1])
+    first, second = pair
+    pairs = _pairs(cells, first.family)
+    others = [other for other in pairs if set(other) != set(pair)]
+    if first is second:
+        fault = "they are the same. Name two conditions"
+    elif first.family is not second.family:
+        fault = "they differ in task, unit or neutral level. Name two that share those"
+    elif first.side or second.side:
+        fault = "a plan has no power for a range across neutral. Make a condition of each side"
+    elif len(others) == len(pairs):
+        fault = (
+            "the analysis tests only pairs that differ in one factor, and among "
+            f"{MOST_CONDITIONS} conditions at most. Name such a pair"
+        )
+    else:
+        return Comparison(first, second, [pair, *others])
+    raise SessionError(f"{first.name!r} cannot be compared with {second.name!r}: {fault}.")
+
+
+def _pairs(cells: list[Cell], family: analysed.Family) -> list[tuple[Cell, Cell]]:
+    own, every = {cell.own: cell for cell in cells}, family.conditions
+    if len(every) > MOST_CONDITIONS:
+        return []
+    pairs = ((every[a], every[b]) for a, b in family.layout.pairs(len(every)))
+    return [(own[a], own[b]) for a, b in pairs if a in own and b in own]
+
+
+def _named(cells: list[Cell], name: str) -> Cell:
+    wanted = folded(name)
+    found = [cell for cell in cells if folded(cell.name) == wanted]
+    found = found or [cell for cell in cells if folded(cell.condition.name) == wanted]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise SessionError(
+            f"--compare: {name!r} has several thresholds. Name one of "
+            f"{listed([cell.name for cell in found])}."
+        )
+    hint = suggest(name, (cell.name for cell in cells)) if cells else "Leave out --compare."
+    raise SessionError(f"--compare: no condition {name!r} has a threshold. {hint}")

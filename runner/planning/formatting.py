@@ -1,0 +1,42 @@
+"""A plan's figures as text."""
+
+import math
+
+from ...analysis.group.formatting import known, minus
+from ...analysis.group.hypothesis_tests import Row
+from .designs import KINDS
+
+
+def percent(row: Row, name: str) -> str:
+    """With its simulation error."""
+    value, error = 100 * row[name], 100 * row[f"{name}_error"]
+    digits = int(error < 2)
+    return f"{value:.{digits}f}% ± {max(error, 0.1):.{digits}f}" if known(value) else ""
+
+
+def amount(row: Row, name: str, sign: str = "") -> str:
+    """To the first digit of its simulation error, or the second if that is a 1."""
+    value, error = row[name], row[f"{name}_error"]
+    if not known(value) or not error > 0:
+        return minus(f"{value:{sign}.3g}") if known(value) else ""
+    digits = min(max(math.ceil(-math.log10(error / 2)), 0), 8)
+    return minus(f"{value:{sign}z.{digits}f} ± {error:.{digits}f}")
+
+
+def count(row: Row, name: str) -> str:
+    """With the ends of its simulation error. Outside what was tried, a bound; or else empty."""
+    value, low, high = (row[key] for key in (name, f"{name}_low", f"{name}_high"))
+    if not known(value):
+        return f"over {low:.0f}" if known(low) else f"under {high:.0f}" if known(high) else ""
+    if known(low) and known(high):
+        return f"{value:.0f}" + f" ({low:.0f} to {high:.0f})" * (round(low) != round(high))
+    ends = f" ({low:.0f} or more)" if known(low) else f" ({high:.0f} at most)" * known(high)
+    return f"{value:.0f}{ends}"
+
+
+def procedure_name(kind: str) -> str:
+    return KINDS.get(kind, "mixed procedures" if kind == "mixed" else kind)
+
+
+def quoted(name: str) -> str:
+    return f"“{name}”" if "," in name else name

@@ -1,0 +1,124 @@
+"""What is kept of a design's simulated observers: a few figures for each of their thresholds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...analysis.psychometric.curves import Array
+from ...experiments import Condition, Study
+from ...experiments.tasks import Task
+from ...experiments.trials.condition import Expected
+from ...stimuli.errors import built_in
+from .contrasts import Cell, families_of, members_of
+from .simulated_session import Simulated, Simulation
+
+Key = tuple[str, int, str]  # of a cell
+
+FIGURES = np.dtype(
+    [
+        (name, float)
+        for name in (
+            *("true_pse", "true_jnd", "offset", "trials", "tracks", "at_limit"),
+            *("luck", "luck_variance"),  # see `_luck`
+            *("analysed", "beyond"),  # the latter is -1 below the levels tested, and 1 above
+            *("pse", "pse_low", "pse_high", "jnd", "jnd_low", "jnd_high"),
+        )
+    ]
+)
+_NUDGE = 1e-3  # JNDs
+
+
+@dataclass(frozen=True)
+class Pool:
+    figures: dict[Key, np.ndarray]  # of everybody in that cell's group; NaN where there is none
+    shown: list[Counter[str]]  # each person's trials by condition, with practice and catch trials
+    sessions: list[bytes]  # each person's, if they were kept
+
+    @classmethod
+    def joined(cls, parts: Sequence["Pool"]) -> "Pool":
+        figures = {key: np.concatenate([p.figures[key] for p in parts]) for key in parts[0].figures}
+        shown = [own for part in parts for own in part.shown]
+        return cls(figures, shown, [own for part in parts for own in part.sessions])
+
+    def lacks(self, cell: Cell) -> np.ndarray:
+        """Who is in the analysis, but without this threshold."""
+        own = self.figures[cell.key]
+        return (own["analysed"] == 1) & np.isnan(own["pse"])
+
+    def filled(self, cell: Cell, undetermined: bool) -> Array:
+        """With a threshold beyond the range at its end; if `undetermined`, others in the middle."""
+        own, (low, high) = self.figures[cell.key], cell.ends
+        wanted = self.lacks(cell) & ((own["beyond"] != 0) | undetermined)
+        return np.where(wanted, (low + high + own["beyond"] * (high - low)) / 2, own["pse"])
+
+
+def simulate(
+    simulation: Simulation, keys: Sequence[Key], keep: bool, people: Sequence[int]
+) -> Pool:
+    study, groups = simulation.study, len(simulation.population.groups)
+    sessions = simulation.sessions(people)
+    members = {
+        (condition.name, own.key.get("side", ""), member.name): member
+        for family in (families_of(sessions) if keys else ())
+        for own, condition, member in members_of(study, family)
+    }
+    analysed = {(name, who) for name, _, who in members}
+    figures = {}
+    for name, group, side in keys:
+        places = [place for place, number in enumerate(people) if number % groups == group]
+        figures[name, group, side] = rows = np.full(len(places), np.nan, FIGURES)
+        for row, place in zip(rows, places, strict=True):
+            found = _of_session(study, study.condition(name), sessions[place])
+            found |= {"analysed": (name, str(place)) in analysed, "beyond": 0}
+            if member := members.get((name, side, str(place))):
+                found["beyond"] = {"below": -1, "above": 1}.get(member.beyond or "", 0)
+                for measure in member.figures.keys() & {"pse", "setting", "jnd"}:
+                    own = "jnd" if measure == "jnd" else "pse"
+                    low, high = member.intervals[measure] or (None, None)
+                    found |= {own: member.figures[measure], f"{own}_low": low, f"{own}_high": high}
+            for column, value in found.items():
+                row[column] = np.nan if value is None else value
+    shown = [Counter(trial["condition"] for trial in one.trials) for one in sessions]
+    return Pool(figures, shown, [one.stored() for one in sessions if keep])
+
+
+def _of_session(study: Study, condition: Condition, session: Simulated) -> dict[str, float | None]:
+    name, record = condition.name, session.source.record
+    assert record
+    curve, task = session.person.curves[name], study.task_of(condition)
+    tracks = [track for track in record.tracks if track.condition == name]
+    answers = [
+        (trial["level"], trial["outcome"])
+        for trial in session.trials
+        if trial["condition"] == name and trial["kind"] == "main"
+    ]
+    # A task that simulates its answers in its own way may not follow the curve.
+    follows = type(task).simulate is Task.simulate and built_in(task)
+    luck, variance = _luck(condition, curve, task.chance, answers * (follows and task.detects))
+    return {
+        **{"true_pse": curve.pse, "true_jnd": curve.jnd, "offset": session.person.offsets[name]},
+        **{"trials": len(answers), "tracks": len(tracks)},
+        **{"at_limit": sum(t.at_limit for t in tracks), "luck": luck, "luck_variance": variance},
+    }
+
+
+def _luck(
+    condition: Condition, curve: Expected, chance: float | None, answers: list[tuple[float, int]]
+) -> tuple[float, float]:
+    """How far chance pushed the answers towards a higher threshold, and the variance of that.
+
+    It is the slope of the log-likelihood at the true PSE, so under any procedure its mean is 0,
+    and the mean of its square is that of the variance. A fit's error is mostly this luck.
+    """
+    nudge = _NUDGE * curve.jnd * (1 if condition.rising else -1)
+    duller = curve.model_copy(update={"pse": curve.pse + nudge})
+    luck = variance = 0.0
+    for level, outcome in answers:
+        one = condition.chance_of_one(curve, level, chance)
+        slope = (condition.chance_of_one(duller, level, chance) - one) / _NUDGE
+        weight = slope / max(one * (1 - one), 1e-6)
+        luck += weight * (outcome - one)
+        variance += weight**2 * one * (1 - one)
+    return luck, variance

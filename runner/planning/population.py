@@ -1,0 +1,108 @@
+"""The population that simulated observers are drawn from."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...analysis.group.condition_sets import RATIOS
+from ...experiments import Condition, Study
+from ...experiments.trials.condition import Expected
+from ...experiments.trials.random import generator
+from .options import Options
+
+USUAL_SPREAD, USUAL_CORRELATION, USUAL_LAPSE = 1.0, 0.5, 0.02
+_MOST_LAPSE = 0.49
+
+
+@dataclass(frozen=True)
+class Typical:
+    """The typical person in one condition, and how far others lie from them."""
+
+    pse: float
+    jnd: float
+    lapse: float
+    spread: float  # the standard deviation of people's PSEs, in JNDs
+    logarithmic: bool  # people differ by factors, as the analysis has it for ratios
+    way: int  # 1 if a higher level is a stronger edit, else -1
+    source: str = "expected"
+
+    @classmethod
+    def of(cls, condition: Condition) -> "Typical":
+        pse, jnd, lapse = condition.expected.pse, condition.expected.jnd, condition.expected.lapse
+        lapse = lapse if "lapse" in condition.expected.model_fields_set else USUAL_LAPSE
+        ratio = condition.edit.unit in RATIOS and min(condition.range) >= 0 and pse > 0
+        return cls(pse, jnd, lapse, USUAL_SPREAD, ratio, 1 if condition.rising else -1)
+
+    @property
+    def step(self) -> float:
+        """One JND, on the axis along which people differ."""
+        return self.jnd / self.pse if self.logarithmic else self.jnd
+
+    def moved(self, pse: float) -> "Typical":
+        """With that PSE, and on its axis the same JND."""
+        return replace(self, pse=pse, jnd=self.step * pse if self.logarithmic else self.jnd)
+
+    def shifted(self, jnds: float) -> "Typical":
+        """Towards the stronger edits."""
+        shift = self.way * jnds * self.step
+        if self.logarithmic:
+            return self.moved(self.pse * math.exp(min(max(shift, -50), 50)))
+        return self.moved(self.pse + shift)
+
+
+@dataclass(frozen=True)
+class Person:
+    """By the name of each condition."""
+
+    curves: dict[str, Expected]
+    offsets: dict[str, float]  # of the PSE from the typical one, towards the stronger, on its axis
+
+
+@dataclass(frozen=True)
+class Population:
+    groups: tuple[dict[str, Typical], ...]  # in each, by the name of the condition
+    correlation: float  # of a person's PSEs in any two conditions, and likewise of their JNDs
+    jnd_spread: float  # the standard deviation of the JND's logarithm
+
+    @classmethod
+    def of(
+        cls, study: Study, options: Options, piloted: dict[str, Typical], correlation: float | None
+    ) -> "Population":
+        """An option goes before the pilot data, and they go before `expected`."""
+        given = {"spread": options.spread, "lapse": options.lapse}
+        given = {name: value for name, value in given.items() if value is not None}
+        typical = {
+            c.name: replace(piloted.get(c.name) or Typical.of(c), **given) for c in study.conditions
+        }
+        known = (x for x in (options.correlation, correlation, USUAL_CORRELATION) if x is not None)
+        return cls((typical,) * len(study.design.blocks), next(known), options.jnd_spread)
+
+    def with_pse(self, group: int, condition: str, pse: float) -> "Population":
+        groups = list(self.groups)
+        moved = replace(groups[group][condition].moved(pse), source="--difference")
+        groups[group] = groups[group] | {condition: moved}
+        return replace(self, groups=tuple(groups))
+
+    def person(self, seed: int, number: int) -> Person:
+        """The same one in every design. Groups alternate, as slots do."""
+        random, typical = generator(seed, "person", number), self.groups[number % len(self.groups)]
+        carelessness, shared = random.uniform(0, 2), random.normal(size=2)
+        own = random.normal(size=(len(typical), 2))
+        scores = np.sqrt(self.correlation) * shared + np.sqrt(1 - self.correlation) * own
+        curves, offsets = {}, {}
+        for (name, usual), (place, width) in zip(typical.items(), scores.tolist(), strict=True):
+            theirs = usual.shifted(place * usual.spread)
+            curves[name] = Expected(
+                pse=theirs.pse,
+                jnd=theirs.jnd * math.exp(width * self.jnd_spread),
+                lapse=min(usual.lapse * carelessness, _MOST_LAPSE),
+            )
+            offsets[name] = place * usual.spread * usual.step
+        return Person(curves, offsets)
+
+    def variance(self, group: int, weights: dict[str, float]) -> float:
+        """Among people, of a weighted sum of their offsets."""
+        typical = self.groups[group]
+        sds = np.array([w * typical[c].spread * typical[c].step for c, w in weights.items()])
+        return float(self.correlation * sds.sum() ** 2 + (1 - self.correlation) * sds @ sds)

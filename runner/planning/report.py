@@ -1,0 +1,356 @@
+"""A plan as one self-contained HTML page.
+
+A plan's tables as text, for the page and the terminal alike.
+
+A plan's figures, in the style of the report.
+"""
+
+import textwrap
+from collections.abc import Callable, Iterator
+from importlib import metadata
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ...analysis.group.formatting import capital, known, level_text, minus
+from ...analysis.group.hypothesis_tests import ALPHA, Row
+from ...analysis.group.text_tables import Grid
+from ...analysis.individual.plots import BLUE, COLOURS, GREY, INK, ORANGE, Plot, level_axis
+from ...analysis.report import files
+from ...analysis.report.page import templates
+from .formatting import amount, count, percent, procedure_name
+from .result import PlanResult, records
+from .summary import most_tried
+
+_MOST_SIZES = 7
+
+_WIDTH, _HEIGHT = 4.2, 3.0
+_MOST_ROWS = 60
+
+
+def _grid(title: str, rows: list[dict[str, str]], key: str, minor: tuple[str, ...] = ()) -> Grid:
+    cells = [{name: [text] * bool(text) for name, text in row.items()} for row in rows]
+    return Grid(title, cells, key, minor=minor)
+
+
+def _share(value: float) -> str:
+    return f"{value:.1%}" if known(value) else ""
+
+
+def thresholds(plan: PlanResult) -> Grid:
+    rows = [
+        {
+            "Condition": row["condition"],
+            "Trials": f"{row['trials']:.0f}",
+            "Bias": amount(row, "bias", "+"),
+            "SD": amount(row, "sd"),
+            "Interval covers": percent(row, "coverage"),
+            "At a limit": _share(row["at_limit"]),
+            "No threshold": _share(row["no_threshold"]),
+        }
+        for row in records(plan.thresholds)
+    ]
+    key = (
+        "Bias and SD are of a person's threshold less their true one, in the level's unit, among "
+        "those who get one. ± is the simulation error, at 95%."
+    )
+    return _grid("Each person's threshold (simulated)", rows, key, minor=("Trials",))
+
+
+def missing(plan: PlanResult) -> Grid:
+    titles = {
+        **{"below": "Below the range", "above": "Above it"},
+        **{"undetermined": "Undetermined", "excluded": "Excluded"},
+    }
+    rows = [
+        {"Condition": row["condition"], "No threshold": percent(row, "no_threshold")}
+        | {title: _share(row[name]) for name, title in titles.items()}
+        | {"A track at a limit": percent(row, "at_limit")}
+        for row in records(plan.thresholds)
+    ]
+    return _grid("Why thresholds are missing", rows, "As shares of all simulated observers.")
+
+
+def jnds(plan: PlanResult) -> Grid:
+    rows = [
+        {
+            "Condition": row["condition"],
+            "JND over the true one": amount(row, "jnd_ratio"),
+            "Interval covers": percent(row, "jnd_coverage"),
+            "No JND": _share(row["no_jnd"]),
+        }
+        for row in records(plan.thresholds)
+    ]
+    return _grid("Each person's JND", rows, "The geometric mean, among those who get one.")
+
+
+def design_name(row: Row) -> str:
+    name = capital(procedure_name(row["procedure"]))
+    return f"{name}, as written" if row["as_written"] else name
+
+
+def designs(plan: PlanResult) -> Grid:
+    rows = []
+    for row in _in_order(plan):
+        cells = {
+            "Procedure": design_name(row),
+            "Trials": f"{row['trials']:.0f}",
+            "Minutes": f"{row['minutes']:.1f}",
+            "Error (JNDs)": amount(row, "rmse"),
+            "No threshold": percent(row, "no_threshold"),
+        }
+        if "participants" in row:
+            total = row["total_trials"]
+            cells["Participants needed"] = count(row, "participants") or f"over {most_tried(plan)}"
+            cells["Trials in all"] = f"{round(total, -1):,.0f}" if known(total) else ""
+        rows.append(cells)
+    key = (
+        "Trials are for one condition, without catch trials; minutes for a whole session. The "
+        "error is the root mean square, with a missing threshold put at its end of the range, or "
+        "in the middle if it has no side."
+    )
+    if "participants" in plan.designs:
+        key += (
+            f" Participants are for {plan.options['power']:.0%} power, with the simulation error."
+        )
+    return _grid("Each design", rows, key)
+
+
+def settings(plan: PlanResult) -> Grid:
+    rows = [
+        {"Design": [f"{design_name(row)}, {row['trials']:.0f} trials"], "Keys": [row["settings"]]}
+        for row in _in_order(plan)
+        if row["settings"]
+    ]
+    key = "Another procedure than the study's has its defaults otherwise: remove the study's keys."
+    return Grid("What to write under [procedure]", rows, key, names=2)
+
+
+def power(plan: PlanResult) -> Grid:
+    every, planned = records(plan.power), plan.options["participants"]
+    sizes = sorted({row["participants"] for row in every})
+    sizes = sorted({planned, *[n for n in sizes[3::2] if n != planned][: _MOST_SIZES - 1]})
+    name = rate_of(plan)
+    rows = [
+        {"Procedure": design_name(design), "Trials": f"{design['trials']:.0f}"}
+        | {
+            f"n = {row['participants']}": percent(row, name)
+            for row in every
+            if row["design"] == design["design"] and row["participants"] in sizes
+        }
+        for design in _in_order(plan)
+    ]
+    return _grid("By participants and trials", rows, "± is the simulation error, at 95%.")
+
+
+def rate_of(plan: PlanResult) -> str:
+    """The column to show. A rate of false positives is known to be 5% only uncorrected."""
+    return "power" if plan.comparison and plan.comparison["difference"] else "uncorrected"
+
+
+def assumptions(plan: PlanResult) -> Grid:
+    rows = [
+        {
+            "Condition": row["condition"],
+            "PSE": level_text(row["pse"], row["unit"]),
+            "JND": minus(f"{row['jnd']:.3g}"),
+            "Spread (JNDs)": f"{row['spread']:.2g}",
+            "Lapses": _share(row["lapse"]),
+            "From": row["source"],
+        }
+        for row in records(plan.thresholds)
+    ]
+    key = (
+        "The spread is the standard deviation of people's PSEs. A person's PSEs in two conditions "
+        f"correlate by {plan.options['correlation']:.2g}, and so do their JNDs, whose logarithms "
+        f"have a standard deviation of {plan.options['jnd_spread']:g}. Each person has one rate of "
+        "lapses, from 0 to twice the mean."
+    )
+    return _grid("The observers that were assumed", rows, key)
+
+
+def _in_order(plan: PlanResult) -> list[Row]:
+    rows = records(plan.designs)
+    kinds = list(dict.fromkeys(row["procedure"] for row in rows))
+    return sorted(rows, key=lambda row: (kinds.index(row["procedure"]), row["trials"]))
+
+
+def _plot(name: str, caption: str, draw: Callable[[Axes], object], height: float = _HEIGHT) -> Plot:
+    def on_one_axes(figure: Figure) -> None:
+        figure.set_layout_engine("constrained")
+        draw(figure.subplots())
+
+    return Plot(name, caption, (_WIDTH, height), on_one_axes, simulated=True)
+
+
+def _legend(ax: Axes) -> None:
+    ax.figure.legend(loc="outside upper center", ncols=3)
+
+
+def _column(rows: list[Row], name: str) -> np.ndarray:
+    return np.array([row[name] for row in rows], float)
+
+
+def _by_procedure(plan: PlanResult) -> Iterator[tuple[str, list[Row], str]]:
+    rows = records(plan.designs)
+    for number, kind in enumerate(dict.fromkeys(row["procedure"] for row in rows)):
+        own = sorted((row for row in rows if row["procedure"] == kind), key=lambda r: r["trials"])
+        yield capital(procedure_name(kind)), own, COLOURS[number]
+
+
+def of_power(plan: PlanResult) -> Iterator[Plot]:
+    if not plan.comparison:
+        return
+    name, differs = rate_of(plan), bool(plan.comparison["difference"])
+    title, designs, _ = next(_by_procedure(plan))
+    every, planned = records(plan.power), plan.options["participants"]
+    needed = [row["participants"] for row in designs] if differs else []
+    most = max([*(2 * n if known(n) else np.inf for n in needed), 2 * planned, 20])
+
+    def draw(ax: Axes) -> None:
+        others, highest = iter(COLOURS[1:] * 2), 0.0
+        for design in designs:
+            own = [
+                r for r in every if r["design"] == design["design"] and r["participants"] <= most
+            ]
+            sizes, rate, error = (
+                _column(own, key) for key in ("participants", name, f"{name}_error")
+            )
+            written = design["as_written"]
+            colour = BLUE if written else next(others)
+            label = f"{design['trials']:.0f} trials" + ", as written" * written
+            ax.plot(sizes, rate, color=colour, lw=1.8 if written else 1.1, label=label)
+            ax.fill_between(sizes, rate - error, rate + error, color=colour, alpha=0.13, lw=0)
+            highest = max(highest, *(rate + error))
+        ax.axhline(plan.options["power"] if differs else ALPHA, color=GREY, lw=0.8, ls="--")
+        ax.axvline(planned, color=GREY, lw=0.8, ls=":")
+        ax.set(xlabel="Participants", ylabel="Power" if differs else "False positives")
+        ax.set(xlim=(0, None), ylim=(0, 1.02 if differs else min(max(0.15, highest * 1.1), 1)))
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        ax.locator_params(axis="x", integer=True)
+        _legend(ax)
+
+    yield _plot(
+        "power",
+        f"{title}, by trials a condition. Bands are the simulation error. Dashed: "
+        f"{'the target' if differs else 'the rate that the test promises'}. Dotted: the "
+        "participants planned.",
+        draw,
+    )
+    if len(plan.designs) > 1 and differs and any(map(known, plan.designs["participants"])):
+        yield _by_trials(
+            plan,
+            "Participants needed",
+            lambda row: (row["participants"], row["participants_low"], row["participants_high"]),
+            f"For {plan.options['power']:.0%} power.",
+        )
+
+
+def of_designs(plan: PlanResult) -> Iterator[Plot]:
+    if len(plan.designs) == 1:
+        return
+    for name, label, caption in (
+        ("rmse", "Error of a threshold (JNDs)", "The root mean square, missing ones included."),
+        ("no_threshold", "No threshold", "The share of people who get none."),
+    ):
+        yield _by_trials(
+            plan,
+            label,
+            lambda row, name=name: row[name] + row[f"{name}_error"] * np.array([0, -1, 1]),
+            caption,
+        )
+
+
+def _by_trials(
+    plan: PlanResult, label: str, figures: Callable[[Row], object], caption: str
+) -> Plot:
+    """`figures` gives a design's value, and the ends of its simulation error."""
+
+    def draw(ax: Axes) -> None:
+        for number, (name, rows, colour) in enumerate(_by_procedure(plan)):
+            value, low, high = np.array([figures(row) for row in rows], float).T
+            trials = _column(rows, "trials") * 1.02**number  # so that no bar hides another
+            ax.plot(trials, value, "o-", color=colour, lw=1.2, ms=4, label=name)
+            ax.vlines(trials, low, high, color=colour, lw=0.8)
+            written = _column(rows, "as_written") > 0
+            ax.plot(trials[written], value[written], "o", ms=10, mfc="none", mec=INK, mew=0.8)
+        trials = _column(records(plan.designs), "trials")
+        level_axis(ax.xaxis, (trials.min() * 0.95, trials.max() * 1.1), logarithmic=False)
+        ax.set(xlabel="Trials a condition", ylabel=label, ylim=(0, None))
+        if label == "No threshold":
+            ax.yaxis.set_major_formatter(PercentFormatter(1))
+        _legend(ax)
+
+    return _plot(label, f"{caption} Bars are the simulation error. Ringed: as written.", draw)
+
+
+def of_thresholds(plan: PlanResult) -> Iterator[Plot]:
+    rows = records(plan.thresholds)
+    if not 0 < len(rows) <= _MOST_ROWS:
+        return
+    places, height = np.arange(len(rows)), max(1.9, 1.0 + 0.36 * len(rows))
+
+    def by_condition(ax: Axes, label: str) -> None:
+        names = [textwrap.fill(row["condition"], 20, max_lines=2, placeholder="…") for row in rows]
+        ax.set_yticks(places, names)
+        ax.set(ylim=(len(rows) - 0.5, -0.5), xlabel=label)
+        ax.tick_params(axis="y", length=0)
+        ax.spines["left"].set_visible(False)
+
+    def errors(ax: Axes) -> None:
+        bias, sd = (_column(rows, name) / _column(rows, "jnd") for name in ("bias", "sd"))
+        ax.axvline(0, color=GREY, lw=0.8, ls=":")
+        ax.hlines(places, bias - sd, bias + sd, color=BLUE, lw=1.8)
+        ax.plot(bias, places, "o", color=BLUE, ms=6, mec="w", mew=0.6)
+        reach = np.nan_to_num(np.abs(bias) + sd).max(initial=0.8) * 1.2
+        ax.set_xlim(-reach, reach)
+        by_condition(ax, "Measured less true threshold (JNDs)")
+
+    def losses(ax: Axes) -> None:
+        start = np.zeros(len(rows))
+        names = ("below", "above", "undetermined", "excluded")
+        for name, colour in zip(names, (BLUE, ORANGE, GREY, INK), strict=True):
+            ax.barh(places, _column(rows, name), 0.55, start, color=colour, label=name)
+            start += _column(rows, name)
+        limited = _column(rows, "at_limit")
+        style = {"ms": 5, "mfc": "w", "mec": INK, "mew": 0.8, "clip_on": False}
+        ax.plot(limited, places, "D", label="a track at a limit", **style)
+        ax.set_xlim(0, min(max(0.1, *start, *np.nan_to_num(limited)) * 1.1, 1))
+        level_axis(ax.xaxis, ax.get_xlim(), logarithmic=False, most_ticks=5)
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        by_condition(ax, "Share of observers")
+        _legend(ax)
+
+    yield _plot("errors", "Dots are the bias, and lines one SD to each side.", errors, height)
+    yield _plot("missing", "Bars are those who get no threshold, by the reason.", losses, height)
+
+
+def check_page(out: Path) -> None:
+    """Refuses a file in the way that is not an earlier plan."""
+    files.check_page(out, "plan")
+
+
+def write_page(plan: PlanResult, out: Path) -> Path:
+    check_page(out)
+    tables = {
+        name: getattr(plan, name) for name in ("thresholds", "designs", "power", "procedures")
+    }
+    page = templates(Path(__file__).parent).get_template("plan.html")
+    files.save_page(
+        out,
+        page.render(
+            plan=plan,
+            grids={
+                table.__name__: table
+                for table in (assumptions, designs, jnds, missing, power, settings, thresholds)
+            },
+            plots={plot.__name__: plot for plot in (of_designs, of_power, of_thresholds)},
+            designs=records(plan.designs),
+            tables={f"{name}.csv": files.csv_bytes(x) for name, x in tables.items() if x.size},
+            version=metadata.version("limen"),
+        ),
+    )
+    return out

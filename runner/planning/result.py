@@ -1,0 +1,35 @@
+"""The result of planning a study, as plain data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from ...analysis.study.analyse import json_rows
+
+
+@dataclass(frozen=True, eq=False)
+class PlanResult:
+    """The tables and sentences of a plan. The public `Plan` adds its page to them."""
+
+    study: str
+    verdict: list[str]
+    warnings: list[str]
+    options: dict[str, Any]
+    comparison: dict[str, Any] | None  # the two conditions whose power is given
+    thresholds: pd.DataFrame  # a row for each, in the study as written
+    designs: pd.DataFrame  # the study as written, then other procedures and numbers of trials
+    power: pd.DataFrame  # by design and number of participants
+    procedures: pd.DataFrame
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `limen plan --json` prints."""
+        found = {"simulated": True} | vars(self)
+        return {
+            name: json_rows(x) if isinstance(x, pd.DataFrame) else x for name, x in found.items()
+        }
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Its rows, with NaN for what is unknown."""
+    return table.to_dict("records")  # pyright: ignore[reportReturnType]

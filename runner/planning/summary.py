@@ -1,0 +1,176 @@
+"""A plan in a few sentences, and what can make them wrong."""
+
+from collections.abc import Iterator, Sequence
+
+from ...analysis.group.formatting import counted, joined, known, level_text
+from ...analysis.group.hypothesis_tests import Row
+from ...analysis.tables.read import listed
+from ...experiments import Study
+from .accuracy import is_sound
+from .contrasts import Cell
+from .formatting import amount, count, percent, procedure_name, quoted
+from .result import PlanResult, records
+
+MOST_MISSING, MOST_AT_LIMIT, LEAST_COVERAGE = 0.05, 0.1, 0.9
+MOST_ERROR = 0.25  # of a power that is still worth stating
+MOST_BIAS = 0.25  # JNDs
+
+
+def verdict(plan: PlanResult, varied: Sequence[Cell]) -> list[str]:
+    """The precision of a design is that of its `varied` thresholds."""
+    written = records(plan.designs)[0]
+    lines = [
+        f"A participant takes about {_minutes(written)} for "
+        f"{written['session_trials']:.0f} trials, without pages and breaks; 1 in 20 takes "
+        f"{written['longest_minutes']:.0f} or more."
+    ]
+    if max(round(written["minutes"]), 1) >= round(written["longest_minutes"]):
+        lines[0] = lines[0].partition(";")[0] + "."
+    if known(written.get("rmse")):
+        some = f" in {listed([c.name for c in varied], 3)}" * (len(varied) < len(plan.thresholds))
+        trials = f"With {written['trials']:.0f} trials a condition{some}"
+        missing = percent(written, "no_threshold")
+        if written["no_threshold"] >= 0.5:  # the error is then mostly that of what is filled in
+            lines.append(f"{trials}, {missing} of thresholds are missing.")
+        else:
+            lines.append(
+                f"{trials}, a person's threshold is off by {amount(written, 'rmse')} JNDs (root "
+                f"mean square), and {missing} are missing."
+            )
+            lines += [_procedures(plan)] if len(plan.procedures) > 1 else []
+    if plan.comparison:
+        lines += _power(plan, plan.comparison)
+    return lines
+
+
+def planned(plan: PlanResult) -> Row:
+    """The power of the study as written."""
+    own = (row for row in records(plan.power) if row["design"] == 0)
+    return next(row for row in own if row["participants"] == plan.options["participants"])
+
+
+def _power(plan: PlanResult, pair: Row) -> Iterator[str]:
+    row, designs = planned(plan), records(plan.designs)
+    first, second = (
+        f"{quoted(pair[side])} ({level_text(pair[f'{side}_pse'], pair['unit'])})"
+        for side in ("first", "second")
+    )
+    people, holm = f"{row['participants']} participants", pair["pairs"] > 1
+    test = f"{pair['test']} test of {pair['scale']}"
+    corrected = f"Holm’s correction for {pair['pairs']} pairs"
+    if row["power_error"] > MOST_ERROR:
+        yield (
+            f"The test of {first} against {second} cannot be foretold from these observers. Raise "
+            "--observers, and mend what any warnings name."
+        )
+        return
+    if not pair["difference"]:
+        yield (
+            f"{first} and {second} do not differ on the scale of the test. With {people}, the "
+            f"rate of false positives is {percent(row, 'uncorrected')} ({test})"
+            + f", or {percent(row, 'power')} after {corrected}" * holm
+            + ". For power, state a --difference."
+        )
+        return
+    yield (
+        f"With {people}, the power to tell {first} from {second} is {percent(row, 'power')} "
+        + f"({test}"
+        + f", after {corrected}; {percent(row, 'uncorrected')} without" * holm
+        + ")."
+    )
+    target, needed = f"{plan.options['power']:.0%} power", count(designs[0], "participants")
+    yield f"As written, {target} takes {needed or f'over {most_tried(plan)}'} participants."
+    reached = [
+        design
+        for design in designs
+        if known(design["participants"]) and is_sound(design, designs[0])
+    ]
+    if reached and len(designs) > 1:
+        best = min(reached, key=lambda design: design["total_trials"])
+        fewest = min(reached, key=lambda design: (design["participants"], design["total_trials"]))
+        most = best["participants_high"] * best["session_trials"]
+        close = sum(not d["participants_low"] * d["session_trials"] > most for d in reached) - 1
+        rivals = f" Within the error, {counted(close, 'other')} may be as small." * bool(close)
+        yield f"The design with {target} in the fewest trials: {_design(best)}.{rivals}"
+        if fewest["participants"] < best["participants"]:
+            yield f"With the fewest participants: {_design(fewest)}."
+
+
+def most_tried(plan: PlanResult) -> int:
+    return max(row["participants"] for row in records(plan.power))
+
+
+def _design(row: Row) -> str:
+    how = "the study as written" if row["as_written"] else procedure_name(row["procedure"])
+    return (
+        f"{how}, {row['trials']:.0f} trials a condition, {count(row, 'participants')} "
+        f"participants of {_minutes(row)}"
+    )
+
+
+def _minutes(row: Row) -> str:
+    return counted(max(round(row["minutes"]), 1), "minute")
+
+
+def _procedures(plan: PlanResult) -> str:
+    written = records(plan.designs)[0]
+    needs = {written["procedure"]: f"{written['trials']:.0f}"}
+    others = [r for r in records(plan.procedures) if r["procedure"] != written["procedure"]]
+    needs |= {row["procedure"]: count(row, "trials") or "unknown" for row in others}
+    each = "; ".join(f"{procedure_name(kind)} {trials}" for kind, trials in needs.items())
+    better = [row for row in others if row["trials_high"] < written["trials"]]
+    best = "No other procedure clearly needs fewer than the study's"
+    if others and not any(count(row, "trials") for row in others):
+        best = "To tell, give --trials more numbers, over a wider span"
+    if better:
+        first = min(better, key=lambda row: row["trials_high"])
+        level = [r for r in better if not r["trials_low"] > first["trials_high"]]
+        names = [procedure_name(row["procedure"]) for row in level]
+        best = f"The fewest are needed with {joined(names, 'or')}"
+    return f"Trials a condition for that precision: {each}. {best}."
+
+
+def warnings(plan: PlanResult, study: Study, cells: Sequence[Cell]) -> Iterator[str]:
+    rows = records(plan.thresholds)
+
+    def worst(name: str, flagged: list[Row], text: str) -> Iterator[str]:
+        if flagged:
+            most = f"{'up to ' * (len(flagged) > 1)}{max(row[name] for row in flagged):.0%}"
+            yield f"{_names(flagged)}: {text.format(most)}"
+
+    for name, text in (
+        ("above", "{} of thresholds lie above the levels tested. Widen the range, if it can be."),
+        ("below", "{} of thresholds lie below the levels tested. Widen the range, if it can be."),
+        ("undetermined", "{} of fits give no threshold. Add trials, or widen the range."),
+        ("excluded", "{} fail the practice or are excluded. They count among those recruited."),
+    ):
+        yield from worst(name, [row for row in rows if row[name] > MOST_MISSING / 2], text)
+    yield from worst(
+        "at_limit",
+        [row for row in rows if row["at_limit"] > MOST_AT_LIMIT],
+        "in {} of sessions a track sits at a limit of the range.",
+    )
+    if biased := [r for r in rows if abs(r["bias"]) - r["bias_error"] > MOST_BIAS * r["jnd"]]:
+        yield f"{_names(biased)}: thresholds are biased by over {MOST_BIAS} JNDs."
+    if narrow := [r for r in rows if r["coverage"] + r["coverage_error"] < LEAST_COVERAGE]:
+        yield f"{_names(narrow)}: under {LEAST_COVERAGE:.0%} of 95% intervals cover the truth."
+    if plan.comparison and (row := planned(plan))["mixed_model"] > MOST_MISSING:
+        yield (
+            f"In {row['mixed_model']:.0%} of studies of {row['participants']}, somebody lacks a "
+            "threshold, and the analysis tests by its mixed model. The power as written allows for "
+            f"that, from {plan.designs['analysed_studies'][0]} of them analysed in full. For other "
+            "designs a t test stands in."
+        )
+    if plan.thresholds.size and not plan.comparison:
+        yield "There is no power, as there are no two thresholds that a plan can compare."
+    covered = {cell.condition.name for cell in cells}
+    if others := [c for c in study.conditions if c.name not in covered]:
+        tasks = joined(study.task_of(condition).kind for condition in others)
+        yield (
+            f"Only the time is planned for {listed([c.name for c in others], 3)} ({tasks}): "
+            "precision and power need a threshold, or a setting by adjustment."
+        )
+
+
+def _names(rows: Sequence[Row]) -> str:
+    return listed([row["condition"] for row in rows], 3)

@@ -1,0 +1,1 @@
+"""Write a session's journal and derived files, and resume from them."""

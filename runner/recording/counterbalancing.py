@@ -1,0 +1,103 @@
+"""Each participant's place in the counterbalancing, which they keep in all their sessions."""
+
+import logging
+import unicodedata
+from pathlib import Path
+
+from filelock import FileLock
+
+from ...analysis.records.shared_slots import SlotHolder, slot_warnings
+from ...experiments import Study
+from ..errors import SessionError
+from .disk import replace_file
+from .folders import beginnings
+from .journal import Journal
+
+MOST_SLOTS = 99_999
+SLOT_FILES = {False: "slot.txt", True: "simulated-slot.txt"}  # by whether it is simulated
+
+_log = logging.getLogger("limen")
+
+
+class Slots:
+    """Simulated participants have slots of their own. Removing a folder frees its slot."""
+
+    def __init__(self, study: Study, person: Path, simulated: bool, wanted: int | None) -> None:
+        """Refuses a slot that this participant cannot have."""
+        self.in_use = study.design.slots > 1
+        self.path = person / SLOT_FILES[simulated]
+        self.refills = False  # the slot that was claimed was asked for, and is somebody else's too
+        self._study, self._simulated, self._wanted = study.name, simulated, wanted
+        if wanted is not None and not self.in_use:
+            raise SessionError(
+                f"{study.source} has no slots, as it has no groups and counterbalances nothing. "
+                "Leave out --slot."
+            )
+        if wanted is not None and not 1 <= wanted <= MOST_SLOTS:
+            raise SessionError(f"There is no slot {wanted}. Count slots from 1.")
+        if self.in_use:
+            self.refuse_other(self._holders().get(person.name))
+
+    def refuse_other(self, held: int | None) -> None:
+        if held and self._wanted not in (None, held):
+            raise SessionError(
+                f"{self.path.parent.name} has slot {held} already, and keeps it in every session. "
+                "Leave out --slot, or choose another code."
+            )
+
+    def warn_of_shared(self) -> None:
+        """Tell the experimenter of slots that were given out twice, while there is time."""
+        recorded = (
+            SlotHolder(one.study, one.simulated, one.folder.parent.name, one.slot, one.refill)
+            for one in (beginnings(self.path.parents[1]) if self.in_use else ())
+            if one.slot
+            and one.has_trials
+            and (one.study, one.simulated) == (self._study, self._simulated)
+        )
+        for warning in slot_warnings(recorded):
+            _log.warning(warning)
+
+    def claim(self) -> int:
+        """The participant's own, or the one that was asked for, or the first that is free."""
+        with FileLock(self.path.parents[1] / ".slots.lock"):
+            holders = self._holders()
+            held, taken = holders.pop(self.path.parent.name, None), set(holders.values())
+            slot = held or self._wanted or min(set(range(1, len(taken) + 2)) - taken)
+            replace_file(self.path, f"{slot}\n".encode(), sync=True)
+        before = sorted(code for code, other in holders.items() if other == slot)
+        self.refills = bool(before and self._wanted and not held)
+        if self.refills:
+            _log.info(
+                f"Slot {slot} is refilled. The data of {', '.join(before)} stay, and are analysed "
+                "too unless you move them away."
+            )
+        return slot
+
+    def _holders(self) -> dict[str, int]:
+        """A slot's file counts only where no journal has the slot, as just after it was claimed."""
+        holders = {
+            one.folder.parent.name: one.slot
+            for one in reversed(beginnings(self.path.parents[1]))
+            if one.slot and one.simulated == self._simulated
+        }
+        for path in self.path.parents[1].glob(f"*/{self.path.name}"):
+            if path.parent.name in holders:
+                continue
+            text = path.read_bytes().removeprefix(b"\xef\xbb\xbf").strip()
+            if not (text.isdigit() and len(text) < 9 and int(text)):
+                raise SessionError(
+                    f"{path} should hold just that participant's slot, a number from 1. Copy it "
+                    "from the session.json below it."
+                )
+            holders[path.parent.name] = int(text)
+        return holders
+
+
+def write_slot_file(journal: Journal) -> list[Path]:
+    """Write the journal's slot into its participant's folder, if it has one and lies in that."""
+    person, slot = journal.path.absolute().parents[1], journal.last("slot").get("slot")
+    if not slot or unicodedata.normalize("NFC", person.name) != journal.participant:
+        return []
+    path = person / SLOT_FILES[journal.start["observer"] is not None]
+    replace_file(path, f"{slot}\n".encode(), sync=True)
+    return [path]

@@ -1,0 +1,106 @@
+"""Where a session is kept: DATA/study/participant/session-N."""
+
+import re
+import unicodedata
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from ...analysis.errors import DataError
+from ...analysis.files import JOURNAL_FILE
+from ...analysis.records.journal import JournalFile
+from ...analysis.records.session_folders import find_sessions
+from ..errors import SessionError
+
+_CODE = re.compile(r"\w(?:[\w.-]{0,48}\w)?")
+_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[\d¹²³])(\.|$)")  # no folder on Windows
+
+
+def check_code(participant: str) -> None:
+    """Refuses a code that would not name the same, separate folder on every system."""
+    if not _CODE.fullmatch(participant) or _DEVICES.match(participant):
+        raise SessionError(
+            f"{participant!r} cannot be a participant's code, since it names a folder. Use up to "
+            "50 letters and digits, with - _ or . between them, such as P01."
+        )
+
+
+def session_folder(data: Path, study: str, participant: str, session: int) -> Path:
+    check_code(participant)
+    if not 1 <= session <= 9999:
+        raise SessionError(f"There is no session {session}. Count sessions from 1.")
+    slug = re.sub(r"[^\w]+", "-", study).strip("-")[:60]
+    parent = data / (slug if slug and not _DEVICES.match(slug) else f"study-{slug}")
+    name = participant
+    for journal in parent.glob(f"*/session-*/{JOURNAL_FILE}"):
+        known = unicodedata.normalize("NFC", journal.parents[1].name)
+        if known == participant:
+            name = journal.parents[1].name  # macOS may have stored é as e and an accent
+        elif known.casefold() == participant.casefold():
+            raise SessionError(
+                f"{parent} has a participant {known}, and {participant} differs only in letter "
+                f"case. Type {known} if this is that person, or else choose another code."
+            )
+    return parent / name / f"session-{session}"
+
+
+def next_session(data: Path, study: str, participant: str) -> int:
+    """The first number under which nothing is recorded."""
+    number = 1
+    while (session_folder(data, study, participant, number) / JOURNAL_FILE).exists():
+        number += 1
+    return number
+
+
+def find_journals(folder: Path) -> list[Path]:
+    """Return the journal of each session in or below the folder."""
+    try:
+        found = find_sessions(folder) if folder.is_dir() else []
+    except DataError as error:
+        raise SessionError(str(error)) from None
+    if not (journals := [path for path in found if path.name == JOURNAL_FILE]):
+        raise SessionError(
+            f"There is no {JOURNAL_FILE} in {folder} or below it. Name a folder that limen "
+            "recorded into; if it is zipped, unzip it first."
+        )
+    return journals
+
+
+@dataclass(frozen=True)
+class Beginning:
+    """What a journal says up to its first trial."""
+
+    folder: Path
+    started: str
+    study: str
+    simulated: bool
+    has_trials: bool
+    slot: int | None
+    refill: bool | None
+
+
+def beginnings(study_folder: Path) -> list[Beginning]:
+    """Return those of a study's sessions. One session's damage does not stop another."""
+    found = []
+    for path in sorted(study_folder.glob(f"*/*/{JOURNAL_FILE}")):
+        with suppress(OSError, DataError):
+            status = path.stat()
+            found.append(_beginning(path.absolute(), status.st_size, status.st_mtime_ns))
+    return [*filter(None, found)]
+
+
+@lru_cache(4096)  # or each of many simulated sessions would read all before it again
+def _beginning(path: Path, _size: int, _modified: int) -> Beginning | None:
+    if not (journal := JournalFile(path, until_first_trial=True)).events:
+        return None
+    start, slot = journal.start, journal.last("slot")
+    return Beginning(
+        folder=path.parent,
+        started=start["time"],
+        study=start["study"]["name"],
+        simulated=start["observer"] is not None,
+        has_trials=journal.count("trial") > 0,
+        slot=slot.get("slot"),
+        refill=slot.get("refill"),
+    )

@@ -1,0 +1,84 @@
+"""Writes a session's journal: each event is on disk before the next one happens."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from ...analysis.errors import DataError
+from ...analysis.files import JOURNAL_FILE
+from ...analysis.records.journal import Event, EventLog, JournalFile
+from ...analysis.records.migration import migrate
+from ..errors import SessionError, WriteError
+from .disk import Disk, sync_folder, write_at
+
+
+class MemoryJournal(EventLog):
+    """All that the trial loop needs of a journal. A session that `plan` simulates has no other."""
+
+    def reserve(self) -> None:
+        """Makes sure of room for the next trial."""
+
+    def append(self, kind: str, /, **fields: Any) -> Event:
+        event = {"event": kind, "time": datetime.now(UTC).isoformat(timespec="milliseconds")}
+        self._keep(event := event | fields)
+        return event
+
+    def _keep(self, event: Event) -> None:
+        self.add(event)
+
+
+class Journal(JournalFile, MemoryJournal):
+    def __init__(self, path: Path) -> None:
+        try:
+            super().__init__(path)
+            self.lost = migrate(self)  # warnings about what an older format did not keep
+        except DataError as error:
+            raise SessionError(str(error)) from None
+        self.disk = Disk(path.parent)
+        self.unsaved: Event | None = None  # a trial that could not be written
+
+    def reserve(self) -> None:
+        self.disk.reserve()
+
+    def _keep(self, event: Event) -> None:
+        line = (
+            json.dumps(event, ensure_ascii=False, allow_nan=False).encode(errors="replace") + b"\n"
+        )
+        # From the last whole event's own line end, which a crash may have cut off too.
+        offset, content = (self.size - 1, b"\n" + line) if self.events else (0, line)
+        try:
+            self.disk.insist(lambda: write_at(self.path, offset, content, sync=True), self.path)
+        except WriteError:
+            self.unsaved = event if event["event"] == "trial" else self.unsaved
+            raise
+        if not self.events:
+            for folder in self.path.absolute().parents[:4]:  # each may be new
+                sync_folder(folder)
+        self.add(event)
+        self.size += len(line)
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """For this process alone. The system lets go of the lock however the process ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise SessionError(
+            f"{folder} is being recorded by another limen. Stop that one, or choose another code."
+        ) from None
+    try:
+        journal = Journal(folder / JOURNAL_FILE)
+        try:
+            yield journal
+        finally:
+            journal.disk.release()
+    finally:
+        lock.release()

@@ -1,0 +1,97 @@
+"""Makes a recorded session's stimuli again, from its journal and the files that it names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ...analysis.records.journal import Event, JournalFile, describe_fault
+from ...experiments import Condition, Study
+from ...experiments.study.from_record import recorded_conditions
+from ...experiments.trials.trial import Stimulus
+from ...stimuli.errors import StimulusError
+from ..errors import SessionError
+from .provenance import file_hash, find_inputs, remembered_inputs
+
+
+def refuse_unnamed_plugins(journal: JournalFile, study: Study | None) -> None:
+    """Somebody else's data may bring any code, so only that of the user's own `study` may run."""
+    start, trusted = journal.start, set(map(file_hash, study.plugins if study else ()))
+    for name in start["study"].get("plugins", ()):
+        if start["inputs"].get(name) not in trusted:
+            raise SessionError(
+                f"{journal.path.parent} was run with the plugin {name}. Give --study, with a "
+                "study that names that file as it was then. That runs its code, so read a "
+                "stranger's plugin first."
+            )
+
+
+def conditions_of(
+    journal: JournalFile, trials: Sequence[Event], inputs: Path | None, study: Study | None
+) -> dict[str, Condition]:
+    """Build the recorded conditions. Their files are sought under `inputs` and beside `study`."""
+    if inputs and not inputs.is_dir():
+        raise SessionError(f"--inputs is {inputs}, which is not a folder. Check the path.")
+    refuse_unnamed_plugins(journal, study)
+    start, names = journal.start, journal.recorded_names
+    known = [*(study.files().values() if study else ()), *remembered_inputs(journal)]
+    folders = [study.folder] if study else []
+    runs = (*journal.of("start"), *journal.of("resume"))
+    folders += [journal.path.parent / run["study_folder"] for run in runs if "study_folder" in run]
+    # A study often lies beside its data, and moves with them.
+    above = journal.path.absolute().parents[:5]
+    hashes = {names[name]: digest for name, digest in start["inputs"].items()}
+    paths = find_inputs(hashes, [*folders, *above, Path.cwd()], inputs, known, above[-1])
+    found = {name: paths[names[name]] for name in start["inputs"]}
+    try:
+        conditions = recorded_conditions(start["study"], found)
+    except StimulusError:
+        raise
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        cause = describe_fault(error) if isinstance(error, ValidationError) else repr(error)
+        raise SessionError(
+            f"{journal.path}, line 1: this limen cannot make the study ({cause}). Restore the "
+            f"journal if it was edited, or else use limen {start['versions']['limen']}."
+        ) from error
+    check_levels(journal, trials, conditions)
+    # A file finds its skeleton or its textures beside itself, wherever others of that name are.
+    used = shown_exemplars(trials, conditions)
+    scenes = (one.exemplars[n - 1].settings for one, numbers in used.items() for n in numbers)
+    edits = (edit for condition in used for edit in condition.all_edits)
+    for path in {path for reader in (*scenes, *edits) for path in reader.files()}:
+        if file_hash(path) not in start["inputs"].values():
+            raise SessionError(f"{path} has changed since the session. Put it back as it was.")
+    return conditions
+
+
+def check_levels(
+    journal: JournalFile, trials: Iterable[Event], conditions: Mapping[str, Condition]
+) -> None:
+    """Refuse a recorded level that lies outside its edit's limits."""
+    for trial in trials:
+        for stimulus in (one for shown in trial["shown"] for one in shown["stimuli"]):
+            condition, level = conditions[stimulus["condition"]], stimulus["level"]
+            possible = (*condition.range, *condition.edit.limits, condition.edit.origin)
+            if not min(possible) <= level <= max(possible):
+                cause = f"`level` is {level:g}, which {condition.name!r} cannot show"
+                raise SessionError(str(journal.fault(journal.line_of(trial), cause)))
+
+
+def shown_exemplars(
+    trials: Iterable[Event], conditions: Mapping[str, Condition]
+) -> dict[Condition, set[int]]:
+    found: dict[Condition, set[int]] = {}
+    for stimulus in (
+        one for trial in trials for shown in trial["shown"] for one in shown["stimuli"]
+    ):
+        found.setdefault(conditions[stimulus["condition"]], set()).add(stimulus["exemplar"])
+    return found
+
+
+def stimuli_of(shown: Mapping[str, Any], conditions: Mapping[str, Condition]) -> list[Stimulus]:
+    """Those of one showing, from left to right."""
+    return [
+        Stimulus(conditions[one["condition"]], one["exemplar"], one["level"], one["unedited"])
+        for one in shown["stimuli"]
+    ]

@@ -1,0 +1,145 @@
+"""Whether a journal's session may go on, and its schedule at the point where it stopped."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...analysis.records.journal import Event
+from ...experiments.scheduling.schedule import Schedule
+from ...experiments.study.study import Study
+from ..errors import SessionError
+from .fingerprints import changes_since, describe_changes
+from .journal import Journal
+from .trial_events import proposal
+
+# Keys of [display] that may change, so that a session can be finished in another window.
+_MAY_CHANGE = ("size", "screen", "keyboard", "markers", "photodiode")
+# What a monitor's profile can change while the study stays the same.
+_CALIBRATION = ("width_cm", "distance_cm", "gamma")
+_SOFTWARE = {
+    **{"limen": "limen", "numpy": "NumPy", "psychopy": "PsychoPy", "pyglet": "pyglet"},
+    **{"pyopengl": "PyOpenGL", "scipy": "SciPy", "python": "Python"},
+}
+# What follows from which exemplars are paired. Outcomes do not steer a paired comparison.
+_PAIRING = ("exemplar", "versus_exemplar", "place")
+
+
+def refuse_changes(journal: Journal, wanted: Event, next_free: int) -> None:
+    """`wanted` holds what the first line would, if the session began now."""
+    start, folder = journal.events[0], journal.path.parent
+    anew = f"for the same person's next session add --session {next_free}"
+    if journal.of("end"):
+        raise SessionError(
+            f"{folder} holds a finished session, which is never overwritten. For someone new "
+            f"choose another code; {anew}."
+        )
+    # Keys that only a later limen has are not compared: their defaults change nothing.
+    new_keys = start["versions"]["limen"] == wanted["versions"]["limen"]
+    then, now = _binding(start | {"participant": journal.participant}), _binding(wanted)
+    for key in ("observer", "participant", "session", "seed", "study", "inputs"):
+        if key == "seed" and wanted[key] is None:
+            continue
+        for difference in _differences(then[key], now[key], key, new_keys):
+            raise SessionError(
+                f"{folder} holds an unfinished session, but {difference}. To go on with it, put "
+                f"that back. Otherwise choose another code, or {anew}."
+            )
+
+
+def _binding(start: Event) -> Event:
+    kept = {k: v for k, v in start["study"]["display"].items() if k not in _MAY_CHANGE}
+    return start | {"study": start["study"] | {"display": kept}}
+
+
+def changes_of_setting(journal: Journal, setting: Event) -> list[str]:
+    """How this run's display and software differ from the last's. Refuses another calibration."""
+    last = last_setting(journal.events)
+    then, now = last["display"], setting["display"]
+    for key in (key for key in _CALIBRATION if key in then and key in now):
+        for difference in _differences(then[key], now[key], f"monitor's {key}"):
+            raise SessionError(
+                f"{journal.path.parent} holds an unfinished session, but {difference}. To go on "
+                "with it, put that back in the monitor's profile. Or start another --session."
+            )
+    pairs = {f"the display's {k}": (then.get(k), now.get(k)) for k in ("kind", *_MAY_CHANGE)}
+    pairs["the renderer"] = then.get("renderer"), now.get("renderer")
+    for package, name in _SOFTWARE.items():
+        pairs[f"{name}'s version"] = last["versions"].get(package), setting["versions"][package]
+    rates = then.get("refresh_rate") or 0, now.get("refresh_rate") or 0
+    if abs(rates[0] - rates[1]) > 0.02 * max(rates):  # no two measurements are the same
+        pairs["the refresh rate"] = rates[0] or None, rates[1] or None
+    return [
+        f"{name} was {_told(before)} and is now {_told(after)}"
+        for name, (before, after) in pairs.items()
+        if before != after
+    ]
+
+
+def last_setting(events: list[Event]) -> Event:
+    """The event with the display and the versions that were in use after these events."""
+    return next(event for event in reversed(events) if event["event"] in ("start", "resume"))
+
+
+def _told(value: Any) -> str:
+    return "not given" if value is None else repr(value)
+
+
+def _differences(then: Any, now: Any, name: str, new_keys: bool = True) -> Iterator[str]:
+    if isinstance(then, dict) and isinstance(now, dict):
+        for key in then | now if new_keys else then:
+            yield from _differences(then.get(key), now.get(key), f"{name}, {key}", new_keys)
+    elif isinstance(then, list) and isinstance(now, list):
+        if len(then) != len(now):
+            yield f"its {name} had {len(then)} entries and now has {len(now)}"
+        for number, pair in enumerate(zip(then, now, strict=False), 1):
+            yield from _differences(*pair, f"{name} {number}", new_keys)
+    elif then != now and name.startswith("inputs"):
+        yield f"the file {name.removeprefix('inputs, ')} has changed since"
+    elif then != now:
+        yield f"its {name} was {_told(then)} and is now {_told(now)}"
+
+
+def recorded_slot(journal: Journal) -> int | None:
+    return journal.last("slot").get("slot")
+
+
+def restore_schedule(study: Study, journal: Journal) -> Schedule:
+    """Whether a trial counted is taken from the journal, not decided again."""
+    schedule = Schedule(study, journal.events[0]["seed"], recorded_slot(journal) or 1)
+    for event in journal.of("trial"):
+        again = proposal(schedule.trial) if schedule.trial else {"trial": None}
+        if journal.start["format"] == 1 and event["versus"] is not None:
+            again = {key: value for key, value in again.items() if key not in _PAIRING}
+        recorded = {key: event.get(key) for key in again}
+        for difference in _differences(recorded, again, f"trial {schedule.done + 1}"):
+            raise SessionError(
+                f"{journal.path}, line {journal.line_of(event)}: the session does not replay, as "
+                f"{difference}. It was edited, or recorded by "
+                "another version of limen. Go on with that version, or start a new session."
+            )
+        assert schedule.trial
+        task = study.task_of(schedule.trial.stimulus.condition)
+        if task.has_outcome and event["outcome"] is None and not event["fault"]:
+            cause = "`outcome` is null, though the trial was answered"
+            raise SessionError(str(journal.fault(journal.line_of(event), cause)))
+        schedule.record(event["outcome"], event["fault"])
+    return schedule
+
+
+def changes_of_stimuli(study: Study, journal: Journal) -> list[str]:
+    """Say how the trials that are left may differ from those that the journal has."""
+    if not (trials := journal.of("trial")):
+        return []
+    run, _ = journal.runs()[-1]
+    shown = {condition: range(1, len(condition.exemplars) + 1) for condition in study.conditions}
+    changes = [describe_changes(changes_since(run, shown), run["versions"]["limen"])]
+    # A condition with one exemplar is a standard, which meets all those of the other.
+    several = {condition.name for condition in study.conditions if condition.exemplars[1:]}
+    pairs = [trial for trial in trials if {trial["condition"], trial["versus"]} <= several]
+    unlike = sum(pair["exemplar"] != pair.get("versus_exemplar") for pair in pairs)
+    if unlike and "fingerprints" not in run:
+        changes.append(
+            f"In {unlike} of the {len(pairs)} pairs so far, the two stimuli were different "
+            "exemplars. From now on each exemplar is compared with its own counterpart, so the "
+            "remaining pairs are not those that the session would have had."
+        )
+    return [*filter(None, changes)]

@@ -1,0 +1,1 @@
+"""Run one participant's session through the trial loop."""

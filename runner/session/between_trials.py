@@ -1,0 +1,90 @@
+"""What comes between trials: instructions, examples, breaks and pauses."""
+
+import logging
+from collections.abc import Iterator
+
+from ...experiments import Study
+from ...experiments.scheduling.schedule import Part, Schedule
+from ...experiments.trials.participant_io import Question, Seat, pages_of
+from ...experiments.trials.screen_text import Words, fill
+from ...experiments.trials.trial import Stimulus, Trial
+from ..recording.journal import MemoryJournal
+from ..recording.trial_events import showings
+
+MOST_MISSED = 3  # deadlines in a row, after which the participant may have walked away
+
+
+class Interludes:
+    """A run starts with the instructions, whether or not it resumes."""
+
+    def __init__(
+        self, study: Study, schedule: Schedule, seat: Seat, journal: MemoryJournal
+    ) -> None:
+        self._study, self._schedule, self._seat, self._journal = study, schedule, seat, journal
+        self._part: Part | None = None
+        self._last: Trial | None = None
+        self._rounds = 0
+        self.missed = 0  # deadlines in a row
+
+    def before(self, trial: Trial) -> None:
+        part, last, words = self._schedule.part, self._last, self._seat.words
+        if arrived := part is not self._part:
+            self._introduce(part)
+        scores = part.practice.scores if part.practice else []
+        rehearsed = part.practice or part.block.examples
+        if trial.kind == "practice":
+            if scores and (arrived or len(scores) != self._rounds):
+                self._page(fill(words.practice_again, right=scores[-1][0], count=scores[-1][1]))
+            elif arrived:
+                self._page(words.practice)
+        elif (arrived and rehearsed) or (last and last.kind == "practice"):
+            self._page(words.begin)
+        elif last and not arrived and trial.block != last.block:
+            self._page(fill(words.rest, percent=round(100 * self._share)), self._share)
+        if self.missed >= MOST_MISSED:
+            logging.getLogger("limen").warning(f"{self.missed} deadlines in a row were missed.")
+            self._page(words.away)
+        if (seconds := self._seat.responder.wait_if_paused(Question(words.paused))) is not None:
+            self._journal.append("pause", before_trial=trial.number, seconds=seconds)
+        self._part, self._last, self._rounds = part, trial, len(scores)
+
+    @property
+    def _share(self) -> float:
+        return self._schedule.done / (self._schedule.done + self._schedule.remaining)
+
+    def _page(self, text: str, progress: float | None = None) -> None:
+        self._seat.read([Question(text, style="page", progress=progress)])
+        self.missed = 0
+
+    def _introduce(self, part: Part) -> None:
+        parts, group, seat = self._schedule.parts, self._schedule.plan.group, self._seat
+        general = [*self._study.visit.instructions, *(group.instructions if group else ())]
+        pages = pages_of([] if self._part else general)
+        if len(parts) > 1:
+            title = fill(seat.words.part, number=parts.index(part) + 1, count=len(parts))
+            pages.append(Question(title, progress=self._share))
+        pages += pages_of(part.block.instructions)
+        pages += dict.fromkeys(page for task in part.tasks for page in task.pages(seat.swapped))
+        seat.read(pages)
+        self.missed = 0
+        seen = sum(event["block_name"] == part.block.name for event in self._journal.of("example"))
+        for text, stimuli in list(_examples(part, seat.words))[seen:]:
+            self._page(text)
+            seat.display.prepare(stimuli, len(stimuli))
+            shown = showings([seat.show(stimuli, "")])
+            self._journal.append("example", block_name=part.block.name, shown=shown)
+
+
+def _examples(part: Part, words: Words) -> Iterator[tuple[str, list[Stimulus]]]:
+    """Laid out as the trials will be."""
+    for task, conditions in part.tasks.items():
+        for condition in conditions[: part.block.examples]:
+            edited = Stimulus(condition, 1, condition.range[1])
+            reference = edited.reference()
+            if not condition.varies:
+                yield words.example, [edited] * task.panels
+            elif task.panels > 1:
+                yield words.example_beside, [*[reference] * (task.panels - 1), edited]
+            else:
+                yield words.example_unedited, [reference]
+                yield words.example_edited, [edited]

@@ -1,0 +1,58 @@
+"""The one trial loop, for every task, and for people and simulated observers alike."""
+
+from collections.abc import Callable
+
+from ...analysis.records.journal import Event
+from ...experiments.scheduling.schedule import Schedule
+from ...experiments.study.study import Study
+from ...experiments.trials.participant_io import Seat
+from ..recording.journal import MemoryJournal
+from ..recording.trial_events import proposal, result
+from ..signals import stop_if_signalled
+from .between_trials import Interludes
+
+FEEDBACK_SECONDS = 0.8
+
+
+def run_trials(
+    study: Study,
+    schedule: Schedule,
+    seat: Seat,
+    journal: MemoryJournal,
+    then: Callable[[Event], None],
+    state: Callable[[], Event] = dict,
+) -> None:
+    """Runs the rest of the schedule. `then` gets each trial as soon as the journal has it.
+
+    What `state` returns after an answer goes into that trial's own line, so no crash can part them.
+    """
+    interludes, words = Interludes(study, schedule, seat, journal), seat.words
+    while trial := schedule.trial:
+        stop_if_signalled()
+        journal.reserve()
+        interludes.before(trial)
+        task, part = study.task_of(trial.stimulus.condition), schedule.part
+        seat.display.mark(f"trial {trial.number}")
+        response, confidence = task.run(trial, seat), None
+        answered, fault = response.label is not None, schedule.fault(response)
+        try:
+            if answered and task.confidence:
+                confidence = task.ask_confidence(trial, seat)
+        finally:  # the answer is kept, even if the session is stopped here
+            verdict = {
+                "block_name": part.block.name,
+                "confidence": confidence,
+                "fault": fault,
+                "counted": int(trial.kind != "practice" and not fault),
+                "reversal": int(schedule.record(response.outcome, fault)),
+            }
+            fields = proposal(trial) | verdict | result(trial, response) | state()
+            event = journal.append("trial", **fields)
+        then(event)
+        interludes.missed = 0 if answered else interludes.missed + 1
+        right = task.right_outcome(trial.stimulus)
+        practice = part.block.practice if trial.kind == "practice" else None
+        if not answered:
+            seat.tell(words.too_slow, FEEDBACK_SECONDS)
+        elif right is not None and (practice or task).feedback:
+            seat.tell(words.correct if response.outcome == right else words.wrong, FEEDBACK_SECONDS)

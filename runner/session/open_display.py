@@ -1,0 +1,59 @@
+"""Opens a session's display, makes its stimuli ready, and seats the participant."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ...experiments import Study
+from ...experiments.checks.fonts import find_fonts
+from ...experiments.trials.participant_io import Seat
+from ...stimuli.errors import suggest
+from ..displays.headless import NoDisplay, Offscreen
+from ..displays.preload import warm_up
+from ..displays.protocols import Progress, Screen
+from ..errors import SessionError
+from ..observer import SimulatedObserver
+from ..window.display import Pages
+from ..window.responder import Person
+from ..window.window import Window, open_window
+
+DISPLAYS = ("window", "offscreen", "none")
+
+
+def choose_display(display: str | None, observer: SimulatedObserver | None) -> str:
+    display = (display or ("none" if observer else "window")).lower()
+    if display not in DISPLAYS:
+        raise SessionError(f"There is no display {display!r}. {suggest(display, DISPLAYS)}")
+    if display != "window" and not observer:
+        raise SessionError(
+            f"A person needs a window. With --display {display}, add --observer expected."
+        )
+    return display
+
+
+@contextmanager
+def open_seat(
+    study: Study, display: str, observer: SimulatedObserver | None, preparing: Progress | None
+) -> Iterator[tuple[Screen, Seat]]:
+    def prepare(screen: Window | Offscreen) -> None:
+        sizes = [(c, screen.panel(study.task_of(c).panels)) for c in study.conditions]
+        warm_up(sizes, screen.renderer, preparing)
+
+    if observer and display != "window":
+        screen = NoDisplay()
+        if display == "offscreen":
+            prepare(screen := Offscreen(study.display.size, study.display))
+        yield screen, Seat(screen, observer, study.words)
+        return
+    fonts = find_fonts(study.texts())
+    if fonts.fault:
+        raise SessionError(f"{study.source}: {fonts.fault}.")
+    with open_window(study.display, study.session.fixation) as window:
+        (width, height), room = window.size, window.monitor.screen
+        if width > room[0] or height > room[1]:
+            raise SessionError(
+                f"{study.source}: its window of {width}x{height} pixels is larger than the screen "
+                f"({room[0]}x{room[1]}). Lower or remove `size` under [display]."
+            )
+        prepare(window)
+        pages = Pages(window, study.words, fonts)
+        yield window, Seat(pages, observer or Person(pages, study.session), study.words)

@@ -1,0 +1,1 @@
+"""Commands that run no session: preview, replay, doctor, measure, rebuild and rename."""

@@ -1,0 +1,216 @@
+"""`preview`: one stimulus as a participant would see it, in a window or in a file.
+
+Plays a condition over and over in the window, under the experimenter's keys.
+
+A condition of one motion file, so that it can be previewed before any study exists.
+"""
+
+import logging
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from os import PathLike, fspath
+from pathlib import Path
+
+from ...experiments import Condition, Study, StudyError, load_study
+from ...experiments.procedures.staircase import Staircase
+from ...experiments.study.display_settings import DisplaySettings
+from ...experiments.trials.condition import Exemplar, Expected
+from ...stimuli import Scene
+from ...stimuli.characters.casting import CharacterSettings
+from ...stimuli.edits import Edit
+from ...stimuli.edits.speed import Speed
+from ...stimuli.motion.formats.read import GLTF, SUFFIXES, read_motion
+from ...stimuli.motion.loading import cmu
+from ...stimuli.motion.loading.load import ClipSettings
+from ...stimuli.render.export import write_scene
+from ...stimuli.scene import USUAL_SIZE
+from ...stimuli.scenes.clip import AnyClip
+from ..errors import Stopped
+from ..window.window import Window, open_window
+
+_KEYS = "Space: pause    ← →: step    ↑ ↓: level    Esc: close"
+_LEVELS = 21  # over the range
+
+_log = logging.getLogger("limen")
+_STEPS_A_SECOND = 30
+_ONLY_IN_SESSIONS = {"stimulus_deg": None, "photodiode": None, "markers": None}
+MOST_FPS = 2000
+
+
+@dataclass
+class Controls:
+    levels: list[float]
+    level: float | None  # None: the reference of an edit with no neutral level
+    duration: float
+    step: float  # seconds
+    moment: float = 0.0
+    paused: bool = False
+
+    def advance(self, seconds: float) -> None:
+        if not self.paused:
+            self.moment = (self.moment + seconds) % self.duration
+
+    def press(self, key: str) -> None:
+        if key == "space":
+            self.paused = not self.paused
+        elif key in ("left", "right"):
+            frame = round(self.moment / self.step) + (1 if key == "right" else -1)
+            self.moment, self.paused = min(max(frame * self.step, 0), self.duration), True
+        elif self.level is None:
+            self.level = {"up": self.levels[0], "down": self.levels[-1]}.get(key)
+        elif key == "up":
+            self.level = min((x for x in self.levels if x > self.level), default=self.level)
+        elif key == "down":
+            self.level = max((x for x in self.levels if x < self.level), default=self.level)
+
+
+def view(window: Window, condition: Condition, level: float | None, fps: float) -> None:
+    """Until Escape, which raises `Stopped`."""
+    first = condition.reference if level is None else partial(condition.scene, level)
+    scenes: dict[float | None, Scene] = {level: first(size=window.size)}
+    levels = [*condition.listed] or condition.levels(_LEVELS)
+    controls = Controls(levels, level, scenes[level].duration, 1 / fps)
+    while True:
+        if (level := controls.level) is not None and level not in scenes:
+            scenes = {level: condition.scene(level, size=window.size)}
+        # Text is slow to lay out, so the time shows only when it stands still.
+        status = (
+            describe(condition, level) + _when(scenes[level], controls.moment) * controls.paused
+        )
+        last = window.onset
+        window.draw([scenes[level]], controls.moment)
+        window.caption(f"{status}\n{_KEYS}")
+        time.sleep(max(0, 1 / 240 - (window.onset - last)))  # where flips do not wait
+        controls.advance(min(window.onset - last, 0.25))
+        for press in window.poll():
+            controls.press(press.name)
+
+
+def _when(scene: Scene, moment: float) -> str:
+    if not scene.actors:
+        return f"; {moment:.3f} s into the trial"
+    playback = scene.actors[0].playback
+    recorded = playback.anchor + playback.rate * (moment - scene.key_time)
+    in_file = f", {recorded:.3f} s into the file" if playback.clip.files else ""
+    return f"; {moment:.3f} s into the trial{in_file}"
+
+
+def describe(condition: Condition, level: float | None) -> str:
+    edit = condition.edit
+    version = "the reference" if level is None else f"{edit.kind} at {level:g} ({edit.unit})"
+    title = f"{condition.name}: {version}" if condition.varies else condition.name
+    title += "".join(f", {step.edit.kind} held at {step.level:g}" for step in condition.held)
+    return title + ", synthetic motion" * condition.synthetic
+
+
+def is_motion(name: str | PathLike[str]) -> bool:
+    return cmu.is_take(fspath(name)) or Path(name).suffix.lower() in (*SUFFIXES, ".fbx")
+
+
+def condition_of_motion(
+    name: str | PathLike[str], character: str | None, animation: str | None, speed: float
+) -> Condition:
+    """It varies the speed, from this one up. A file with a mesh is its own character by default."""
+    clip = ClipSettings.checked(file=name, animation=animation)
+    own = not character and clip.path.suffix.lower() in GLTF and read_motion(clip.path).vertices
+    model = CharacterSettings.checked(model=clip.path if own else character)
+    exemplars, levels = (
+        (Exemplar(AnyClip(clip=clip, character=model)),),
+        (min(speed, 1), max(speed, 2)),
+    )
+    unused = Staircase.model_validate({}), Expected.model_validate({"pse": 1, "jnd": 1})
+    return Condition(clip.path.name, exemplars, Speed(), levels, *unused)
+
+
+def preview(
+    study: Study | str | PathLike[str],
+    condition: str | None = None,
+    level: float | None = None,
+    *,
+    character: str | None = None,
+    animation: str | None = None,
+    time: float | None = None,
+    fps: float | None = None,
+    size: tuple[int, int] | None = None,
+    out: str | PathLike[str] | None = None,
+) -> None:
+    """Plays a condition's first exemplar at a level until Escape, or writes it to `out`.
+
+    Args:
+        study: A study, its file or a preset's name; or a motion file, whose level is its speed.
+        condition: Its name; by default the first.
+        level: By default the neutral one; where there is none, the reference is shown.
+        character: For a motion file: a character's name, or a glTF file.
+        animation: For a glTF file: which one, by its name.
+        time: Seconds into the trial, for that one frame.
+        fps: Frames a second of a film, a table, or the window's steps.
+        size: Width and height in pixels, which also shape the camera's view. By default it has
+            the shape that the study gives it: half the window, if stimuli are side by side.
+        out: A .png (a contact sheet, or with `time` one frame), .mp4, .gif, .csv of positions, or
+            .bvh. It may replace an earlier picture, film or table of a preview, but no other file.
+    """
+    if size and not 16 <= min(size) <= max(size) <= 8192:
+        raise StudyError("--size takes 16 to 8192 pixels a side, such as 1280x720.")
+    if fps is not None and not 1 <= fps <= MOST_FPS:
+        raise StudyError(f"--fps is {fps:g}; give 1 to {MOST_FPS} frames a second.")
+    display, steps = DisplaySettings(), _STEPS_A_SECOND
+    if not isinstance(study, Study) and is_motion(study):
+        if condition is not None:
+            raise StudyError(
+                f"{study} is a motion file, so it has no conditions. Drop --condition."
+            )
+        level, size = _checked(level, Speed()), size or USUAL_SIZE
+        chosen = condition_of_motion(study, character, animation, level or 1)
+        steps = 1 / chosen.exemplars[0].settings.build().actors[0].playback.clip.frame_time
+    elif character or animation:
+        raise StudyError("--character and --animation go with a motion file. A study sets its own.")
+    else:
+        study = study if isinstance(study, Study) else load_study(study)
+        chosen = study.conditions[0] if condition is None else study.condition(condition)
+        level, display = _checked(level, chosen.edit), study.display
+        size = size or study.panel(chosen, study.display.size or USUAL_SIZE)
+
+    if level is not None and chosen.listed and level not in chosen.listed:
+        known = ", ".join(f"{x:g}" for x in chosen.listed)
+        raise StudyError(f"--level is {level:g}, but {chosen.name!r} has only the levels {known}.")
+    title = describe(chosen, level)
+    scene = chosen.reference(size=size) if level is None else chosen.scene(level, size=size)
+    _log.info(f"{title}. It lasts {scene.duration:g} s, its key event at {scene.key_time:g} s.")
+    _warn(chosen, level, size)
+    if out is not None:
+        if Path(out).suffix.lower() == ".bvh" and Path(out).exists():
+            raise StudyError(f"{out} exists, and a BVH file is never replaced. Give a new name.")
+        write_scene(scene, Path(out), title=title, size=size, time=time, fps=fps)
+        return
+    if time is not None:
+        raise StudyError("--time picks one frame to write, so it needs --out, such as frame.png.")
+    display = display.model_copy(update={"size": size, **_ONLY_IN_SESSIONS})
+    with open_window(display, fixation=0) as window, suppress(Stopped):
+        view(window, chosen, level, fps or steps)
+
+
+def _checked(level: float | None, edit: Edit) -> float | None:
+    if level and not edit.kind:
+        raise StudyError("That condition has no edit, so it has no levels. Drop --level.")
+    if level is not None and not edit.limits[0] <= level <= edit.limits[1]:
+        raise StudyError(
+            f"--level is {level:g}, but {edit.kind} takes levels from {edit.limits[0]:g} to "
+            f"{edit.limits[1]:g} ({edit.unit})."
+        )
+    if level and edit.grain and level % edit.grain:
+        raise StudyError(
+            f"--level is {level:g}, but {edit.kind} takes multiples of {edit.grain:g}."
+        )
+    return edit.neutral if level is None else level
+
+
+def _warn(condition: Condition, level: float | None, size: tuple[int, int]) -> None:
+    for warning in condition.exemplars[0].stage(size).warnings:
+        _log.warning(f"{warning.rstrip('.')}.")
+    if level is not None and not min(levels := condition.levels(2)) <= level <= max(levels):
+        _log.warning(
+            f"Level {level:g} lies outside the range of {condition.name!r}, to which the camera "
+            "and the length are fitted, so some of the action may not show."
+        )

@@ -1,0 +1,205 @@
+"""`replay`: a recorded trial as it was shown, in a window or in a file."""
+
+import logging
+import time as clock
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+
+from ...analysis import DataError
+from ...analysis.files import JOURNAL_FILE
+from ...analysis.records.journal import Event, JournalFile
+from ...analysis.records.session_folders import fullest_copy
+from ...experiments import Condition, Study, load_study
+from ...experiments.study.display_settings import DisplaySettings
+from ...experiments.trials.trial import Stimulus
+from ...stimuli.render.export import write_reel
+from ...stimuli.render.trial_film import Interval, Reel
+from ...stimuli.scene import Size
+from ..displays.headless import OFFSCREEN_SIZE
+from ..errors import SessionError, Stopped
+from ..recording.fingerprints import changes_since, describe_changes
+from ..recording.provenance import versions
+from ..recording.recorded_stimuli import conditions_of, shown_exemplars, stimuli_of
+from ..recording.resume import last_setting
+from ..window.frame_timing import ASSUMED_RATE
+from ..window.monitor import row_corners
+from ..window.window import BACKGROUND, Window, open_window
+from .preview import MOST_FPS
+
+_log = logging.getLogger("limen")
+_JITTER = 0.4  # of a frame: a flip that is so little later than a moment counts as on time
+
+
+def replay(
+    session: str | PathLike[str],
+    trial: int,
+    *,
+    interval: int | None = None,
+    inputs: str | PathLike[str] | None = None,
+    time: float | None = None,
+    fps: float | None = None,
+    out: str | PathLike[str] | None = None,
+    study: Study | str | PathLike[str] | None = None,
+) -> None:
+    """Plays a recorded trial until Escape, or writes it to `out`. The study comes from its journal.
+
+    Args:
+        session: Its folder, which holds journal.jsonl. Nothing in it is changed.
+        trial: Its number in trials.csv.
+        interval: Just that one of the trial's showings, from 1.
+        inputs: A folder under which the study's motion and character files are now.
+        time: Seconds from the first onset, for that one frame.
+        fps: Frames a second of a film or a table.
+        out: A .png (a contact sheet, or with `time` one frame), .mp4, .gif or .csv of positions.
+            It may replace an earlier preview or replay, but no other file.
+        study: Its files are sought beside this one. A session that used a plugin needs it: no
+            code is run on the word of the data alone.
+    """
+    if fps is not None and not 1 <= fps <= MOST_FPS:
+        raise SessionError(f"--fps is {fps:g}; give 1 to {MOST_FPS} frames a second.")
+    if out is None and (time is not None or fps is not None):
+        raise SessionError("--time and --fps say what to write, so they need --out.")
+    journal = _journal(Path(session))
+    event = _trial(journal, trial)
+    start, setting = journal.events[0], last_setting(journal.events[: journal.line_of(event)])
+    if interval is not None and not 1 <= interval <= len(event["shown"]):
+        raise SessionError(
+            f"Trial {trial} has no interval {interval}. Give 1 to {len(event['shown'])}."
+        )
+    display = setting["display"]
+    study = study if study is None or isinstance(study, Study) else load_study(study)
+    conditions = conditions_of(journal, [event], None if inputs is None else Path(inputs), study)
+    then, now = setting["versions"]["limen"], versions()["limen"]
+    if changes := changes_since(setting, shown_exemplars([event], conditions)):
+        ability = "cannot show" if any(changes.values()) else "may not show"
+        _log.warning(
+            f"{describe_changes(changes, then)} So this replay {ability} trial {trial} as it was. "
+            f"To see that, replay it with limen {then}."
+        )
+    elif then != now:
+        _log.warning(
+            f"The trial was recorded by limen {then}, and this is {now}, which may draw it "
+            "differently. The scene itself has not changed."
+        )
+    if display["kind"] == "none":
+        _log.warning("That session had no display, so this is what it would have shown.")
+    size = tuple(display.get("size", OFFSCREEN_SIZE))
+    intervals = [*_intervals(event, conditions, size, display.get("refresh_rate"), interval)]
+    reel = Reel(intervals, size, start["study"]["session"]["fixation"], BACKGROUND)
+    for begins, one in zip(reel.starts, intervals, strict=True):
+        _log.info(f"From {begins:.3f} to {begins + one.length:.3f} s: {one.label}")
+    title = f"{journal.participant}, session {start['session']}, trial {trial}"
+    title += ", simulated observer" * (start["observer"] is not None)
+    title += ", synthetic motion" * any(s.synthetic for one in intervals for s in one.scenes)
+    if changes:
+        title += (
+            ", not as it was shown" if any(changes.values()) else ", perhaps not as it was shown"
+        )
+    if out is not None:
+        return write_reel(reel, Path(out), title=title, time=time, fps=fps)
+    size_wanted = None if display.get("fullscreen") else size
+    settings = DisplaySettings.model_construct(size=size_wanted, gamma=display.get("gamma"))
+    with open_window(settings, fixation=0) as window, suppress(Stopped):
+        _play(window, reel, title)
+    return None
+
+
+def _journal(given: Path) -> JournalFile:
+    path = (given.parent if given.is_file() else given) / JOURNAL_FILE
+    if not path.is_file():
+        if given.suffix.lower() == ".zip":
+            raise SessionError(f"{given} is an archive. Unzip it, and give one session's folder.")
+        below = (found for depth in range(1, 4) for found in given.glob("*/" * depth + path.name))
+        example = next(below, Path("data/STUDY/CODE/session-1", path.name)).parent
+        raise SessionError(f"{given} has no {path.name}. Give one session's folder: {example}.")
+    try:
+        return fullest_copy(JournalFile(path))
+    except DataError as error:
+        raise SessionError(str(error)) from None
+
+
+def _trial(journal: JournalFile, number: int) -> Event:
+    trials = journal.of("trial")
+    if not (event := next((one for one in trials if one["trial"] == number), None)):
+        fix = f"Give 1 to {len(trials)}" if trials else "It stopped before its first answer"
+        raise SessionError(f"{journal.path.parent} has no trial {number}. {fix}.")
+    return event
+
+
+def _intervals(
+    event: Event,
+    conditions: dict[str, Condition],
+    screen: Size,
+    rate: float | None,
+    only: int | None,
+) -> Iterator[Interval]:
+    build, every = cache(Stimulus.scene), event["shown"]
+    for number, shown in enumerate(every, 1):
+        if only not in (None, number):
+            continue
+        size = tuple(shown["size"])
+        stimuli = stimuli_of(shown, conditions)
+        scenes = [build(stimulus, size) for stimulus in stimuli]
+        duration = max(scene.duration for scene in scenes)
+        label = f"interval {number}: " * (len(every) > 1) + " | ".join(map(_name, stimuli))
+        label += " (seen again)" * bool(shown["replay"]) + " (being set)" * shown["looped"]
+        corners = row_corners(len(scenes), size, screen)
+        whole = Interval(scenes, size, corners, duration, number=number, label=label)
+        end = every[number].get("after") if number < len(every) else event["rt"]
+        if shown.get("moments"):
+            drawn = _frames(shown["flips"], shown["moments"], _JITTER / (rate or ASSUMED_RATE))
+            yield replace(whole, length=shown["duration"], drawn=drawn)
+        elif shown["looped"] and end:  # a simulated observer takes no time, so its steps play once
+            looping = _loop(shown["after"], duration)
+            yield replace(whole, length=end - shown["after"], meant=looping, drawn=looping)
+        else:
+            yield whole
+
+
+def _frames(
+    flips: Sequence[float], moments: Sequence[float], slack: float
+) -> Callable[[float], float]:
+    """A frame stays until the next flip, so dropped ones are missing here too."""
+    return lambda seconds: moments[bisect_right(flips, seconds + slack) - 1]
+
+
+def _loop(start: float, duration: float) -> Callable[[float], float]:
+    return lambda seconds: (start + seconds) % duration
+
+
+def _name(stimulus: Stimulus) -> str:
+    condition = stimulus.condition
+    version = ", reference" if stimulus.unedited else f" at {stimulus.level:g}"
+    exemplar = f", exemplar {stimulus.exemplar}" * (len(condition.exemplars) > 1)
+    return condition.name + version * condition.varies + exemplar
+
+
+def _play(window: Window, reel: Reel, title: str) -> None:
+    """Until Escape, which raises `Stopped`."""
+    for one in reel.intervals:
+        if len(one.scenes) * one.size[0] > window.size[0] or one.size[1] > window.size[1]:
+            raise SessionError(
+                "The trial was shown in {}x{} pixels, and this window has only {}x{}. Use a larger "
+                "screen, or --out.".format(*reel.size, *window.size)
+            )
+        for scene in one.scenes:
+            window.renderer.prepare(scene, one.size)
+    while True:
+        began = clock.perf_counter() + reel.gap
+        while (time := clock.perf_counter() - began) <= reel.duration:
+            if time >= 0 and (showing := reel.at(time)):
+                one, seconds = showing
+                window.draw(one.scenes, one.drawn(seconds), one.size)
+            else:
+                window.draw_cross()
+            window.flip()
+            window.poll()
+            clock.sleep(0 if window.rate else 1 / 240)
+        window.caption(f"{title}\nSpace: again    Esc: close")
+        while all(press.name != "space" for press in window.poll()):
+            clock.sleep(0.01)

@@ -1,0 +1,1 @@
+"""The PsychoPy window, keyboard and mouse. Nothing else imports PsychoPy."""

@@ -1,0 +1,208 @@
+"""Lays a question or a page out as a picture, with the places of its buttons."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from PIL import Image, ImageDraw
+
+from ...experiments.trials.participant_io import Option, Question
+from ...experiments.trials.screen_text import Words
+from ...stimuli.scene import Size
+from .text import Lettering, right_to_left
+
+Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels
+
+_INK, _FAINT_INK = (255, 255, 255), (217, 222, 226)
+_BUTTON, _BAND = (40, 46, 51, 110), (40, 46, 51, 215)
+_CLEAR = (*_INK, 0)
+_SMALLEST = 0.3  # of the usual size, to which a long page shrinks
+
+
+@dataclass
+class Sheet:
+    picture: Image.Image
+    buttons: list[Box] = field(default_factory=list)  # in the order of the question's choices
+
+    def add(self, part: "Sheet", left: float, top: float) -> None:
+        x, y = round(left), round(top)
+        self.picture.alpha_composite(part.picture, (x, y))
+        self.buttons += [(a + x, b + y, c + x, d + y) for a, b, c, d in part.buttons]
+
+    @property
+    def width(self) -> int:
+        return self.picture.width
+
+    @property
+    def height(self) -> int:
+        return self.picture.height
+
+
+def _blank(width: float, height: float) -> Sheet:
+    return Sheet(Image.new("RGBA", (max(round(width), 1), max(round(height), 1)), _CLEAR))
+
+
+def _column(parts: Sequence[Sheet], gap: float) -> Sheet:
+    gap, top = round(gap), 0
+    sheet = _blank(max(p.width for p in parts), sum(p.height + gap for p in parts) - gap)
+    for part in parts:
+        sheet.add(part, (sheet.width - part.width) // 2, top)
+        top += part.height + gap
+    return sheet
+
+
+def _row(parts: Sequence[Sheet], gap: float, backwards: bool = False) -> Sheet:
+    gap, left = round(gap), 0
+    sheet = _blank(sum(p.width + gap for p in parts) - gap, max(p.height for p in parts))
+    for part in parts:
+        at = sheet.width - left - part.width if backwards else left
+        sheet.add(part, at, (sheet.height - part.height) // 2)
+        left += part.width + gap
+    return sheet
+
+
+def _button(face: Sheet, width: float, height: float, radius: float, filled: bool = True) -> Sheet:
+    """One that is only pictured has just an outline, and cannot be clicked."""
+    sheet = _blank(width, height)
+    edges = (0, 0, sheet.width - 1, sheet.height - 1)
+    ImageDraw.Draw(sheet.picture).rounded_rectangle(
+        edges, round(radius), _BUTTON if filled else None, (*_FAINT_INK, 130)
+    )
+    sheet.add(face, (sheet.width - face.width) // 2, (sheet.height - face.height) // 2)
+    sheet.buttons = [(0, 0, sheet.width, sheet.height)] * filled
+    return sheet
+
+
+class Layout:
+    """Lengths are in units of the window's height, or less of it in a narrow window."""
+
+    def __init__(self, lettering: Lettering, words: Words, size: Size) -> None:
+        self._lettering, self._words, self._size = lettering, words, size
+        self._whole = self._unit = min(size[1], 0.8 * size[0])
+        self._room = min(0.94 * size[0], 1.7 * self._unit)
+
+    def cue(self, text: str) -> Sheet:
+        """Under the fixation cross."""
+        sheet, self._unit = _blank(*self._size), self._whole
+        line = self._text(text, 0.026, self._room, _FAINT_INK)
+        sheet.add(line, (sheet.width - line.width) / 2, 0.55 * sheet.height)
+        return sheet
+
+    def sheet(self, question: Question, over_stimuli: bool = False) -> Sheet:
+        sheet, self._unit = _blank(*self._size), self._whole
+        if over_stimuli:
+            sheet.add(band := self._band(question), 0, sheet.height - band.height)
+            return sheet
+        share = 0.3 if question.back else 1
+        foot, back = (self._small(own, share) for own in (question.aside, question.back))
+        margin = 0.04 * sheet.height
+        room = sheet.height - 3 * margin - max(foot.height, back.height)
+        while (body := self._body(question)).height > room and self._unit > _SMALLEST * self._whole:
+            self._unit *= max(0.95 * (room / body.height) ** 0.5, 0.5)
+        if body.height > room:  # so many short lines that no size of letter would do
+            shrink = room / body.height
+            picture = body.picture.resize((max(round(body.width * shrink), 1), round(room)))
+            boxes = [[round(edge * shrink) for edge in box] for box in body.buttons]
+            body = Sheet(picture, [(a, b, c, d) for a, b, c, d in boxes])
+        top = min((sheet.height - body.height) / 2, margin + room - body.height)
+        sheet.add(body, (sheet.width - body.width) / 2, top)
+        sheet.add(foot, (sheet.width - foot.width) / 2, sheet.height - margin - foot.height)
+        corner = sheet.width - margin - back.width if right_to_left(question.text) else margin
+        sheet.add(back, corner, sheet.height - margin - back.height)
+        return sheet
+
+    def _body(self, question: Question) -> Sheet:
+        width, page = min(self._room, 1.3 * self._whole), question.style == "page"
+        parts = [self._text(question.text, 0.036 if page else 0.045, width, running=page)]
+        if question.progress is not None:
+            parts.append(self._bar(question.progress))
+        if question.style == "keypad":
+            parts += [self._text(question.note, 0.045, width), self._keypad(question.options)]
+        elif question.style == "list":
+            parts.append(self._list(question.options, right_to_left(question.text)))
+        elif question.options or question.legend:
+            parts.append(self._answers(question.options or question.legend, not question.legend))
+        return _column(parts, 0.055 * self._unit)
+
+    def _text(
+        self,
+        text: str,
+        size: float,
+        width: float,
+        ink: tuple[int, int, int] = _INK,
+        running: bool = False,
+    ) -> Sheet:
+        height, width = max(round(size * self._unit), 1), max(round(width), 1)
+        # Smaller letters, up to a point, rather than a split word.
+        if (smaller := self._lettering.fitting(text, height, width)) >= 2 / 3 * height:
+            height = smaller
+        coverage = self._lettering.block(text, height, width, "auto" if running else "centre")
+        picture = Image.new("RGBA", coverage.size, ink)
+        picture.putalpha(coverage)
+        return Sheet(picture)
+
+    def _cap(self, option: Option, size: float, width: float) -> Sheet:
+        return self._text(self._words.cap(option.key), size, width, _FAINT_INK)
+
+    def _answers(self, options: Sequence[Option], live: bool) -> Sheet:
+        """Side by side, as their keys and their stimuli are, in any script."""
+        unit = self._unit
+        gap, pad = 0.025 * unit, 0.015 * unit
+        width = min(0.42 * unit, (self._room + gap) / len(options) - gap)
+        inner, usual = round(width - 2 * pad), round(0.042 * unit)
+        size = min(self._lettering.fitting(o.label, usual, inner) for o in options) / unit
+        labels = [self._text(option.label, size, inner) for option in options]
+        faces = []
+        for label, option in zip(labels, options, strict=True):
+            level = _row([label, _blank(1, max(other.height for other in labels))], 0)
+            faces.append(_column([level, self._cap(option, 0.036, inner)], 0.005 * unit))
+        height = max(face.height for face in faces) + 2 * pad
+        return _row([_button(face, width, height, pad, live) for face in faces], gap)
+
+    def _list(self, options: Sequence[Option], backwards: bool) -> Sheet:
+        unit = self._unit
+        labels = [self._text(o.label, 0.036, min(0.8 * self._room, unit)) for o in options]
+        widest, buttons = max(0.3 * unit, *(label.width for label in labels)), []
+        for label, option in zip(labels, options, strict=True):
+            filled = _row([label, _blank(widest - label.width, 1)], 0, backwards)
+            face = _row([self._cap(option, 0.03, 0.2 * unit), filled], 0.035 * unit, backwards)
+            size = widest + 0.12 * unit, face.height + 0.024 * unit
+            buttons.append(_button(face, *size, 0.015 * unit))
+        return _column(buttons, 0.014 * unit)
+
+    def _keypad(self, options: Sequence[Option]) -> Sheet:
+        side = 0.09 * self._unit
+        faces = (self._text(option.label, 0.04, side) for option in options)
+        return _row([_button(face, side, side, side / 6) for face in faces], side / 6)
+
+    def _small(self, options: Sequence[Option], share: float) -> Sheet:
+        """In that share of the width."""
+        if not options:
+            return _blank(1, 1)
+        unit, buttons = self._unit, []
+        each = share * self._room / len(options) - 0.02 * unit
+        for option in options:
+            cap = self._cap(option, 0.026, each / 2)
+            label = self._text(option.label, 0.03, each - cap.width - 0.07 * unit)
+            face = _row([label, cap], 0.025 * unit, right_to_left(option.label))
+            size = face.width + 0.045 * unit, face.height + 0.018 * unit
+            buttons.append(_button(face, *size, 0.012 * unit))
+        return _row(buttons, 0.02 * unit)
+
+    def _bar(self, share: float) -> Sheet:
+        bar = _blank(0.7 * self._unit, 0.016 * self._unit)
+        bar.picture.paste(_BUTTON, (0, 0, bar.width, bar.height))
+        bar.picture.paste((*_INK, 255), (0, 0, round(share * bar.width), bar.height))
+        return bar
+
+    def _band(self, question: Question) -> Sheet:
+        """As low as it can be, since it covers the foot of the stimulus."""
+        unit = self._unit
+        buttons = self._small(question.choices, 0.65)
+        room, size = 0.96 * self._size[0] - buttons.width - 0.04 * unit, 0.03
+        while (text := self._text(question.text, size, room)).height > 0.2 * unit:
+            size *= 0.8
+        face = _row([text, buttons], 0.04 * unit, right_to_left(question.text))
+        band = _blank(self._size[0], face.height + 0.016 * unit)
+        band.picture.paste(_BAND, (0, 0, band.width, band.height))
+        band.add(face, (band.width - face.width) / 2, (band.height - face.height) / 2)
+        return band

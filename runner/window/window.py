@@ -1,0 +1,288 @@
+"""The participant's PsychoPy window.
+
+Opens PsychoPy's window on the screen that a study asks for.
+"""
+
+import ctypes
+import gc
+import logging
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from ...experiments.study.display_settings import DisplaySettings
+from ...experiments.trials.trial import Presentation, Stimulus
+from ...stimuli.render.context import has_screen, require_libraries, window_renderer
+from ...stimuli.scene import Scene, Size
+from ..displays.preload import Staging
+from ..errors import SessionError
+from .frame_timing import Timing
+from .input import Inputs, Press
+from .lsl_markers import Markers
+from .monitor import Monitor, row_corners, warn_of_other_pixels, with_profile
+
+# About the brightness of a scene, so that the eyes need not adapt between the two.
+BACKGROUND = "#5f686e"
+
+_INK = "#ffffff"
+_PATCH = 0.06  # the side of the photodiode's patch, in heights
+
+
+def open_screen(settings: DisplaySettings) -> tuple[Any, Monitor]:
+    """PsychoPy's window, which the caller has to close, and where it is."""
+    if not has_screen():
+        raise SessionError(
+            "There is no screen to open a window on. Run this at the computer's own desktop. "
+            "Without one, `limen run` takes --observer expected, and `limen preview` takes --out."
+        )
+    require_libraries("GL", "GLU", "fontconfig")
+    _ask_for_real_pixels()
+    os.environ.setdefault("PSYCHOPYNOPACKAGES", "1")  # or importing it rewrites PATH
+    try:
+        from psychopy import logging as psychopy_log
+        from psychopy import visual
+
+        psychopy_log.console.setLevel(psychopy_log.ERROR)
+        settings, profile_pixels = with_profile(settings)
+        screen = _choose_screen(settings.screen)
+        # It is given no monitor, since it would set that one's gamma on the whole screen.
+        handle = visual.Window(
+            size=settings.size or screen,
+            fullscr=settings.size is None,
+            screen=settings.screen,
+            color=BACKGROUND,
+            units="height",
+            title="limen",
+            checkTiming=False,
+            autoLog=False,
+        )
+    except SessionError:
+        raise
+    except Exception as error:  # the drivers' own errors have no common type
+        raise SessionError(
+            f"The window could not be opened ({type(error).__name__}: {error}). Check that the "
+            "graphics driver is installed; on Debian or Ubuntu it is libgl1-mesa-dri."
+        ) from error
+    monitor = measure_window(handle, settings, screen)
+    warn_of_other_pixels(settings.monitor, profile_pixels, monitor.screen, screen)
+    return handle, monitor
+
+
+def measure_window(handle: Any, settings: DisplaySettings, screen: tuple[int, int]) -> Monitor:
+    """`screen` is in the desktop's units, each of which is several pixels on a HiDPI screen."""
+    width, height = map(int, handle.frameBufferSize)
+    scale = width / int(handle.clientSize[0])
+    return Monitor(settings, (round(screen[0] * scale), round(screen[1] * scale)), (width, height))
+
+
+def _choose_screen(number: int) -> tuple[int, int]:
+    """Gives its size in the desktop's units."""
+    import pyglet.canvas
+    import pyglet.gl
+
+    canvas: Any = pyglet.canvas
+    screens = [*canvas.get_display().get_screens()]
+    count = len(screens)
+    if sys.platform == "linux":
+        separate = canvas.xlib.xlib.XScreenCount(canvas.get_display()._display)
+        count = max(count, separate)
+        if 0 < number < separate:  # PsychoPy counts X screens before the monitors of one
+            screens = canvas.Display(x_screen=number).get_screens()
+            number = number if number < len(screens) else 0
+            pyglet.gl.current_context = None  # the first X screen's, which this one cannot share
+    if number >= count:
+        raise SessionError(
+            f"The study asks for screen {number}, but this computer has {count}, "
+            "counted from 0. Change `screen` under [display]."
+        )
+    return screens[number].width, screens[number].height
+
+
+def _ask_for_real_pixels() -> None:
+    """Or Windows draws a small picture on a scaled desktop, and stretches it."""
+    if sys.platform == "win32":
+        with suppress(OSError):
+            ctypes.windll.shcore.SetProcessDpiAwareness(2)  # for each monitor
+
+
+class Window:
+    """Every time is on the clock `time.perf_counter`, and every size in real pixels."""
+
+    def __init__(self, handle: Any, monitor: Monitor, inputs: Inputs, fixation: float) -> None:
+        from psychopy.visual.shape import ShapeStim
+
+        from ...stimuli.render import postprocess
+
+        settings = monitor.settings
+        self.handle = handle  # PsychoPy's, in height units
+        self.monitor, self.size = monitor, monitor.window
+        self.renderer = window_renderer()
+        self.opened = self.onset = time.perf_counter()  # the onset of what is on the screen
+        self._inputs, self._fixation, self._slow = inputs, fixation, False
+        self._staging = Staging(self.renderer, self.panel)
+        self._markers = Markers(settings.markers) if settings.markers else None
+        self._gamma = settings.gamma and postprocess.GammaCorrection(self.size, settings.gamma)
+        self._patch = settings.photodiode and partial(
+            postprocess.fill_square, *_patch_at(settings.photodiode, self.size)
+        )
+        self._drawn = self._showing = False  # a stimulus: in the next frame, and in this one
+        self._timing = Timing(time.perf_counter, time.sleep, self.flip)
+        self.rate = self._timing.measure_rate()  # None if flips do not wait for the screen
+        shape: Any = ShapeStim  # its types are guessed from its defaults
+        self._cross = shape(handle, vertices="cross", size=0.03, fillColor=_INK, lineColor=None)
+        self._text = lru_cache(40)(self._make_text)
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "kind": "window",
+            **self.monitor.describe(),
+            "fullscreen": bool(self.handle.fullscr),
+            "refresh_rate": self.rate and round(self.rate, 2),
+            **self._inputs.describe(),
+            **self.renderer.describe(self.monitor.settings.quality),
+        }
+
+    def poll(self) -> list[Press]:
+        """The presses since the last call, those during a stimulus too. A held key comes once.
+
+        Raises `Stopped` on Escape, a closed window or a signal.
+        """
+        return self._inputs.take()
+
+    def held(self) -> frozenset[str]:
+        """The keys and mouse buttons that were down at the last poll."""
+        return self._inputs.held
+
+    def pointer(self) -> tuple[float, float]:
+        """Where the mouse was at the last poll, in heights from the middle, Y up."""
+        return self._inputs.pointer
+
+    def show_pointer(self, shown: bool) -> None:
+        self.handle.mouseVisible = shown
+
+    def mark(self, label: str, at: float | None = None) -> None:
+        """Sends an event marker for now or for that time, if the study asks for markers."""
+        if self._markers:
+            self._markers.send(label, time.perf_counter() if at is None else at)
+
+    def prepare(self, stimuli: Sequence[Stimulus], panels: int) -> None:
+        """Names all of a trial's stimuli, of which `panels` will share the screen at a time.
+
+        They are built behind the trial's first fixation cross, so no wait tells them apart.
+        """
+        self._staging.announce(stimuli, panels)
+
+    def caption(self, text: str) -> None:
+        """Shows what was drawn, with this text at its foot."""
+        self._text(text).draw()
+        self.flip()
+
+    def present(self, stimuli: Sequence[Stimulus]) -> Presentation:
+        """A fixation cross over what was drawn, the stimuli together, and then an empty screen."""
+        self.draw_cross()
+        end_of_fixation = self.flip() + self._fixation
+        self.mark("fixation", self.onset)
+        staged = self._staging.stage(stimuli)
+
+        def draw(moment: float) -> None:
+            self._inputs.listen()
+            self.draw(staged.scenes, moment)
+
+        wait = partial(self._finish_fixation, end_of_fixation)
+        with _no_collection():
+            played = self._timing.play(draw, staged.duration, self.rate, wait)
+        onset, angle = played.flips[0], staged.height_px and self.monitor.degrees(staged.height_px)
+        return Presentation(
+            dropped_frames=played.dropped,
+            onset=round(onset - self.opened, 4),
+            duration=round(played.end - onset, 4),
+            flips=tuple(round(flip - onset, 4) for flip in played.flips),
+            moments=tuple(played.moments),
+            distance_m=staged.distance_m,
+            height_px=staged.height_px,
+            height_deg=angle and round(angle, 3),
+        )
+
+    def picture(self, scene: Scene, size: tuple[int, int]) -> np.ndarray:
+        return self.renderer.image(scene, scene.key_time, size)
+
+    def panel(self, count: int) -> tuple[int, int]:
+        """The pixels that each of so many stimuli has."""
+        return self.monitor.panel(count)
+
+    def draw_cross(self) -> None:
+        self._cross.draw()
+
+    def draw(self, scenes: Sequence[Scene], moment: float, size: Size | None = None) -> None:
+        """`size` is that of each; by default what the study gives them."""
+        size = size or self.panel(len(scenes))
+        for scene, corner in zip(scenes, row_corners(len(scenes), size, self.size), strict=True):
+            self.renderer.draw(scene, moment, size, corner)
+        self._drawn = True
+
+    def flip(self) -> float:
+        """Shows what was drawn, and gives the time at which it did: the new `onset`."""
+        if self._gamma:
+            self._gamma.apply()
+        if self._patch:
+            self._patch(float(self._drawn))
+        self.handle.flip()
+        self.onset = time.perf_counter()
+        if self._drawn != self._showing:
+            self.mark("stimulus_on" if self._drawn else "stimulus_off", self.onset)
+        self._showing, self._drawn = self._drawn, False
+        return self.onset
+
+    def _finish_fixation(self, end: float) -> None:
+        from ...stimuli.render.postprocess import wait_until_drawn
+
+        wait_until_drawn()
+        if (late := time.perf_counter() - end) > 0 and not self._slow:
+            self._slow = True
+            logging.getLogger("limen").warning(
+                f"A stimulus was not ready until {late:.2f} s after its fixation cross should have "
+                "ended, so the wait may differ between levels. Raise `fixation` under [session]."
+            )
+        # A flip waits for the next refresh, which is then the one nearest to the end.
+        while time.perf_counter() < end - (0.5 / self.rate if self.rate else 0):
+            self._inputs.listen()
+            time.sleep(0.0005)
+
+    def _make_text(self, text: str) -> Any:
+        from psychopy import visual
+
+        width = min(1.2, 0.92 * self.size[0] / self.size[1])
+        return visual.TextStim(
+            self.handle, text, pos=(0, -0.45), height=0.026, color=_INK, wrapWidth=width
+        )
+
+
+def _patch_at(corner: str, size: tuple[int, int]) -> tuple[tuple[int, int], int]:
+    side = round(_PATCH * size[1])
+    return ((size[0] - side) * ("right" in corner), (size[1] - side) * ("top" in corner)), side
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Collecting garbage can take longer than a frame."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@contextmanager
+def open_window(settings: DisplaySettings, fixation: float) -> Iterator[Window]:
+    handle, monitor = open_screen(settings)
+    with closing(handle), closing(Inputs(handle.winHandle, settings.keyboard)) as inputs:
+        handle.mouseVisible = False
+        yield Window(handle, monitor, inputs, fixation)

@@ -1,0 +1,1 @@
+"""The mannequin, stick figure, point lights and town house, built in code."""

@@ -1,0 +1,1 @@
+"""Read characters and objects from glTF files."""

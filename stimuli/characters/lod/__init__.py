@@ -1,0 +1,1 @@
+"""Simplify meshes to a level of detail."""

@@ -1,0 +1,1 @@
+"""Find and edit gait cycles, jumps, pushes and throws in a clip."""

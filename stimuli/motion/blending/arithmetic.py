@@ -1,0 +1,120 @@
+"""Sums and differences of motions on one skeleton, and of the times when their feet are planted."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Generic, TypeVar
+
+import numpy as np
+from scipy.ndimage import distance_transform_edt, gaussian_filter1d
+
+from ...errors import StimulusError
+from .. import quaternions as quat
+from ..clip import Clip
+from ..feet.foot_lock import ankles_of, lock_feet
+from ..feet.leg_ik import with_feet_at
+from ..feet.soles import Feet
+from ..processing.joint_signals import from_vectors, joints_of, vectors_from
+from ..skeleton.humanoid import find_humanoid
+
+Material = TypeVar("Material")
+
+_LONG = 0.3  # seconds, beyond which one stance or swing is as sure as another
+_CLEARANCE = 0.015  # metres under an adult's swinging foot
+_LIFTING = 0.06  # seconds in which it gains them
+_ALIKE = 1e-3  # radians, as a root mean square
+
+
+@dataclass(frozen=True, eq=False)
+class Mixed(Clip, Generic[Material]):
+    """A clip that knows what it was mixed from, though not in what shares: those are measured."""
+
+    material: Material = field(kw_only=True)
+
+
+def made_of(clip: Clip, material: Material) -> Mixed[Material]:
+    return Mixed(**{one.name: getattr(clip, one.name) for one in fields(Clip)}, material=material)
+
+
+def material_of(clip: Clip, kind: type[Material]) -> Material | None:
+    """None once a later edit has mixed it with something else."""
+    return clip.material if isinstance(clip, Mixed) and isinstance(clip.material, kind) else None
+
+
+def rooted(clip: Clip) -> Clip:
+    """The same motion, with the hips carrying all of it: a rig's root may or may not travel."""
+    if not (hips := find_humanoid(clip.skeleton).joints["hips"]):
+        return clip
+    rotations, translations = clip.rotations.copy(), clip.translations.copy()
+    above = clip.skeleton.lineage(hips)[:-1]
+    rotations[:, above], translations[:, above] = quat.IDENTITY, 0
+    rotations[:, hips] = clip.frames.rotations[:, hips]
+    translations[:, hips] = clip.frames.positions[:, hips]
+    return replace(clip, rotations=rotations, translations=translations)
+
+
+def resampled(clip: Clip, times: np.ndarray, onto: Clip | None = None) -> Clip:
+    """Its poses at these times, as the frames of `onto` or of itself."""
+    rotations, translations = clip.sample(times)
+    return replace(onto or clip, rotations=rotations, translations=translations)
+
+
+def difference(first: Clip, second: Clip) -> np.ndarray:
+    """(frames, joints, 6): from each joint's turn and place in the one to those in the other."""
+    turns = vectors_from(first.rotations, second.rotations)
+    return np.concatenate([turns, second.translations - first.translations], axis=2)
+
+
+def added(clip: Clip, change: np.ndarray) -> Clip:
+    """With such a difference, or any multiple of it."""
+    rotations = quat.multiply(clip.rotations, from_vectors(change[..., :3]))
+    return replace(clip, rotations=rotations, translations=clip.translations + change[..., 3:])
+
+
+def progress(start: Clip, shown: Clip, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each frame, how much of a change shows in the angles above the waist; and its weight.
+
+    The legs are left out, since they also keep the feet planted.
+    """
+    body = find_humanoid(start.skeleton)
+    upper = joints_of(body, "arms", "torso")
+    posed = replace(shown, rotations=body.skeleton.local(shown.frames.rotations))
+    found, whole = difference(start, posed)[:, upper, :3], change[:, upper, :3]
+    weights = (whole**2).sum(axis=(1, 2))
+    if weights.mean() < _ALIKE**2:
+        raise StimulusError(
+            f"what {start.name} is mixed with moves just like it above the waist, so the level "
+            "cannot be measured. Choose another clip."
+        )
+    return (found * whole).sum(axis=(1, 2)) / np.maximum(weights, 1e-12), weights
+
+
+def firmness(contacts: np.ndarray, step: float) -> np.ndarray:
+    """(frames, 2): seconds since or until a foot swings, and below zero while it does.
+
+    A mix of these is positive for a stance that starts and ends between the mixed ones.
+    """
+
+    def depth(inside: np.ndarray) -> np.ndarray:
+        frames = np.inf if inside.all() else np.asarray(distance_transform_edt(inside))
+        return inside * np.minimum((frames - 0.5) * step, _LONG)
+
+    return np.transpose([depth(planted) - depth(~planted) for planted in contacts])
+
+
+def footed(clip: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
+    """With its planted feet locked, and its swinging ones `cleared`."""
+    return cleared(lock_feet(clip, feet, contacts), feet, contacts)
+
+
+def cleared(clip: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
+    """A mix may swing the feet lower than any walker, so they are raised."""
+    step = clip.frame_time
+    aloft = np.clip(-firmness(contacts, step).T / _LIFTING, 0, 1)
+    short = np.maximum(_CLEARANCE * feet.body.scale * aloft - feet.heights(clip.frames), 0)
+    lift = gaussian_filter1d(short, 0.015 / step, mode="nearest") * ~contacts
+    ankles = ankles_of(clip, feet) + lift[..., None] * quat.Y
+    return with_feet_at(clip, feet, ankles, clip.frames.rotations, contacts)
+
+
+def at_times(values: np.ndarray, own: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """(frames, columns), interpolated from their own times."""
+    return np.transpose([np.interp(times, own, column) for column in values.T])

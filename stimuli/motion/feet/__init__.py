@@ -1,0 +1,1 @@
+"""Find foot contacts, and keep planted feet still."""

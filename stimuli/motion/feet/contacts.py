@@ -1,0 +1,103 @@
+"""When each sole is planted.
+
+Where a body can press on the floor, and when it is in the air.
+
+This goes by shape alone: a flight that was found from its acceleration could never be wrong.
+"""
+
+import numpy as np
+from scipy.ndimage import find_objects, gaussian_filter1d, label
+
+from .. import quaternions as quat
+from ..clip import Clip, Pose
+from ..skeleton.humanoid import SIDES, Humanoid
+from .soles import LEVEL, Feet
+
+# Lengths are an adult's.
+_HIGHEST = 0.05  # metres above the floor, or above the foot's usual lowest
+_LIFTED = 0.012  # metres above its usual height in that stance
+_STILL = 0.3  # m/s, of the sole's slowest point
+_HASTE = 0.15  # the share of the body's speed that is added to it: a runner's foot is never still
+_BRIEF = 0.06  # seconds: a shorter stance or swing is the capture's noise
+_SMOOTHING = 0.012  # seconds
+
+GRAVITY = 9.81  # m/s²
+TOUCHING = 0.025  # metres for an adult: a capture's floor is no truer
+SHORTEST_FLIGHT = 0.05  # seconds
+
+# An adult's left sole, (x, z) from under the ankle: two corners each of heel, ball and toes.
+_SOLE = np.array([(x, 0, z) for z, half in ((-0.06, 0.03), (0.13, 0.05), (0.19, 0.035))
+                  for x in (-half, half)])  # fmt: skip
+# Metres from the other joints that may bear weight to the skin.
+_FLESH = {"hip": 0.1, "knee": 0.06, "shoulder": 0.07, "elbow": 0.045, "hand": 0.04, "head": 0.12}
+
+
+def find_contacts(clip: Clip, feet: Feet | None = None) -> np.ndarray:
+    """(2, frames): whether the left and the right foot is low, and some part of it nearly still.
+
+    The ground has to be still: for a cycle that walks in place, see `laps.over_ground`.
+    """
+    feet, step = feet or Feet.plain(clip), clip.frame_time
+    size, frames = feet.body.scale, clip.frames
+
+    def speeds(points: np.ndarray, smoothing: float) -> np.ndarray:
+        if len(points) < 2:
+            return np.zeros(points.shape[:-1])
+        moves = np.gradient(points, step, axis=0)
+        moves = gaussian_filter1d(moves, smoothing / step, axis=0, mode="nearest")
+        return np.linalg.norm(moves, axis=-1)
+
+    pace = speeds(feet.body.middle("hip", frames.positions) * LEVEL, 0.1)
+    found = []
+    for points in (skin.points(frames) for skin in feet.skins):
+        heights = points[..., 1].min(axis=1)
+        floor = np.clip(np.quantile(heights, 0.2), 0, _HIGHEST * size)
+        planted = speeds(points, _SMOOTHING).min(axis=1) < _STILL * size + _HASTE * pace
+        planted &= heights < floor + _HIGHEST * size
+        for value in (False, True):
+            for run in stances(planted == value):
+                if (run.stop - run.start) * step < _BRIEF and is_whole(run, len(planted)):
+                    planted[run] = not value
+        for run in stances(planted):  # a foot comes down and leaves slowly, but is not down then
+            down = np.flatnonzero(heights[run] < np.median(heights[run]) + _LIFTED * size)
+            planted[run.start : run.start + down[0]] = False
+            planted[run.start + down[-1] + 1 : run.stop] = False
+        found.append(planted)
+    return np.array(found)
+
+
+def stances(planted: np.ndarray) -> list[slice]:
+    """One foot's unbroken runs of frames."""
+    return [run for (run,) in find_objects(label(planted)[0])]  # pyright: ignore[reportIndexIssue]
+
+
+def is_whole(stance: slice, frames: int) -> bool:
+    """Whether neither end of the clip cuts it short."""
+    return stance.start > 0 and stance.stop < frames
+
+
+def supports(body: Humanoid, stance: Pose, frames: Pose) -> np.ndarray:
+    """The points that may touch the floor, as (frames, points, 3). `stance` is the T-pose."""
+    points = []
+    for side in SIDES:
+        foot = body.joints[f"{side}_foot"]
+        offsets = body.scale * _SOLE - stance.positions[foot] * quat.Y
+        offsets = quat.rotate(quat.inverse(stance.rotations[foot]), offsets)
+        points += (frames.point(foot, offset) for offset in offsets)
+    for role, joint in body.joints.items():
+        if flesh := _FLESH.get(role.rpartition("_")[2]):
+            points.append(frames.positions[:, joint] - flesh * body.scale * quat.Y)
+    return np.stack(points, axis=1)
+
+
+def clearance(body: Humanoid, stance: Pose, frames: Pose) -> np.ndarray:
+    """The metres from the floor up to the lowest of them, at each frame."""
+    return supports(body, stance, frames)[..., 1].min(axis=1)
+
+
+def flights(body: Humanoid, stance: Pose, frames: Pose, frame_time: float) -> list[slice]:
+    """The runs of frames in which nothing touches the floor. Each has four frames or more."""
+    aloft = clearance(body, stance, frames) > TOUCHING * body.scale
+    fewest = max(SHORTEST_FLIGHT / frame_time, 4)
+    runs = find_objects(label(aloft)[0])  # pyright: ignore[reportIndexIssue]
+    return [run for (run,) in runs if run.stop - run.start >= fewest]

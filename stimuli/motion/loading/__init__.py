@@ -1,0 +1,1 @@
+"""Load a clip by name, and normalise its units, up axis and floor."""

@@ -1,0 +1,1 @@
+"""Operations on any clip: transforms, loops, warps and joint signals."""

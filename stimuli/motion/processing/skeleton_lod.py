@@ -1,0 +1,120 @@
+"""Plays a clip with only some of its joints: the skeleton's level of detail."""
+
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import quaternions as quat
+from ..clip import Pose, Skeleton
+from ..playback import Playback
+from ..skeleton.humanoid import humanoid_or_none
+
+# With 4 every limb swings, and with 9 each bends, and so does the waist.
+_FIRST = ("left_hip", "right_hip", "left_shoulder", "right_shoulder", "left_knee", "right_knee",
+          "left_elbow", "right_elbow", "waist", "head", "left_foot", "right_foot", "left_hand",
+          "right_hand")  # fmt: skip
+_LOOKS = 400  # poses from which a joint's motion is judged
+_LEAST_TURN, _LEAST_SHIFT = 1e-3, 1e-4  # radians and metres that count as motion
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """Points of the skin, each as a weighted sum of places that are fixed to joints."""
+
+    joints: np.ndarray  # (points, k)
+    weights: np.ndarray  # (points, k)
+    offsets: np.ndarray  # (points, k, 3), in those joints' frames
+
+    @property
+    def movers(self) -> list[int]:
+        """The joints that some of it follows."""
+        return np.unique(self.joints[self.weights > 0]).tolist()
+
+    def lowest(self, pose: Pose) -> np.ndarray:
+        """The height of its lowest point."""
+        up = quat.rotate(quat.inverse(pose.rotations), quat.Y)[..., self.joints, :]
+        heights = np.einsum("...pkc,pkc->...pk", up, self.offsets)
+        heights += pose.positions[..., self.joints, 1]
+        return np.einsum("...pk,pk->...p", heights, self.weights).min(axis=-1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Stiff(Playback):
+    """Some joints keep one pose. The body rises or sinks to reach as low as it did with them."""
+
+    still: np.ndarray  # those joints,
+    turns: np.ndarray  # their local rotations
+    places: np.ndarray  # and translations
+    outline: Outline = field(repr=False)
+
+    def sample(self, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        rotations, translations = super().sample(times)
+        skeleton, lowest = self.clip.skeleton, self.outline.lowest
+        wanted = lowest(skeleton.forward(rotations, translations))
+        rotations[..., self.still, :], translations[..., self.still, :] = self.turns, self.places
+        translations[..., 0, 1] += wanted - lowest(skeleton.forward(rotations, translations))
+        return rotations, translations
+
+
+def stiffened(playback: Playback, outline: Outline, animated: list[int]) -> Playback:
+    """All joints but these, and those that carry the whole body, keep their mean pose."""
+    still = np.setdiff1d(shaping_joints(playback.clip.skeleton, outline), animated)
+    rotations, translations = (values[:, still] for values in playback.sample(_looks(playback)))
+    return Stiff(
+        **{key.name: getattr(playback, key.name) for key in fields(Playback)},
+        still=still,
+        turns=_mean(rotations),
+        places=translations.mean(axis=0),
+        outline=outline,
+    )
+
+
+def joint_order(playback: Playback, outline: Outline) -> list[int]:
+    """The animated joints that shape the body, with those that are kept the longest first."""
+    skeleton = playback.clip.skeleton
+    rotations, translations = playback.sample(_looks(playback))
+    moves = moving(rotations, translations)
+    swings = _angles(rotations, _mean(rotations)).mean(axis=0)
+    owners = outline.joints[:, 0]
+    skin = skeleton.rest[owners] + outline.offsets[:, 0]
+
+    def skin_moved(joint: int) -> float:
+        beyond = skin[np.isin(owners, skeleton.branch(joint))] - skeleton.rest[joint]
+        return round(float(swings[joint] * np.linalg.norm(beyond, axis=1).sum()), 6)
+
+    joints = [joint for joint in shaping_joints(skeleton, outline) if moves[joint]]
+    first = []
+    if body := humanoid_or_none(skeleton):
+        waist = next((joint for joint in body.spine if joint in joints), None)
+        first = [j for role in _FIRST if (j := body.joints.get(role, waist)) in joints]
+    return first + sorted(set(joints) - set(first), key=lambda j: (-skin_moved(j), j))
+
+
+def shaping_joints(skeleton: Skeleton, outline: Outline) -> list[int]:
+    """Those that move some of the skin, below the hips or whatever else carries all of it."""
+    lineages = [set(skeleton.lineage(joint)) for joint in outline.movers]
+    carriers = set.intersection(*lineages)
+    if body := humanoid_or_none(skeleton):
+        carriers |= set(skeleton.lineage(body.joints["hips"]))
+    return sorted(set.union(*lineages) - carriers)
+
+
+def moving(rotations: np.ndarray, translations: np.ndarray) -> np.ndarray:
+    """For each joint, whether it moves in these frames of local rotations and translations."""
+    turns = _angles(rotations, rotations[0]).max(axis=0) > _LEAST_TURN
+    return turns | (np.ptp(translations, axis=0).max(axis=-1) > _LEAST_SHIFT)
+
+
+def _looks(playback: Playback) -> np.ndarray:
+    start = (playback.clip.start - playback.anchor) / playback.rate
+    return start + np.linspace(0, playback.period, _LOOKS, endpoint=False)
+
+
+def _angles(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return 2 * np.arccos(np.minimum(np.abs(np.sum(a * b, axis=-1)), 1))
+
+
+def _mean(rotations: np.ndarray) -> np.ndarray:
+    """Over the first axis, whatever the quaternions' signs."""
+    return np.linalg.eigh(np.einsum("fji,fjk->jik", rotations, rotations))[1][..., -1]

@@ -1,0 +1,107 @@
+"""Mirrors, turns, repeats and pads clips."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from .. import quaternions as quat
+from ..clip import Clip, Skeleton
+from ..skeleton.humanoid import NAMED_ROLES, humanoid_or_none
+from ..skeleton.joint_names import twins
+from .close_loop import closed, shifted
+
+_COAST = 0.06  # seconds in which a padded end loses most of its speed
+_SWIVEL = 25  # degrees
+_FLIP = np.array([-1.0, 1, 1])
+
+
+def mirrored(clip: Clip) -> Clip:
+    """Left for right, with the same front. Joints take the names of their twins."""
+    old, roles = clip.skeleton, {}
+    if body := humanoid_or_none(old):
+        others = twins(NAMED_ROLES)
+        pairs = (
+            (NAMED_ROLES[other], role) for other, role in zip(others, NAMED_ROLES, strict=True)
+        )
+        roles = {new: body.joints[role] for new, role in pairs if role in body.joints}
+    skeleton = Skeleton(
+        tuple(old.names[twin] for twin in twins(old.names)),
+        old.parents,
+        old.offsets * _FLIP,
+        {joint: tip * _FLIP for joint, tip in old.tips.items()},
+        roles,
+    )
+    reflection = replace(
+        clip,
+        skeleton=skeleton,
+        rotations=quat.reflected(clip.rotations),
+        translations=clip.translations * _FLIP,
+    )
+    return turned(reflection, 2 * clip.facing)
+
+
+def turned(clip: Clip, degrees: float) -> Clip:
+    """About the vertical, anticlockwise from above."""
+    return clip.moved(quat.about(quat.Y, np.radians(degrees)))
+
+
+def looped(clip: Clip, times: int) -> Clip:
+    """Played so many times, each from where the last one ended."""
+    if times == 1 or len(clip.rotations) < 2:
+        return clip
+    warnings = clip.warnings
+    if body := humanoid_or_none(clip.skeleton):
+        first, last = clip.pose([clip.start, clip.end]).rotations[:, body.joints["hips"]]
+        if abs(np.degrees(quat.twist(quat.multiply(first, quat.inverse(last)), quat.Y))) > _SWIVEL:
+            warnings += (
+                "it ends facing another way than it starts, so each loop swivels; trim it",
+            )
+    return replace(repeated(*closed(clip), times), warnings=warnings)
+
+
+def repeated(loop: Clip, travel: np.ndarray, times: int) -> Clip:
+    """A closed loop, carried along by `travel` in each lap."""
+    period = len(loop.rotations) - 1
+    frames = np.arange(times * period + 1)
+    return shifted(rolled(loop, frames), frames[:, None] / period * travel)
+
+
+def rolled(loop: Clip, frames: np.ndarray) -> Clip:
+    """These frames of a closed loop, counted round and round it."""
+    frames = frames % (len(loop.rotations) - 1)
+    return replace(
+        loop,
+        rotations=loop.rotations[frames],
+        translations=loop.translations[frames],
+        seen=None if loop.seen is None else loop.seen[frames],
+    )
+
+
+def padded(clip: Clip, seconds: float) -> Clip:
+    """With at least so long before and after it, in which it coasts from and to a stop."""
+    count = int(np.ceil(seconds / clip.frame_time))
+    frames = (
+        _COAST / clip.frame_time * -np.expm1(-np.arange(1, count + 1) * clip.frame_time / _COAST)
+    )
+
+    def extended(values: np.ndarray) -> np.ndarray:
+        ends = []
+        for end in (values[1::-1], values[-2:]):  # each runs outwards
+            ends.append(end[-1] + frames[:, None, None] * (end[-1] - end[0]))
+        return np.concatenate([ends[0][::-1], values, ends[1]])
+
+    return replace(
+        clip,
+        rotations=quat.unit(extended(quat.continuous(clip.rotations))),
+        translations=extended(clip.translations),
+        seen=None if clip.seen is None else np.pad(clip.seen, ((count, count), (0, 0)), "edge"),
+        start=clip.start - count * clip.frame_time,
+    )
+
+
+def unpadded(clip: Clip, seconds: float) -> Clip:
+    """Without what `padded` adds; or all of a clip that is too short to have been padded."""
+    padding = np.ceil(seconds / clip.frame_time) * clip.frame_time
+    if clip.end - clip.start < 2 * padding - clip.frame_time / 2:
+        return clip
+    return clip.between(clip.start + padding, clip.end - padding)

@@ -1,0 +1,1 @@
+"""Recognise skeletons, and retarget motion between them."""

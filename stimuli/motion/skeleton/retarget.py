@@ -1,0 +1,282 @@
+"""Puts one body's motion on another's skeleton.
+
+Both are first put in the standard T-pose. Each part of the new body then turns from there as the
+old one's does, so that rest poses and joint axes drop out, and limbs point the same way.
+
+Keeps a retargeted body's feet where the performer's were planted.
+"""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+from scipy.linalg import solve_banded
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+
+from .. import quaternions as quat
+from ..clip import Clip, Pose, Skeleton
+from .humanoid import LIMBS, SIDES, WRUNG, Humanoid, find_humanoid
+from .ik import reach
+from .t_pose import PALM, t_pose
+
+_STILL = 0.2  # m/s: a point of the sole that is slower carries the body
+# Seconds over which a correction fades, under a planted foot and under a swinging one.
+_HOLD, _RELEASE = 6.0, 0.08
+_NEAR_FLOOR = 0.1  # metres
+_MOST_TOE_BEND = np.radians(55)
+# Where a foot is pinned, from the sole (0) to its joints (1). A higher ankle rolls further over a
+# still sole than the performer's did, so the two cannot both keep to the capture.
+_PIN = 0.6
+_CREEP = 0.6  # the share that is kept of a planted foot's creep in the capture
+
+_CURL = np.radians(28)  # of each finger joint, in a loosely cupped hand
+_HANDS_MEET = 0.33  # metres between an adult's wrists
+
+Turns = dict[int, np.ndarray]  # by joint: its (frames, 4) world turn away from the T-pose
+
+
+def soles(body: Humanoid, stance: Pose, frames: Pose, side: str, up: float = 0) -> np.ndarray:
+    """The points under the ankle and the ball of the foot, as (2, frames, 3).
+
+    `up` raises them by that share of the way to the joints.
+    """
+    foot = body.joints[f"{side}_foot"]
+    ankle = stance.positions[foot]
+    toe = body.joints.get(f"{side}_toe")
+    ball = ankle * (1, 0, 1) + 0.13 * body.scale * quat.Z if toe is None else stance.positions[toe]
+    offsets = np.array([ankle, ball]) * (1, up, 1) - ankle
+    offsets = quat.rotate(quat.inverse(stance.rotations[foot]), offsets)
+    return np.stack([frames.point(foot, offset) for offset in offsets])
+
+
+def plant_feet(
+    clip: Clip, body: Humanoid, stance: Pose, frames: Pose
+) -> tuple[np.ndarray, np.ndarray]:
+    """The world rotations with the legs mended, and the metres to raise the hips by.
+
+    `frames` is the new body with its limbs parallel to the clip's.
+    """
+    performer, step = find_humanoid(clip.skeleton), clip.frame_time
+    size = body.leg_length / performer.leg_length
+    heights, gaps, slips = [], [], []
+    for side in SIDES:
+        wanted = soles(performer, t_pose(clip), clip.frames, side)
+        found = soles(body, stance, frames, side)
+        heights.append(wanted[..., 1].min(axis=0))
+        gaps.append(_smooth(size * heights[-1] - found[..., 1].min(axis=0), 0.015 / step))
+        wanted = soles(performer, t_pose(clip), clip.frames, side, _PIN)
+        found = soles(body, stance, frames, side, _PIN)
+        slips.append(_unslip(wanted, found, _CREEP * min(size, 1), step))
+    # The hips follow the lower foot; each leg makes up the rest while it is near the floor.
+    loads = np.exp((np.min(heights, axis=0) - heights) / 0.03)
+    lift = _smooth((loads * gaps).sum(axis=0) / loads.sum(axis=0), 0.03 / step)
+    near = np.exp(-((np.maximum(heights, 0) / _NEAR_FLOOR) ** 2))
+    rises = lift + near * (np.array(gaps) - lift)
+
+    legs = [[body.joints[f"{side}_{part}"] for part in LIMBS[1]] for side in SIDES]
+    places = [frames.positions[:, leg].swapaxes(0, 1) for leg in legs]
+    ankles = [
+        p[2] + slip + rise[:, None] * quat.Y
+        for p, slip, rise in zip(places, slips, rises, strict=True)
+    ]
+    short = near * [
+        _out_of_reach(p, ankle - lift[:, None] * quat.Y)
+        for p, ankle in zip(places, ankles, strict=True)
+    ]
+    lift = lift - _smooth(maximum_filter1d(short.max(axis=0), round(0.12 / step) | 1), 0.03 / step)
+
+    rotations = frames.rotations.copy()
+    for side, leg, ankle, nearness in zip(SIDES, legs, ankles, near, strict=True):
+        thigh = quat.multiply(rotations[:, leg[0]], quat.inverse(stance.rotations[leg[0]]))
+        goal, front = ankle - lift[:, None] * quat.Y, quat.rotate(thigh, quat.Z)
+        rotations = reach(body.skeleton, Pose(rotations, frames.positions), leg, goal, front, step)
+        if f"{side}_toe" in body.joints:
+            bend_toes(rotations, body, stance, side, nearness)
+    return rotations, lift
+
+
+def _smooth(values: np.ndarray, frames: float, axis: int = 0) -> np.ndarray:
+    return gaussian_filter1d(values, frames, axis=axis, mode="nearest")
+
+
+def _unslip(wanted: np.ndarray, found: np.ndarray, scale: float, step: float) -> np.ndarray:
+    """The least horizontal shift of a foot with which its still point stays as the performer's."""
+    if wanted.shape[1] < 2:
+        return np.zeros((1, 3))
+    wanted, found = (np.diff(points, axis=1) * (1, 0, 1) for points in (wanted, found))
+    speeds = np.linalg.norm(_smooth(wanted, 0.015 / step, axis=1), axis=2) / step
+    holds = (_HOLD / step / (1 + (speeds / _STILL) ** 2) ** 2) ** 2
+    # Least squares on the shift and on its changes from frame to frame: a tridiagonal system.
+    stiffness = np.pad(holds.sum(axis=0) + (_RELEASE / step) ** 2, 1)
+    pulls = np.pad((holds[..., None] * (scale * wanted - found)).sum(axis=0), ((1, 1), (0, 0)))
+    bands = [-stiffness[:-1], 1 + stiffness[:-1] + stiffness[1:], -stiffness[1:]]
+    return solve_banded((1, 1), np.array(bands), -np.diff(pulls, axis=0))
+
+
+def _out_of_reach(leg: np.ndarray, goal: np.ndarray) -> np.ndarray:
+    """How much further than the straight leg the goal lies."""
+    hip, knee, ankle = leg
+    length = np.linalg.norm(knee - hip, axis=1) + np.linalg.norm(ankle - knee, axis=1)
+    return np.maximum(np.linalg.norm(goal - hip, axis=1) - length, 0)
+
+
+def bend_toes(
+    rotations: np.ndarray, body: Humanoid, stance: Pose, side: str, nearness: np.ndarray
+) -> None:
+    """They stay flat on the floor as the heel rises. Captured toes are too noisy to copy."""
+    foot, toes = body.joints[f"{side}_foot"], body.skeleton.branch(body.joints[f"{side}_toe"])
+    turn = quat.multiply(rotations[:, foot], quat.inverse(stance.rotations[foot]))
+    dip = np.arcsin(np.clip(-quat.rotate(turn, quat.Z)[:, 1], 0, np.sin(_MOST_TOE_BEND)))
+    bent = quat.multiply(turn, quat.about(quat.X, -dip * nearness))
+    rotations[:, toes] = quat.multiply(bent[:, None], stance.rotations[toes])
+
+
+def retarget(clip: Clip, skeleton: Skeleton, stance: Pose) -> Clip:
+    """`stance` is the new skeleton's T-pose, with its soles on the floor."""
+    source, target = _Source(clip), find_humanoid(skeleton)
+    turns = _trunk(source, target, stance)
+    for side in SIDES:
+        turns |= _limbs(source, target, side)
+        turns |= _fingers(source, target, stance, side, turns[target.joints[f"{side}_hand"]])
+    world = np.tile(quat.IDENTITY, (len(clip.rotations), len(skeleton.names), 1))
+    for joint, parent in enumerate(skeleton.parents):
+        world[:, joint] = turns.get(joint, world[:, max(parent, 0)])
+    world = quat.multiply(world, stance.rotations)
+
+    translations = np.tile(skeleton.offsets, (len(world), 1, 1))
+    posed = skeleton.forward(skeleton.local(world), translations)
+    world = _space_hands(source, target, stance, posed, clip.frame_time)
+    size = target.leg_length / source.body.leg_length
+    shift = size * source.body.middle("hip", clip.frames.positions)
+    shift -= target.middle("hip", posed.positions)
+    world, lift = plant_feet(clip, target, stance, Pose(world, posed.positions + shift[:, None]))
+    shift[:, 1] += lift
+    # Joints above the hips stay where they are, as a rig's root does.
+    hips = target.joints["hips"]
+    above = world[:, skeleton.parents[hips]] if hips else quat.IDENTITY
+    translations[:, hips] += quat.rotate(quat.inverse(above), shift)
+    rotations = skeleton.local(world)
+    return replace(clip, skeleton=skeleton, rotations=rotations, translations=translations)
+
+
+class _Source:
+    def __init__(self, clip: Clip) -> None:
+        self.body, self.stance, self.frames = (
+            find_humanoid(clip.skeleton),
+            t_pose(clip),
+            clip.frames,
+        )
+        self._into_t_pose = quat.inverse(self.stance.rotations)
+        # A pelvis that stays turned half round is a sensor's fault, and would wring the skin.
+        pelvis, chest = self.body.meeting("left_hip", "right_hip"), self.body.joints["chest"]
+        waist = quat.multiply(quat.inverse(self.turn(pelvis)), self.turn(chest))
+        if abs(twist := float(np.median(quat.twist(waist, quat.Y)))) > np.radians(WRUNG):
+            self._into_t_pose[pelvis] = quat.multiply(
+                self._into_t_pose[pelvis], quat.about(quat.Y, twist)
+            )
+
+    def turn(self, joint: int) -> np.ndarray:
+        return quat.multiply(self.frames.rotations[:, joint], self._into_t_pose[joint])
+
+    def along(self, chain: list[int], place: float) -> np.ndarray:
+        """The turn at a fractional index into a chain of joints."""
+        first = min(int(place), len(chain) - 1)
+        after = chain[min(first + 1, len(chain) - 1)]
+        return quat.mix(self.turn(chain[first]), self.turn(after), place - first)
+
+
+def _chain(body: Humanoid, start: str, end: str) -> list[int]:
+    lineage = body.skeleton.lineage(body.joints[end])
+    return lineage[lineage.index(body.joints[start]) :]
+
+
+def _spine(body: Humanoid, stance: Pose) -> tuple[list[int], np.ndarray]:
+    """The pelvis and the joints up to the chest, and how far up the trunk each bone's middle is."""
+    chain = [body.meeting("left_hip", "right_hip"), *body.spine[1:]]
+    bottom, top = (body.middle(part, stance.positions)[1] for part in ("hip", "shoulder"))
+    ends = (np.array([bottom, *stance.positions[chain[1:], 1], top]) - bottom) / (top - bottom)
+    return chain, np.maximum.accumulate((ends[:-1] + ends[1:]) / 2)
+
+
+def _trunk(source: _Source, target: Humanoid, stance: Pose) -> Turns:
+    """The bend of the spine and the neck is shared out, however many bones each rig has there."""
+    (old, old_heights), (new, heights) = _spine(source.body, source.stance), _spine(target, stance)
+    places = np.interp(heights, old_heights, np.arange(len(old)))
+    places[-1], places[0] = len(old) - 1, 0
+    turns = {joint: source.along(old, place) for joint, place in zip(new, places, strict=True)}
+    turns[target.joints["hips"]] = turns[new[0]]
+    old, new = (_chain(body, "chest", "head") for body in (source.body, target))
+    places = np.linspace(0, len(old) - 1, len(new))
+    return turns | {j: source.along(old, p) for j, p in zip(new[1:], places[1:], strict=True)}
+
+
+def _limbs(source: _Source, target: Humanoid, side: str) -> Turns:
+    old = {role.removeprefix(f"{side}_"): joint for role, joint in source.body.joints.items()}
+    new = {role.removeprefix(f"{side}_"): joint for role, joint in target.joints.items()}
+    turns = {part: source.turn(old[part]) for limb in LIMBS for part in limb}
+    outwards, positions = SIDES[side] * quat.X, source.frames.positions
+    # A rig may bend or slide its limbs at other joints than these, too.
+    for limb, direction in zip(LIMBS, (outwards, -quat.Y), strict=True):
+        for start, end in (limb[:2], limb[1:]):
+            bone = positions[:, old[end]] - positions[:, old[start]]
+            swing = quat.between(quat.rotate(turns[start], direction), bone)
+            turns[start] = quat.multiply(swing, turns[start])
+    # Half of the wrist's twist goes to the forearm, or the skin there would be wrung.
+    wrist = quat.continuous(quat.multiply(quat.inverse(turns["elbow"]), turns["hand"]))
+    wrist *= np.copysign(1, wrist[:, 3].mean())
+    half = quat.about(quat.X, np.arctan2(wrist[:, 0], np.maximum(wrist[:, 3], 0.2)))
+    turns["elbow"] = quat.multiply(turns["elbow"], half)
+
+    collar = source.turn(source.body.skeleton.parents[old["shoulder"]])
+    collars = dict.fromkeys(_chain(target, "chest", f"{side}_shoulder")[1:-1], collar)
+    return collars | {new[part]: turn for part, turn in turns.items()}
+
+
+def _space_hands(
+    source: _Source, target: Humanoid, stance: Pose, frames: Pose, frame_time: float
+) -> np.ndarray:
+    """World rotations with which hands that come together do so as the performer's.
+
+    Between narrower shoulders, parallel arms would cross.
+    """
+    old, new = (
+        pose.positions[:, body.joints["left_hand"]] - pose.positions[:, body.joints["right_hand"]]
+        for body, pose in ((source.body, source.frames), (target, frames))
+    )
+    arm, old_arm = (
+        b.length("left_shoulder", "left_elbow", "left_hand") for b in (target, source.body)
+    )
+    apart = np.linalg.norm(old, axis=1, keepdims=True) / source.body.scale
+    shift = (old * arm / old_arm - new) / 2
+    shift *= np.exp(-((apart / _HANDS_MEET) ** 4))
+    shift /= np.hypot(1, np.linalg.norm(shift, axis=1, keepdims=True) / (0.11 * arm))
+    for side, sign in SIDES.items():
+        limb = [target.joints[f"{side}_{part}"] for part in LIMBS[0]]
+        upper = quat.multiply(frames.rotations[:, limb[0]], quat.inverse(stance.rotations[limb[0]]))
+        goal, back = frames.positions[:, limb[2]] + sign * shift, quat.rotate(upper, -quat.Z)
+        frames = replace(
+            frames, rotations=reach(target.skeleton, frames, limb, goal, back, frame_time)
+        )
+    return frames.rotations
+
+
+def _fingers(source: _Source, target: Humanoid, stance: Pose, side: str, hand: np.ndarray) -> Turns:
+    """Loosely cupped: captures seldom record fingers. The built-in rig opens them."""
+    names, opening = source.body.skeleton.names, f"{side}_fingers"
+    palm = source.turn(names.index(opening)) if opening in names else hand
+    skeleton, wrist = target.skeleton, target.joints[f"{side}_hand"]
+    bends, turns = {wrist: 0}, {}
+    children = {skeleton.parents[joint]: joint for joint in skeleton.branch(wrist)}
+    for joint in skeleton.branch(wrist)[1:]:
+        parent = skeleton.parents[joint]
+        out = abs(stance.positions[joint, 0] - stance.positions[wrist, 0])
+        thumb = re.search("thumb|finger1-", skeleton.names[joint].lower())
+        bends[joint] = bends[parent] + (out > PALM * target.scale and not thumb)
+        if bends[joint]:
+            curl = quat.about(quat.Z, -SIDES[side] * _CURL * bends[joint])
+            # From straight and together, however the character was modelled.
+            start, end = (joint, children[joint]) if joint in children else (parent, joint)
+            bone = stance.positions[end] - stance.positions[start]
+            straight = quat.between(bone, SIDES[side] * quat.X)
+            turns[joint] = quat.multiply(palm, quat.multiply(curl, straight))
+    return turns

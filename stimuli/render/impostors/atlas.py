@@ -1,0 +1,174 @@
+"""The pictures that an impostor needs in one scene, and their places in a texture."""
+
+import hashlib
+import math
+from collections import OrderedDict
+from dataclasses import dataclass, fields, replace
+from functools import cache
+
+import numpy as np
+
+from ...errors import StimulusError
+from ...motion.clip import Clip, Pose
+from ...motion.playback import Playback
+from ...motion.processing.skeleton_lod import Outline
+from ...scene import Actor, Scene
+from .views import Views, cell_axes, keys_of
+
+MOST_BYTES = 1_500_000_000  # of one actor's baked textures
+KEPT_BYTES = 2_000_000_000  # of all that stay on the GPU between trials
+MOST_PICTURES = 20_000
+MIPMAPS = 4  # halvings, for figures that are much further away than the nearest
+
+_MOST_FRAMES = 3_600
+_WIDEST = 16_384  # texels
+_ROOM = 0.01  # of the body's size, for skin that bulges between its outermost points
+_SHADOW_COARSER = 2  # than the baked body: the ground is seen at a low angle
+_NEAREST = 1.3  # times the body's reach, for the camera
+_KEPT_SHEETS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """Each picture's place in a texture, at one resolution. All count from the bottom left."""
+
+    size: tuple[int, int]
+    texels: np.ndarray  # (cells,), metres
+    starts: np.ndarray  # (cells, 2): its corner, in texels from the point that it looks at
+    sizes: np.ndarray  # (cells, 2)
+    places: np.ndarray  # (cells, 2): that corner in the texture
+
+
+class Sheet:
+    """Only what the scene shows from its start to its end. No level but the finest matters."""
+
+    def __init__(self, actor: Actor, scene: Scene) -> None:
+        assert actor.impostor
+        self.views = Views(actor, scene)
+        self.baked_texel, self.distance = actor.impostor.baked_texel, actor.impostor.distance
+        self.blur = math.log2(max(actor.impostor.pixel / self.baked_texel, 1))
+        self.casts_shadow = not actor.character.mesh.glows
+        self.maps = ("COLOUR", "NORMAL", "PARTS")[: 3 if actor.copies else 2]
+        self.mipmaps = bool(actor.route and actor.route.speed) or self.blur > 1.01
+        self.cells = self._needed(actor, scene.key_time, scene.duration)
+        self._keys = keys_of(self.cells)
+        self.middles = self.views.middles(self.cells["frame"])
+        outline = cache(lambda frame: actor.outline(frame) - actor.middle(frame))
+        outlines = [outline(frame) for frame in self.cells["frame"].tolist()]
+        self.reach = max(float(np.linalg.norm(points, axis=1).max()) for points in outlines)
+        if self.distance < _NEAREST * self.reach:
+            raise StimulusError(
+                f"the camera is too near the {actor.name} for a flat picture to stand for it. "
+                "Raise the scene's `distance`."
+            )
+        self._extents = np.array([*map(self._extent, self.cells, outlines)])
+        self._pixel, size = actor.impostor.pixel, np.array(scene.size)
+        first = actor.figures(0.0)[np.array([0])]
+        middle = first.carry(self.views.middles(first.frames))[0]
+        self._on_screen = (scene.camera.project(middle, size[0] / size[1]) + 1) / 2 * size % 1
+        self.baked = self.atlas(self.baked_texel)
+        if (needed := self.bytes(self.baked)) > MOST_BYTES or max(self.baked.size) > _WIDEST:
+            amounts = f"{needed / 1e6:.0f} MB of textures", f"{MOST_BYTES // 10**6} MB"
+            raise _too_much(actor, *amounts, "Start the range at a coarser level, or shorten")
+
+    def find(self, cells: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._keys, keys_of(cells))
+
+    def bytes(self, atlas: Atlas) -> int:
+        return round(4 * len(self.maps) * math.prod(atlas.size) * (4 / 3 if self.mipmaps else 1))
+
+    def atlas(self, texel: float) -> Atlas:
+        coarsest = np.where(self.cells["shadow"], _SHADOW_COARSER, 1) * self.baked_texel
+        texels = np.maximum(texel, coarsest)
+        grid = self._grid(texel)
+        # An empty texel all round lets the outline fade out within the quad.
+        low, high = np.moveaxis(self._extents / texels[:, None, None] - grid, 1, 0)
+        starts = np.floor(low) - 1 + grid
+        sizes = (np.ceil(high) - np.floor(low) + 2).astype(int)
+        places, size = _packed(sizes + (2 ** (MIPMAPS - 1) if self.mipmaps else 0))
+        return Atlas(size, texels, starts, sizes, places)
+
+    def _grid(self, texel: float) -> np.ndarray:
+        """Where texels start, so that what a standing actor gets does not hang on the window.
+
+        At 1:1 they lie a quarter pixel off the screen's grid: on it they would be a perfect copy,
+        and half off it at their most blurred. At half that size, four of them fill each pixel.
+        """
+        pixels = texel / (self._pixel or texel)
+        off = np.interp(pixels, (0.5, 1), (0, 0.25))
+        return np.rint(32 * (off - self._on_screen) / pixels) / 32 % 1
+
+    def _needed(self, actor: Actor, key_time: float, duration: float) -> np.ndarray:
+        rate = actor.playback.updates
+        assert actor.impostor and rate
+        span = [-key_time, max(min(duration - key_time, actor.impostor.until), -key_time)]
+        first, last = np.rint(actor.playback.held(span) * rate).astype(int)
+        if last - first > _MOST_FRAMES:
+            raise _too_much(actor, f"{last - first} poses", str(_MOST_FRAMES))
+        found = []
+        for frame in range(first, last + 1):
+            for shadow in (False, True)[: 1 + self.casts_shadow]:
+                found += map(_distinct, self.views.cells(actor.figures(frame / rate), shadow)[0])
+        if len(cells := _distinct(np.concatenate(found))) > MOST_PICTURES:
+            raise _too_much(actor, f"{len(cells)} pictures", str(MOST_PICTURES))
+        return cells
+
+    def _extent(self, cell: np.void, outline: np.ndarray) -> np.ndarray:
+        """The bottom left and top right of the body in a picture, in metres from its middle."""
+        seen = outline @ cell_axes(cell).T
+        flat = seen[:, :2] if cell["shadow"] else seen[:, :2] / (1 - seen[:, 2:] / self.distance)
+        room = 2 * _ROOM * self.reach
+        return np.array([flat.min(axis=0) - room, flat.max(axis=0) + room])
+
+
+_sheets: OrderedDict[tuple[object, ...], Sheet] = OrderedDict()
+
+
+def sheet_of(actor: Actor, scene: Scene) -> Sheet:
+    """The same object for every level that needs the same pictures."""
+    assert actor.impostor
+    playback = _content(actor.playback)
+    baked = replace(actor.impostor, texel=0, beyond=0, smooth=True)
+    key = (actor.character, playback, actor.route, actor.copies, baked, scene.light.towards_sun)
+    key += (scene.camera, scene.size, scene.key_time, scene.duration)
+    _sheets[key] = _sheets.pop(key, None) or Sheet(actor, scene)
+    if len(_sheets) > _KEPT_SHEETS:
+        _sheets.popitem(last=False)
+    return _sheets[key]
+
+
+def sheets_of(scene: Scene) -> list[Sheet]:
+    return [sheet_of(actor, scene) for actor in scene.actors if actor.impostor and not actor.hidden]
+
+
+def _content(motion: object) -> object:
+    """An edit makes its clip anew for each trial, which has to find what was baked before."""
+    if isinstance(motion, np.ndarray):
+        return hashlib.sha256(np.ascontiguousarray(motion).data).digest()
+    if isinstance(motion, Playback | Clip | Pose | Outline):
+        names = (field.name for field in fields(motion) if field.name != "events")
+        return tuple(_content(getattr(motion, name)) for name in names)
+    return motion
+
+
+def _distinct(cells: np.ndarray) -> np.ndarray:
+    return cells[np.unique(keys_of(cells), return_index=True)[1]]
+
+
+def _packed(sizes: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
+    """In rows, the tallest first, to a texture that is about square."""
+    width = max(int(sizes[:, 0].max()), math.isqrt(round(1.1 * sizes.prod(axis=1).sum())))
+    places, x, bottom, top = np.zeros_like(sizes), 0, 0, 0
+    for index in np.argsort(-sizes[:, 1], kind="stable"):
+        across, up = sizes[index].tolist()
+        if x + across > width:
+            x, bottom = 0, top
+        places[index], x, top = (x, bottom), x + across, max(top, bottom + up)
+    return places, (int((places + sizes)[:, 0].max()), top)
+
+
+def _too_much(actor: Actor, needed: str, limit: str, fix: str = "Shorten") -> StimulusError:
+    return StimulusError(
+        f"the {actor.name}'s impostor needs {needed}, and the limit is {limit}. {fix} the scene, "
+        "or lower `fps`."
+    )

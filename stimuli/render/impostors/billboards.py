@@ -1,0 +1,77 @@
+"""The quads that stand for an actor at one time, as their corners are sent to be drawn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion import quaternions as quat
+from ...representation import Figures
+from ...scene import Actor, Scene
+from .atlas import Atlas, sheet_of
+from .views import axes_of
+
+CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+
+
+@dataclass(frozen=True, eq=False)
+class Cards:
+    """The furthest first."""
+
+    figures: Figures
+    middles: np.ndarray  # (cards, 3)
+    corners: np.ndarray  # (cards, 4, 3)
+    towards: np.ndarray  # (cards, 3): the way that each faces
+    mirrored: np.ndarray  # (cards,)
+    pictures: list[np.ndarray]  # each one's cell; two lists where poses are mixed
+    texels: list[np.ndarray]  # for each list, (cards, 4, 2): the corners' places in the texture
+
+
+class Dealer:
+    """Lays out one actor's cards for any time in a scene."""
+
+    def __init__(self, actor: Actor, scene: Scene) -> None:
+        assert actor.impostor
+        self.sheet = sheet_of(actor, scene)
+        baked = actor.impostor.texel == self.sheet.baked_texel
+        self.atlas: Atlas = self.sheet.baked if baked else self.sheet.atlas(actor.impostor.texel)
+        self._eye = np.array(scene.camera.position)
+        self._span = -scene.key_time, scene.duration - scene.key_time
+
+    def distance(self, figures: Figures) -> float:
+        """Of the first figure, from the camera."""
+        first = figures[np.array([0])]
+        return float(
+            np.linalg.norm(self._eye - first.carry(self.sheet.views.middles(first.frames)))
+        )
+
+    def cards(self, actor: Actor, figures: Figures, moment: float, shadow: bool = False) -> Cards:
+        sheet, views, atlas = self.sheet, self.sheet.views, self.atlas
+        middles = figures.carry(views.middles(figures.frames))
+        order = np.argsort(-np.linalg.norm(self._eye - middles, axis=1), kind="stable")
+        figures, middles = figures[order], middles[order]
+        # The view is chosen when the pose is, so a picture is never needed that was not foreseen.
+        chosen = actor.figures(float(actor.playback.held(np.clip(moment, *self._span))))
+        cells, mirrored = views.cells(chosen[figures.numbers], shadow)
+        pictures = [sheet.find(some) for some in cells]
+
+        towards = quat.unit(self._eye - middles)
+        towards = np.broadcast_to(views.sun, towards.shape) if shadow else towards
+        plane = axes_of(towards)[:, :2]
+        plane[mirrored, 0] *= -1
+        texel = atlas.texels[pictures[0], None]
+        starts = [atlas.starts[some] for some in pictures]
+        if not actor.cycle:  # each pose has a middle of its own
+            for start, some in zip(starts, pictures, strict=True):
+                start += (
+                    np.einsum("nij,nj->ni", plane, figures.carry(sheet.middles[some]) - middles)
+                    / texel
+                )
+        ends = [start + atlas.sizes[some] for start, some in zip(starts, pictures, strict=True)]
+        low, high = np.min(starts, axis=0), np.max(ends, axis=0)
+        flat = low[:, None] + CORNERS * (high - low)[:, None]
+        corners = middles[:, None] + (flat * texel[:, None]) @ plane
+        texels = [
+            flat + (atlas.places[some] - start)[:, None]
+            for start, some in zip(starts, pictures, strict=True)
+        ]
+        return Cards(figures, middles, corners, towards, mirrored, pictures, texels)

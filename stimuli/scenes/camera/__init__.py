@@ -1,0 +1,1 @@
+"""Camera, light and ground settings, and automatic framing."""

@@ -1,0 +1,131 @@
+"""The `push` scene: one person pushes another."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from ...characters.casting import CharacterSettings
+from ...motion.loading.load import ClipSettings
+from ...scene import Actor, Scene
+from ..base import SCENES, SceneSettings, Stage, file_warnings
+from ..camera.auto_frame import aimed, light_for
+from ..camera.placement import Subject
+from .built_in import BuiltIn, built_in
+from .captured import Captured, Pair, pairs_from
+from .sources import SOURCE, TARGET, Material, PushScene
+
+_DISTANCE, _HEIGHT = 2.6, 0.8  # of the camera, in lengths of the action
+_STILL = 0.35  # seconds after the contact
+
+
+@SCENES.register("push")
+class Push(SceneSettings):
+    """One person, the source, pushes another, the target."""
+
+    force: float = Field(default=3, ge=1, le=5)
+    """From 1, a nudge, to 5, a hard shove."""
+    direction: float = Field(default=0, ge=-360, le=360)
+    """Where the source stands, in degrees clockwise from the target's front: 90 is its right."""
+    show: Literal["both", "source", "target"] = "both"
+    """Who is drawn."""
+    arms: Literal["yield", "free"] = "yield"
+    """Whether the source's hands stop at the target's surface, or may sink into it."""
+    source_character: CharacterSettings = CharacterSettings()
+    """Who pushes: a name, a glTF file, or a table of `model` and its settings."""
+    target_character: CharacterSettings = CharacterSettings()
+    """Who is pushed; likewise."""
+    source: ClipSettings | None = None
+    """The captured push: a motion file, or a table of `file` and how to read it."""
+    target: ClipSettings | None = None
+    """The captured reaction; likewise. With no capture, both are synthetic."""
+    contact: float | None = Field(default=None, ge=0)
+    """Seconds into both files; by default each clip's event `contact`, or else found."""
+    pairs: tuple[Pair, ...] = ()
+    """Captured pushes: tables of `force`, `direction`, `source`, `target` and perhaps `contact`."""
+
+    @model_validator(mode="after")
+    def _one_material(self) -> Self:
+        if self.pairs and (self.source or self.target or self.contact is not None):
+            raise ValueError("with `pairs`, give `source`, `target` and `contact` in each pair")
+        if bool(self.source) != bool(self.target):
+            raise ValueError("a captured push needs both `source` and `target`")
+        if self.contact is not None and not self.source:
+            raise ValueError("`contact` is a time in captured clips; give `source` and `target`")
+        if self.pairs:
+            pairs_from(self.pairs, self.force, self.direction)
+        return self
+
+    @property
+    def forces(self) -> tuple[float, float]:
+        """The softest and the hardest push to which there is a reaction."""
+        forces = [pair.force for pair in self._pairs] or BuiltIn.forces
+        return forces[0], forces[-1]
+
+    @property
+    def _pairs(self) -> list[Pair]:
+        if self.source and self.target:
+            keys = {key: getattr(self, key) for key in Pair.model_fields}
+            return [Pair.model_construct(**keys)]
+        return pairs_from(self.pairs, self.force, self.direction) if self.pairs else []
+
+    @cached_property
+    def _material(self) -> Material:
+        characters = self.source_character, self.target_character
+        if pairs := self._pairs:
+            return Captured(pairs, self.force, *characters)
+        return built_in(self.force, self.direction, *characters)
+
+    @cached_property
+    def _scene(self) -> PushScene:
+        material = self._material
+        actors = tuple(
+            Actor(name, character, material.source.playback, hidden=self.show not in ("both", name))
+            for name, character in zip((SOURCE, TARGET), material.characters, strict=True)
+        )
+        return PushScene(actors, material=material, yields=self.arms == "yield").reacting()
+
+    def build(self) -> Scene:
+        return self._scene
+
+    def describe(self) -> list[str]:
+        shown = "both are shown" if self.show == "both" else f"only the {self.show} is shown"
+        arms = "yield" if self.arms == "yield" else "are free"
+        first, *rest = self._material.notes
+        return [f"{first}; {shown}; the {SOURCE}'s arms {arms}", *rest, *self.describe_look()]
+
+    def fit(self, variants: Iterable[Scene], aspect: float) -> Stage:
+        """Fitted to all that the material can give, so that it tells neither force nor level."""
+        material, scene = self._material, self.build()
+        points, (before, after) = material.envelope(), material.span
+        length, middle = np.ptp(points[:, 2]), (points[:, 2].min() + points[:, 2].max()) / 2
+        # Square to the push, where the contact shows best, on the side that the target faces.
+        side = 1 if np.sin(np.radians(material.direction)) < -0.1 else -1
+        eye = np.array([side * _DISTANCE * length, _HEIGHT * length, middle])
+        camera = aimed(eye, points, aspect)
+        warnings = (*file_warnings(scene), *material.warnings)
+        return Stage(camera, light_for(camera, scene), before, before + after, warnings)
+
+    def subject(self, stage: Stage, variants: Iterable[Scene]) -> Subject:
+        """Around the target at the contact; likewise the same at every force and level."""
+        points, front = self._material.envelope(), self._material.direction - 180
+        height = float(points[:, 1].max())
+        return Subject(TARGET, np.array([0, height / 2, 0]), front, height, {"push": points})
+
+    def mere_labels(self) -> set[str]:
+        return {"force"} if self.source else set()
+
+    def intensity(self) -> float:
+        return (self.force - 1) / 4
+
+    def still(self, scene: Scene) -> tuple[Scene, str]:
+        actors = tuple(replace(a, playback=a.playback.ahead(_STILL)) for a in scene.actors)
+        return replace(scene, actors=actors), f"{_STILL * 1000:.0f} ms after the contact."
+
+    def files(self) -> list[Path]:
+        listed = [clip.path for pair in self.pairs for clip in (pair.source, pair.target)]
+        return list(dict.fromkeys([*self._material.files, *listed]))

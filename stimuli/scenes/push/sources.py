@@ -1,0 +1,131 @@
+"""What a push is made from, built in or captured, and the scene that its edits work on.
+
+Whatever the direction, the push goes along +Z, and the target is at the origin at the contact.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from ...characters import rigged
+from ...characters.builtin.mannequin import mannequin
+from ...characters.casting import Cast, CharacterSettings
+from ...characters.mesh import Character
+from ...motion.clip import Clip, Pose
+from ...motion.skeleton.humanoid import find_humanoid
+from ...motion.skeleton.retarget import retarget
+from ...motion.skeleton.t_pose import t_pose
+from ...scene import Actor, Scene
+from .hand_contact import yielding
+
+SOURCE, TARGET = "source", "target"
+MOST_DELAY, MOST_ANGLE = 0.5, 90.0  # seconds and degrees, either way
+BEFORE, AFTER = 1.5, 2.5  # seconds of a trial around the contact
+
+_REACTIONS_KEPT = 5  # the unedited one, and both ends of two ranges
+
+T = TypeVar("T")
+
+
+class Material(ABC):
+    """One push, and every reaction that can be shown with it."""
+
+    force: float
+    forces: tuple[float, ...]  # rising; the reactions between them are interpolated
+    direction: float
+    source: Actor  # like the target, as a solid body
+    characters: tuple[Character, ...]  # as the two are drawn
+    furthest: float  # seconds after the contact at which the target's displacement is measured
+    span: tuple[float, float] = (BEFORE, AFTER)
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
+    files: tuple[Path, ...]
+
+    @abstractmethod
+    def target(self, force: float, angle: float) -> Actor:
+        """Reacting to this force at the contact, turned clockwise by `angle` degrees."""
+
+    @abstractmethod
+    def envelope(self) -> np.ndarray:
+        """Points around all that can be shown, at any force and level."""
+
+    @cached_property
+    def unedited(self) -> Actor:
+        return self.target(self.force, 0)
+
+    @cached_property
+    def actors(self) -> Callable[[float, float, float, bool], tuple[Actor, Actor]]:
+        """The source and the target, for a delay, an excess, an angle, and arms that yield."""
+
+        @lru_cache(_REACTIONS_KEPT)
+        def actors(delay: float, excess: float, angle: float, yields: bool) -> tuple[Actor, Actor]:
+            target = self.target(self.force + excess, angle) if excess or angle else self.unedited
+            playback = replace(target.playback, anchor=target.playback.anchor - delay)
+            target = replace(target, playback=playback)
+            return yielding(self.source, target) if yields else self.source, target
+
+        return actors
+
+    def displacement(self, target: Actor) -> np.ndarray:
+        """The (x, z) way that its hips have come since the contact."""
+        hips = find_humanoid(target.character.skeleton).joints["hips"]
+        start, end = target.playback.pose([0, self.furthest]).positions[:, hips, ::2]
+        return end - start
+
+    @cached_property
+    def displacements(self) -> np.ndarray:
+        """Of the unedited reaction to each of the `forces`."""
+        return np.array([self.displacement(self.target(force, 0)) for force in self.forces])
+
+
+@dataclass(frozen=True, eq=False)
+class PushScene(Scene):
+    """A scene that can be made again with another reaction."""
+
+    material: Material = field(kw_only=True)
+    yields: bool = True
+    delay: float = 0.0
+    excess: float = 0.0  # force levels
+    angle: float = 0.0
+
+    def reacting(self, *, delay: float = 0, excess: float = 0, angle: float = 0) -> "PushScene":
+        """With the reaction so much later, harder and more turned than it is."""
+        delay, excess, angle = self.delay + delay, self.excess + excess, self.angle + angle
+        solid = self.material.actors(delay, excess, angle, self.yields)
+        actors = tuple(replace(self.actor(a.name), playback=a.playback) for a in solid)
+        return replace(self, actors=actors, delay=delay, excess=excess, angle=angle)
+
+
+@dataclass(frozen=True)
+class Keyed(Generic[T]):
+    """Settings as a cache's key. They cannot be hashed themselves."""
+
+    settings: T = field(compare=False)
+    key: str
+
+
+def cast_solid(settings: CharacterSettings, clip: Clip) -> tuple[Cast, Character]:
+    """The body that touches and is touched, and the one that is drawn.
+
+    Sticks and lights have no surface, so they move as the mannequin would.
+    """
+    cast = settings.cast(clip)
+    return replace(cast, character=mannequin(clip)) if cast.fitted else cast, cast.character
+
+
+def stance_of(cast: Cast) -> Pose:
+    return t_pose(cast.clip) if cast.fitted else rigged.stance(cast.character)
+
+
+def worn(cast: Cast, clip: Clip) -> Clip:
+    """Another clip for a character that is already made, so that its mesh is used again."""
+    ours, theirs = cast.character.skeleton, clip.skeleton
+    same = (ours.names, ours.parents) == (theirs.names, theirs.parents)
+    if cast.fitted and same and np.allclose(ours.offsets[1:], theirs.offsets[1:], atol=1e-3):
+        return replace(clip, skeleton=ours)
+    return retarget(clip, ours, stance_of(cast))

@@ -1,0 +1,297 @@
+"""Whole visits, with a stand-in for the window and the person at it."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from threading import Barrier
+
+import pandas as pd
+import pytest
+from desk import events
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from limen.cli.output import time_left
+from limen.experiments import load_study
+from limen.experiments.trials.participant_io import Answer, Seat
+from limen.experiments.trials.screen_text import Words
+from limen.experiments.trials.trial import Presentation
+from limen.runner import SessionError, run_session
+from limen.runner.displays.headless import NoDisplay
+from limen.runner.errors import Stopped
+from limen.runner.recording import session_files as records
+from limen.runner.recording.counterbalancing import Slots
+from limen.runner.session import run as sessions
+
+GROUPS = 'group = [{ name = "a" }, { name = "b" }]\ncounterbalance.keys = true\n'
+CONSENT = 'visit.consent = "Read this."\n'
+ITEMS = """questionnaire = [
+    { name = "hand", question = "Hand?", answers = ["left", "right"] },
+    { name = "age", question = "Age?", range = [18, 99], optional = true },
+]
+"""
+
+
+class Sitter(NoDisplay):
+    """`keys` maps a question to the keys to press; else it answers as a simulated observer."""
+
+    def __init__(self, keys=None, dropped=(), pauses=()):
+        self.keys = {text: iter(own) for text, own in (keys or {}).items()}
+        self.dropped, self.pauses = iter(dropped), iter(pauses)
+        self.texts, self.cues, self.stimuli = [], [], []
+
+    def present(self, stimuli, cue):
+        self.cues.append(cue)
+        self.stimuli.append(stimuli)
+        return Presentation(next(self.dropped, 0), len(self.cues), 0.5, (0, 0.25), 7.5, 120, 3.5)
+
+    def answer(self, question):
+        self.texts.append(question.text)
+        self.texts += [question.note, *(one.label for one in question.choices + question.legend)]
+        key = next(self.keys.get(question.text, iter(())), "simulated")
+        if key == "escape":
+            raise Stopped
+        if key == "simulated":
+            return Answer(question.simulate(lambda condition: condition.expected), 0.4)
+        return Answer(key and [option.key for option in question.choices].index(key), key and 0.4)
+
+    def wait_if_paused(self, notice):
+        return next(self.pauses, None)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def no_scenes():
+    """Building them takes most of a session's time, and nothing here looks at them."""
+    describe, known = records.describe_condition, {}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sessions, "warn_beforehand", lambda *_: None)
+        patch.setattr(
+            records,
+            "describe_condition",
+            lambda c: known.get(c.name) or known.setdefault(c.name, describe(c)),
+        )
+        yield
+
+
+@pytest.fixture
+def sit(monkeypatch, tmp_path):
+    def run(path, sitter, code="P01", **options):
+        @contextmanager
+        def open_seat(study, *_):
+            yield sitter, Seat(sitter, sitter, study.words)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(sessions, "open_seat", open_seat)
+            return run_session(path, code, **{"data": tmp_path, "seed": 1} | options)
+
+    return run
+
+
+def table(session):
+    return pd.read_csv(session.folder / "trials.csv")
+
+
+def record(session):
+    return json.loads((session.folder / "session.json").read_bytes())
+
+
+def course(session):
+    """The journal, without its times, stops and resumptions."""
+    lines = map(json.loads, (session.folder / "journal.jsonl").read_bytes().splitlines())
+    return [e | {"time": None} for e in lines if e["event"] not in ("stop", "resume")]
+
+
+@pytest.fixture(scope="module")
+def whole_visit():
+    return load_study("whole-visit")
+
+
+@settings(max_examples=6)
+@given(st.one_of(st.integers(1, 12), st.integers(1, 80)), st.integers(1, 8))
+def test_a_visit_cut_after_any_event_resumes_to_the_same(whole_visit, tmp_path_factory, cut, slot):
+    options = {"data": tmp_path_factory.mktemp("data"), "observer": "expected", "seed": cut}
+    whole = run_session(whole_visit, "S", slot=slot, **options)
+    expected, rows, journal = course(whole), table(whole), whole.folder / "journal.jsonl"
+    journal.write_bytes(b"".join(journal.read_bytes().splitlines(keepends=True)[:-1][:cut]))
+    for name in ("trials.csv", "session.json"):  # after a crash, neither is ahead of the journal
+        (whole.folder / name).unlink()
+    resumed = run_session(whole_visit, "S", **options)
+    assert course(resumed) == expected
+    assert table(resumed).equals(rows)
+
+
+def test_the_journal_lists_every_stimulus_that_was_shown(sit, whole_visit):
+    sitter = Sitter({"Were the two animations the same or different?": ["r"]})
+    session = sit(whole_visit, sitter)
+    listed = [one for e in course(session) for one in e.get("shown", ()) if not one["looped"]]
+    assert [[tuple(s.values()) for s in one["stimuli"]] for one in listed] == [
+        [(s.condition.name, s.exemplar, s.level, s.unedited) for s in shown]
+        for shown in sitter.stimuli
+    ]
+    assert {(len(one["stimuli"]), *one["size"]) for one in listed} == {
+        (1, 640, 360),
+        (2, 318, 360),
+        (3, 211, 360),
+    }
+    trials = table(session)
+    numbers = {int(re.search(r"\d+", cue)[0]) for cue in sitter.cues if cue}
+    assert numbers == set(trials.trial)
+    (again,) = trials[trials.replays == 1].itertuples()
+    assert (again.duration, again.frames, again.distance_m, again.height_deg) == (2, 8, 7.5, 3.5)
+    assert record(session)["study"]["exclude"]["faster_than"] == 0.15
+    assert (trials.counted == (trials.kind != "practice")).all()
+
+
+def test_a_refusal_records_nothing_more_and_takes_no_slot(sit, study_file, tmp_path):
+    path, sitter = study_file(GROUPS + CONSENT + ITEMS), Sitter({Words().consent: ["2"]})
+    refused = sit(path, sitter)
+    assert (refused.declined, refused.finished, sitter.cues) == (True, False, [])
+    assert "Hand?" not in sitter.texts
+    assert [event["event"] for event in course(refused)] == ["start", "consent"]
+    assert [p.name for p in tmp_path.rglob("[!.]*") if p.is_file()] == ["journal.jsonl"]
+    assert sit(path, Sitter(), "P02").slot == 1
+    assert sit(path, Sitter(), "P01").finished  # it was the wrong key
+
+
+def test_coming_back_shows_the_instructions_but_asks_nothing_twice(sit, study_file):
+    path = study_file(f'{CONSENT}visit.instructions = "Hello."\nvisit.examples = 1\n{ITEMS}')
+    sit(path, Sitter({"Hand?": ["2"], "Age?": ["3", "escape"]}))
+    typed = ["2", "5", "0", "return", "return", "2", "4", "backspace", "5", "return"]
+    second = Sitter({"Age?": typed, Words().example_edited: ["escape"]})
+    sit(path, second, resume=True)
+    assert second.texts.count("Please give a number from 18 to 99.") == 2
+    session = sit(path, third := Sitter(), resume=True)
+    assert record(session)["questionnaire"] == {"hand": "right", "age": 25}
+    assert not {"Read this.", "Hand?"} & {*second.texts, *third.texts}
+    assert third.texts[0] == "Hello."
+    shown = [event["shown"][0]["stimuli"][0] for event in events(session.folder, "example")]
+    assert [(one["level"], one["unedited"]) for one in shown] == [(2, True), (2, False)]
+
+
+def test_slots_go_in_turn_stay_with_a_person_and_can_be_refilled(sit, study_file, tmp_path):
+    path = study_file(GROUPS, "max_trials = 1")
+    assert run_session(path, "S1", data=tmp_path, observer="expected").slot == 1
+    taken = [record(sit(path, Sitter(), f"P{number}")) for number in range(4)]
+    assert [(r["slot"], r["group"], r["keys_swapped"]) for r in taken] == [
+        (1, "a", False),
+        (2, "b", False),
+        (3, "a", True),
+        (4, "b", True),
+    ]
+    assert sit(path, Sitter(), "P1", session=2).slot == 2
+    assert set(table(sit(path, Sitter(), "new", slot=2)).group) == {"b"}
+    assert sit(path, Sitter(), "next").slot == 5
+    for study, slot, message in (
+        (path, 3, "has slot 2 already"),
+        (path, 0, "Count slots from 1"),
+        (study_file(), 1, "has no slots"),
+    ):
+        with pytest.raises(SessionError, match=message):
+            sit(study, Sitter(), "P1", session=3, slot=slot)
+
+
+def test_runs_that_start_at_once_get_different_slots(study_file, tmp_path):
+    study, together = load_study(study_file(GROUPS)), Barrier(12)
+
+    def claim(number):
+        (person := tmp_path / f"P{number}").mkdir()
+        slots = Slots(study, person, simulated=False, wanted=None)
+        together.wait()
+        return slots.claim()
+
+    with ThreadPoolExecutor(12) as pool:
+        assert sorted(pool.map(claim, range(12))) == list(range(1, 13))
+
+
+@pytest.mark.parametrize(
+    ("lazy", "required", "scores", "ends"),
+    [
+        (0, True, [4], False),
+        (4, True, [2, 4], False),
+        (8, False, [2, 2], False),
+        (8, True, [2, 2], True),
+    ],
+)
+def test_practice_goes_on_to_its_criterion(sit, study_file, lazy, required, scores, ends):
+    rules = f"trials = 4, criterion = 0.75, rounds = 2, required = {str(required).lower()}"
+    study = load_study(study_file(f'practice = {{ {rules} }}\nvisit.debrief = "Bye."'))
+    sitter = Sitter({study.task.question: ["left"] * lazy})
+    session = sit(study, sitter)
+    trials, (practice,) = table(session), record(session)["practice"]
+    assert practice["scores"] == [[right, 4] for right in scores]
+    assert (sitter.texts.count("Correct"), sitter.texts.count("Wrong")) == (
+        sum(scores),
+        4 * len(scores) - sum(scores),
+    )
+    assert record(session)["failed_practice"] == ends == (set(trials.kind) == {"practice"})
+    assert (session.finished, "Bye." in sitter.texts) == (True, True)
+    assert ends or trials.groupby("track")["level"].first().tolist() == [1, 2]
+
+
+def test_missed_deadlines_are_repeated_and_survive_a_stop(sit, study_file, tmp_path):
+    study = load_study(study_file("task.deadline = 2", "max_trials = 5"))
+    missing = [None, None, None, "left", None]
+    sitter = Sitter({study.task.question: missing})
+    trials = table(sit(study, sitter))
+    missed = trials[trials.counted == 0]
+    assert missed.trial.tolist() == [1, 2, 3, 5]
+    assert set(missed.fault) == {"deadline"}
+    assert missed[["response", "outcome", "rt"]].isna().all(axis=None)
+    assert (trials.counted.sum(), trials.repeat_of.count()) == (10, 4)
+    for row in trials.dropna(subset="repeat_of").itertuples():
+        assert trials.loc[row.repeat_of - 1, ["track", "level"]].tolist() == [row.track, row.level]
+    assert (sitter.texts.count("Too slow"), sitter.texts.count(study.words.away)) == (4, 1)
+    sit(study, Sitter({study.task.question: [*missing, "escape"]}), data=tmp_path / "b")
+    resumed = table(sit(study, Sitter(), data=tmp_path / "b", resume=True))
+    assert resumed.drop(columns="onset").equals(trials.drop(columns="onset"))
+
+
+@pytest.mark.parametrize(
+    ("above", "dropped", "uncounted", "total"),
+    [
+        ("", [0, 9, 3], [], 4),
+        ("session.most_dropped_frames = 3", [0, 9, 3], [2], 5),
+        ("session = { most_dropped_frames = 3, most_repeats = 1 }", [9] * 8, [1, 2, 5, 6], 8),
+    ],
+)
+def test_dropped_frames_are_repeated_on_request_so_often(
+    sit, study_file, above, dropped, uncounted, total
+):
+    trials = table(sit(study_file(above, "max_trials = 2"), Sitter(dropped=dropped)))
+    assert trials.dropped_frames.tolist()[: len(dropped)] == dropped
+    assert trials.trial[trials.counted == 0].tolist() == uncounted
+    assert trials.trial[trials.fault == "dropped-frames"].tolist() == uncounted
+    assert (len(trials), trials.response.count()) == (total, total)
+
+
+def test_an_answer_is_kept_if_the_session_stops_at_its_confidence(sit, study_file):
+    path = study_file("task.confidence = true")
+    session = sit(path, Sitter({Words().confidence: ["3", "escape"]}, pauses=[None, 12.5]))
+    assert table(session).confidence.fillna(0).tolist() == [3, 0]
+    assert [(e["before_trial"], e["seconds"]) for e in events(session.folder, "pause")] == [
+        (2, 12.5)
+    ]
+    trials = table(sit(path, Sitter(), resume=True))
+    assert trials.trial[trials.confidence.isna()].tolist() == [2]
+
+
+def test_every_word_on_the_screen_can_be_replaced(sit, study_file):
+    words = "\n".join(f'{key} = "λ"' for key, text in Words() if isinstance(text, str))
+    path = study_file(
+        'visit = { consent = "λ", examples = 1, debrief = "λ" }\nsession.break_every = 2\n'
+        'questionnaire = [{ name = "n", question = "ν", range = [1, 5], optional = true }]\n'
+        'practice = { trials = 2, criterion = 1, rounds = 2 }\n[task]\nkind = "2afc"\n'
+        'question = "π"\nanswers = ["α", "β"]\ninstructions = "λ"\ndeadline = 1\nreplays = 1\n'
+        f'confidence = true\n[words]\n{words}\nconfidence_steps = ["α", "β"]',
+        "max_trials = 2",
+    )
+    sitter = Sitter({"π": [None, None, None, "r"], "ν": ["9", "return", "tab"]})
+    assert sit(path, sitter).finished
+    assert not re.search("[A-Za-z]", "".join(sitter.texts + sitter.cues))
+
+
+def test_time_left_goes_by_the_usual_pace_and_not_by_a_break():
+    times = [(10, 0), (11, 6), (12, 12), (13, 900), (14, 906)]
+    assert time_left(times, 114) == "about 10 min left"
+    assert time_left(times[:1], 114) == time_left(times, 14) == ""

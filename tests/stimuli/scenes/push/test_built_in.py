@@ -1,0 +1,144 @@
+"""The built-in push and its edits."""
+
+from dataclasses import replace
+
+import numpy as np
+import push_checks
+import push_measures as measure
+import pytest
+from push_checks import stimulus
+
+from limen.stimuli import StimulusError
+from limen.stimuli.edits import EDITS
+from limen.stimuli.scenes.push.scene import Push
+
+TIMES = np.arange(241) / 60
+EXTREMES = [
+    ("delay", -0.5),
+    ("delay", 0.5),
+    ("force", -2),
+    ("force", 2),
+    ("angle", -90),
+    ("angle", 90),
+]
+
+
+def positions(scene, actor, times=TIMES):
+    return scene.actor(actor).pose(times - scene.key_time).positions
+
+
+@pytest.mark.parametrize("direction", [0, -90, 135])
+def test_it_is_sound_and_at_its_levels(direction):
+    table = push_checks.worst(push_checks.figures(direction, (1, 5), (-0.3, 0.3), (67,)))
+    assert not {name: row for name, row in table.items() if not row[2]}
+
+
+@pytest.mark.parametrize(("direction", "side"), [(90, "right"), (-90, "left")])
+def test_the_direction_is_clockwise_from_the_front(direction, side):
+    tracks = stimulus(Push(direction=direction)).tracks(1.5)
+    away = {
+        s: np.linalg.norm(tracks["source", "chest"] - tracks["target", f"{s}_shoulder"])
+        for s in ("left", "right")
+    }
+    assert min(away, key=away.get) == side
+
+
+def test_the_wind_up_shows_the_force():
+    scenes = [stimulus(Push(force=force)) for force in (1, 2, 3, 4, 5)]
+    speeds = [measure.peak_speed(measure.tracks_of(s), "source", "chest") for s in scenes]
+    assert (np.diff(speeds) > 0.1).all()
+
+
+@pytest.mark.parametrize(("edit", "level"), EXTREMES)
+def test_an_edit_changes_only_the_reaction(edit, level):
+    push = Push(direction=45, show="target")
+    scene, reference = stimulus(push, edit, level), stimulus(push)
+    (figure,) = EDITS[f"reaction-{edit}"]().read_back(scene, reference).values()
+    assert figure == pytest.approx(level, abs=1e-4)
+
+    waiting = TIMES[np.less(TIMES, scene.key_time + min(level * (edit == "delay"), 0) - 0.02)]
+    idle = positions(scene, "target", waiting)
+    assert np.allclose(idle, positions(reference, "target", waiting), atol=1e-9)
+    assert np.ptp(idle, axis=0).max() > 0.002
+    new, old = scene.tracks(TIMES), reference.tracks(TIMES)
+    for (actor, joint), track in new.items():
+        if actor == "source" and not joint.endswith(("elbow", "hand")):
+            assert np.allclose(track, old[actor, joint], atol=1e-9)
+        # No pops: the sharpest change is that of the hands as they land.
+        assert np.linalg.norm(np.diff(track, 2, axis=0), axis=1).max() < 0.06
+        assert np.abs(scene.camera.project(track, 16 / 9)).max() < 0.95
+
+
+@pytest.mark.parametrize("direction", push_checks.DIRECTIONS)
+def test_neutral_is_the_reference_and_just_off_it_is_close(direction):
+    push = Push(direction=direction, force=2 + direction % 90 / 45)
+    reference = push.stage((), 16 / 9).set(push.build())
+    for edit, little in (("delay", 0.001), ("force", 0.01), ("force", -0.01), ("angle", 0.3)):
+        for level, allowed in ((0, 0), (little, 0.02)):
+            scene = stimulus(push, edit, level)
+            for actor in ("source", "target"):
+                off = np.abs(positions(scene, actor) - positions(reference, actor)).max()
+                assert off <= allowed, (edit, level, actor)
+
+
+def test_free_arms_ignore_the_level_and_sink_into_a_late_target():
+    push = Push(arms="free")
+    late = stimulus(push, "delay", 0.3)
+    assert np.array_equal(positions(late, "source"), positions(stimulus(push), "source"))
+    assert measure.sinking(late, 0.15) > 0.03
+    assert measure.sinking(stimulus(push), 0.15) < 0.02
+
+
+def test_the_stage_tells_neither_force_nor_who_is_shown():
+    def variants():
+        raise AssertionError("the stage needs no variants")
+        yield
+
+    pushes = [Push(force=f, show=show) for f, show in ((1, "both"), (5, "source"), (3, "target"))]
+    assert len({push.stage(variants(), 16 / 9) for push in pushes}) == 1
+    assert [push.intensity() for push in pushes] == [0, 1, 0.5]
+
+
+def test_hiding_takes_away_a_body_and_its_shadow_and_nothing_else(renderer):
+    both, alone = (stimulus(Push(show=show), "delay", 0.2) for show in ("both", "target"))
+    assert np.array_equal(positions(both, "source"), positions(alone, "source"))
+    without = replace(both, actors=(both.actor("target"),))
+    first, second, third = (renderer.image(s, 1.6, (160, 90)) for s in (alone, without, both))
+    assert np.array_equal(first, second)
+    assert not np.array_equal(first, third)
+
+
+def test_levels_share_their_meshes_and_lights_move_as_a_body_would():
+    push = Push(target_character="point-light")
+    one, other = stimulus(push, "angle", 10), stimulus(push, "force", 1)
+    assert all(a.character is b.character for a, b in zip(one.actors, other.actors, strict=True))
+    solid = stimulus(Push(), "angle", 10)
+    assert np.array_equal(positions(one, "source"), positions(solid, "source"))
+
+
+def test_the_still_is_a_moment_after_the_contact():
+    scene = stimulus(Push(), "delay", 0.2)
+    still, caption = Push().still(scene)
+    assert "350 ms" in caption
+    later = positions(scene, "target", TIMES + 0.35)
+    assert np.allclose(positions(still, "target"), later, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("edit", "level", "fix"),
+    [("force", 1.1, "between 1 and 5"), ("force", -3.5, "-3 to 1"), ("delay", 0.6, "Narrow")],
+)
+def test_a_level_that_it_cannot_give_is_refused(edit, level, fix):
+    with pytest.raises(StimulusError, match=fix):
+        stimulus(Push(force=4), edit, level)
+
+
+@pytest.mark.usefixtures("people")
+def test_people_meet_at_their_own_surfaces():
+    push = Push(force=4, direction=-45, source_character="woman", target_character="man")
+    usual, late, turned = (stimulus(push, *edit) for edit in ((), ("delay", 0.3), ("angle", 67)))
+    assert measure.gap(usual, 0) < 0.015
+    assert max(measure.sinking(late, time) for time in np.arange(0, 0.6, 0.07)) < 0.02
+    assert measure.slide(measure.tracks_of(turned)) < 0.01
+    waiting = TIMES[:88]
+    assert np.allclose(*(positions(s, "target", waiting) for s in (usual, turned)), atol=1e-9)
