@@ -47,6 +47,7 @@ def test_links_lead_somewhere(page):
 
 @pytest.mark.parametrize("package", ["stimuli", "experiments", "runner", "analysis", "cli"])
 def test_public_names_are_the_documented_ones(package):
-    (row,) = re.findall(rf"\| `limen.{package}` (.*)", (ROOT / "docs/python.md").read_text("utf-8"))
+    page = (ROOT / "docs/extending.md").read_text("utf-8")
+    (row,) = re.findall(rf"\| `limen.{package}` (.*)", page)
     module = importlib.import_module(f"limen.{package}")
     assert sorted(re.findall(r"`(\w+)`", row)) == sorted(module.__all__)

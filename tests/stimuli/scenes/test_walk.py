@@ -72,7 +72,7 @@ def test_half_a_cycle_later_it_is_its_own_mirror_image():
 
 
 def test_the_angles_are_those_of_a_normal_gait():
-    # The ranges of docs/walks.md, widened by 5°.
+    # The ranges of docs/validation.md, widened by 5°.
     found = landmarks(walker())
     assert 15 < found["thigh forward"] < 35
     assert 10 < found["knee loaded"] < 25
