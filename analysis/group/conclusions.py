@@ -55,7 +55,9 @@ def _is_detection(condition: Condition) -> bool:
     if member.fit is None or not (member.fit._group.own_outcome and member.fit._group.own_level):
         return False
     # One curve across the neutral level tells the two directions apart.
-    across = member.fit._group.crosses_neutral and "side" not in condition.key
+    group, (lowest, highest) = member.fit._group, condition.tested
+    neutral = 1 if group.neutral is None and group.unit == "ratio" else group.neutral
+    across = neutral is not None and lowest < neutral < highest and "side" not in condition.key
     return not across and bool(cell(member.trials[0], "edit"))
 
 
@@ -205,7 +207,7 @@ def _effect(family: Family, row: Row) -> Answer:
 
 def _pair(family: Family, row: Row, corrected: bool) -> Answer:
     name, measure = measure_name(family, row["measure"]), row["measure"]
-    first, second = (f"“{x}”" if "," in x else x for x in (row["first"], row["second"]))
+    first, second = _quoted(row["first"]), _quoted(row["second"])
     sign = 1 if row["difference"] >= 0 else -1
     if sign < 0:
         first, second = second, first
@@ -229,11 +231,18 @@ def _pair(family: Family, row: Row, corrected: bool) -> Answer:
     return Answer("", claim, f"It is {more} for the first by {size}. {basis}".strip())
 
 
+def _quoted(name: str) -> str:
+    """Put a name in quotation marks if its commas would make it read as several."""
+    return f"“{name}”" if "," in name else name
+
+
 def of_pairs(scale: PairScale) -> list[Answer]:
     answers = []
     for _, own in scale.table.dropna(subset="anchor").groupby("anchor", sort=False):
         ranked = own.sort_values("jod", ascending=False).to_dict("records")
-        places = [f"{row['condition']} ({minus(format(row['jod'], 'z.2f'))})" for row in ranked]
+        places = [
+            f"{_quoted(row['condition'])} ({minus(format(row['jod'], 'z.2f'))})" for row in ranked
+        ]
         clear = [pair for pair in scale.different if pair <= set(own["condition"])]
         if len(places) > 2 * _MOST_RATED:
             places[_MOST_RATED:-_MOST_RATED] = ["…"]
@@ -242,7 +251,7 @@ def of_pairs(scale: PairScale) -> list[Answer]:
             claim = f"from most to least chosen, {', '.join(places)}"
             basis += _unclear_neighbours([row["condition"] for row in ranked], clear)
         else:
-            claim = f"not clearly different: {joined(own['condition'][: 2 * _MOST_RATED])}"
+            claim = f"not clearly different: {joined(map(_quoted, own['condition']))}"
             if len(own) > 2 * _MOST_RATED:
                 claim = f"not clearly different: all {len(own)} conditions"
             basis = f"No pair differs at p < {ALPHA}, after Holm’s correction."
@@ -257,7 +266,7 @@ def of_pairs(scale: PairScale) -> list[Answer]:
 
 def _unclear_neighbours(ranked: list[str], clear: list[set[str]]) -> str:
     """A sentence on the steps of a ranking that could be chance; empty if there are none."""
-    close = [f"{a} and {b}" for a, b in pairwise(ranked) if {a, b} not in clear]
+    close = [f"{_quoted(a)} and {_quoted(b)}" for a, b in pairwise(ranked) if {a, b} not in clear]
     if len(close) > _MOST_RATED:
         return f" Of its {len(ranked) - 1} steps, {len(close)} are not clear differences."
     return f" Not clearly different: {'; '.join(close)}." if close else ""

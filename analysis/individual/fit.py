@@ -252,7 +252,7 @@ def _without_curve(blank: FitResult, group: Group, reason: str) -> FitResult:
     """Flat answers may still show on which side the threshold lies."""
     rising = group.expected_rising
     end, noticed = _flat_end(blank, rising)
-    if not end:
+    if not end or group.has_two_sides:  # 1s at both ends place no threshold beyond either
         return warned(blank, _no_curve(reason))
     side = "above" if rising == (end == "never") else "below"
     rate = "high even at the weakest" if end == "always" else "low even at the strongest"

@@ -156,7 +156,10 @@ def _group(findings: Findings) -> Iterator[str]:
     words = {"paired t": "paired t tests", "Welch t": "Welch’s t tests"}
     if used := [text for test, text in words.items() if tests[test]]:
         holm = ", with Holm’s correction" * (len(family.conditions) > 2)
-        yield f"Conditions were compared by {joined(used)}{holm}."
+        without = ""
+        if tests["paired t"] and len(family.conditions) == 2 and (out := incomplete(family)):
+            without = f", leaving out {counted(len(out), 'participant')} who lacked a condition"
+        yield f"Conditions were compared by {joined(used)}{holm}{without}."
     if model := findings.model:
         state = ""
         if not model.curves.converged:

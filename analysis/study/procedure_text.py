@@ -207,13 +207,15 @@ def _steps(procedure: dict[str, Any]) -> str:
 
 def _trials(trials: list[Trial]) -> Iterator[str]:
     kinds: dict[str, Counter] = defaultdict(Counter)
-    for trial in trials:
+    finished = [trial for trial in trials if trial.source.session and trial.source.session.finished]
+    for trial in finished or trials:
         kinds[cell(trial, "kind")][trial.run[:2]] += 1
     words = {"main": "main trials", "catch": "catch trials", "practice": "practice trials"}
     if parts := [
         f"{_span(kinds[kind].values())} {name}" for kind, name in words.items() if kinds[kind]
     ]:
-        yield f"A session had {joined(parts)}."
+        session = "A finished session" if 0 < len(finished) < len(trials) else "A session"
+        yield f"{session} had {joined(parts)}."
 
 
 def _visit(study: dict[str, Any]) -> Iterator[str]:

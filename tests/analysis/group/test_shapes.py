@@ -81,3 +81,20 @@ def test_a_threshold_that_is_withheld_enters_no_test(tmp_path, session, curve):
     assert result.comparisons[["p", "difference"]].isna().all(axis=None)
     assert result.anova.empty
     assert "p =" not in " ".join(result.answers)
+
+
+def test_a_table_without_its_session_is_not_said_to_be_noticed_across_neutral(tmp_path, session):
+    folder = session(tmp_path, "P1", answers("a", rising(1.02), np.random.default_rng(0)), RANGES)
+    (folder / "session.json").unlink()
+    assert analyse(tmp_path, **QUICK).answers[0].startswith("a: PSE 1.0")
+
+
+def test_a_shallow_v_that_is_forced_to_be_one_sided_has_no_side(tmp_path, session):
+    rows = [
+        {"condition": "a", "level": level, "outcome": int(n < ones)}
+        for level, ones in zip(LEVELS, (10, 10, 8, 5, 8, 9, 10), strict=True)
+        for n in range(10)
+    ]
+    session(tmp_path, "P1", rows, RANGES)
+    (result,) = fit(tmp_path, two_sided=False, **QUICK)
+    assert (result.pse, result.beyond) == (None, None)

@@ -78,3 +78,11 @@ def test_a_rule_that_had_nothing_to_judge_is_not_reported_as_a_screening(tmp_pat
     methods = analyse(tmp_path / "timed").methods
     assert "excluded trials answered in under 0.2 s: that removed 1 trial." in methods
     assert "catch" not in methods
+
+
+def test_somebody_who_lacks_one_of_two_conditions_is_counted(tmp_path, session, curve):
+    for person, pse in enumerate([1.3, 1.4, 1.5, 1.45]):
+        rows = curve("a", 2, pse) + (curve("b", 2, pse**1.2) if person else [])
+        session(tmp_path, f"P{person}", rows, dict.fromkeys("ab", (1, 2)))
+    methods = analyse(tmp_path, overdispersion=False).methods
+    assert "paired t tests, leaving out 1 participant who lacked a condition" in methods
