@@ -16,10 +16,10 @@ from walks import CMU_WALKS, TOUCHING
 from limen.experiments.trials.condition import Exemplar
 from limen.stimuli import Clip, Edit, SceneSettings
 from limen.stimuli.edits import EDITS
-from limen.stimuli.edits.combination import Combination, Step
+from limen.stimuli.edits.combination import Combination, EditStep
 from limen.stimuli.edits.motion import motion_of
 from limen.stimuli.motion.blending.blend import cloud
-from limen.stimuli.scene import USUAL_SIZE, Actor
+from limen.stimuli.scene import DEFAULT_SIZE, Actor
 from limen.stimuli.scenes import SCENES
 from limen.stimuli.scenes.walk import Walk
 
@@ -137,9 +137,9 @@ def measured(settings: SceneSettings, one: Any, levels: tuple[float, ...]) -> di
 
 def lights(settings: SceneSettings, one: Edit, level: float) -> np.ndarray:
     """The read-back's error; and how the figure's size and middle change, over its height."""
-    exemplar, edits = Exemplar(settings), [Combination((Step(one, x),)) for x in (level, 0)]
+    exemplar, edits = Exemplar(settings), [Combination((EditStep(one, x),)) for x in (level, 0)]
     exemplar.include(edits)
-    pair = [exemplar.scene(version, USUAL_SIZE) for version in edits]
+    pair = [exemplar.scene(version, DEFAULT_SIZE) for version in edits]
     error = (
         max(abs(x / level - 1) for x in one.read_back(*pair).values()) if one.physical else np.nan
     )

@@ -123,7 +123,9 @@ def rows(settings: SceneSettings, cases: list[str]) -> Iterator[dict[str, object
                     "floor mm": 1000 * max(found["depth"] - usual["depth"], 0),
                     "jump mm": 1000 * max((found["jumps"] - nearby).max(), 0),
                     "shin mm": 1000 * np.abs(found["shins"] - usual["shins"]).max(),
-                    "warned": bool(edit.doubts_beside(stage.set(scene), stage.set(reference))),
+                    "warned": bool(
+                        edit.comparison_warnings(stage.set(scene), stage.set(reference))
+                    ),
                     "ms": 1000 * seconds,
                 }
         except StimulusError as error:

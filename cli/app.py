@@ -62,11 +62,11 @@ def main() -> None:
         from ..analysis import DataError
         from ..experiments import StudyError
         from ..runner import SessionError
-        from ..stimuli.errors import StimulusError, plugin_fault
+        from ..stimuli.errors import StimulusError, plugin_error_message
 
         if isinstance(error, DataError | SessionError | StimulusError | StudyError):
             _fail(str(error))
-        if fault := plugin_fault(error):
+        if fault := plugin_error_message(error):
             _fail(fault)
         raise
 

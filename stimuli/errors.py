@@ -32,7 +32,7 @@ def built_in(thing: object) -> bool:
 
 
 @contextmanager
-def users_code(function: Callable[..., Any], when: str = "") -> Iterator[None]:
+def user_code_errors(function: Callable[..., Any], when: str = "") -> Iterator[None]:
     """Whatever goes wrong inside becomes a message with the line in that function's file."""
     try:
         yield
@@ -41,19 +41,19 @@ def users_code(function: Callable[..., Any], when: str = "") -> Iterator[None]:
             raise
         code = function.__code__
         raise StimulusError(
-            explain_fault(error, code.co_filename, code.co_firstlineno, when)
+            describe_error(error, code.co_filename, code.co_firstlineno, when)
         ) from error
 
 
-def plugin_fault(error: BaseException) -> str | None:
+def plugin_error_message(error: BaseException) -> str | None:
     """The message for an error that passed through a plugin file, if it did."""
     for frame, _ in reversed([*traceback.walk_tb(error.__traceback__)]):
         if frame.f_globals.get("__name__", "").startswith(PLUGIN_MODULE):
-            return explain_fault(error, frame.f_code.co_filename)
+            return describe_error(error, frame.f_code.co_filename)
     return None
 
 
-def explain_fault(error: BaseException, file: str, line: int = 0, when: str = "") -> str:
+def describe_error(error: BaseException, file: str, line: int = 0, when: str = "") -> str:
     """Names the last line of that file that the error passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     line = next((f.lineno for f in reversed(frames) if f.filename == file), line) or 0

@@ -35,7 +35,7 @@ class Settings(BaseModel):
                 field.description = text
 
 
-class Source(Settings):
+class ShorthandSettings(Settings):
     """Settings that a bare name or path can stand for, as their first key."""
 
     @model_validator(mode="before")
@@ -56,10 +56,14 @@ class Source(Settings):
             raise StimulusError(f"{fault['loc'][0]}: {cause}{'.' * (cause[-1] != '?')}") from None
 
 
-def source_in(annotation: Any) -> type[Source] | None:
+def shorthand_class(annotation: Any) -> type[ShorthandSettings] | None:
     """The kind of source that a field takes, if it takes one."""
-    kinds = (kind for kind in (annotation, *get_args(annotation)) if type(kind) is type(Source))
-    return next((kind for kind in kinds if issubclass(kind, Source)), None)
+    kinds = (
+        kind
+        for kind in (annotation, *get_args(annotation))
+        if type(kind) is type(ShorthandSettings)
+    )
+    return next((kind for kind in kinds if issubclass(kind, ShorthandSettings)), None)
 
 
 class Kind(Settings):

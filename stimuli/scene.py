@@ -27,8 +27,8 @@ from .representation import Copies, Figures, Impostor
 Vector = tuple[float, float, float]
 Size = tuple[int, int]  # width and height, in real pixels
 
-USUAL_SIZE = (1280, 720)
-NEAREST, FURTHEST = 0.5, 2000.0  # metres from the camera between which anything is drawn
+DEFAULT_SIZE = (1280, 720)
+NEAR_PLANE, FAR_PLANE = 0.5, 2000.0  # metres from the camera between which anything is drawn
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Camera:
         """Metres along the ground to points."""
         return np.hypot(points[..., 0] - self.position[0], points[..., 2] - self.position[2])
 
-    def pixels_a_metre(self, point: np.ndarray, size: Size) -> float:
+    def pixels_per_metre(self, point: np.ndarray, size: Size) -> float:
         """Upwards, on something at that point that faces the camera."""
         towards = quat.unit(self.position - point)
         up = quat.unit(quat.Y - towards * towards[1])
@@ -171,7 +171,7 @@ def _pose_at(playback: Playback, time: float) -> Pose:
     return playback.pose(time)
 
 
-class Path(Protocol):
+class PropPath(Protocol):
     def positions(self, scene: "Scene", times: np.ndarray) -> np.ndarray:
         """Where a prop is at these seconds from the key event."""
         ...
@@ -181,7 +181,7 @@ class Path(Protocol):
 class Prop:
     name: str
     mesh: Mesh
-    path: Path
+    path: PropPath
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,7 +212,7 @@ class Scene:
     light: Light = field(default_factory=Light)
     key_time: float = 0.0
     duration: float = 1.0
-    size: Size = USUAL_SIZE  # of the picture that it is made for
+    size: Size = DEFAULT_SIZE  # of the picture that it is made for
     flat: Flat | None = None  # shown on the sky's colour, in place of all else
     quality: Quality = FULL
 

@@ -65,14 +65,14 @@ def bare_player(scene: Any, times: Sequence[float], screen: int) -> Draw:
 
 
 def _uniforms(scene: Any) -> dict[str, Any]:
-    from limen.stimuli.scene import FURTHEST, NEAREST
+    from limen.stimuli.scene import FAR_PLANE, NEAR_PLANE
 
     camera, light = scene.camera, scene.light
     across, up = camera.half_view(scene.size[0] / scene.size[1])
     look = np.eye(4)
     look[:3] = np.column_stack([camera.axes, -camera.axes @ camera.position])
-    lens = np.diag([1 / across, 1 / up, (FURTHEST + NEAREST) / (FURTHEST - NEAREST), 0])
-    lens[2, 3], lens[3, 2] = -2 * FURTHEST * NEAREST / (FURTHEST - NEAREST), 1
+    lens = np.diag([1 / across, 1 / up, (FAR_PLANE + NEAR_PLANE) / (FAR_PLANE - NEAR_PLANE), 0])
+    lens[2, 3], lens[3, 2] = -2 * FAR_PLANE * NEAR_PLANE / (FAR_PLANE - NEAR_PLANE), 1
     return {
         "view": lens @ look,
         "rays": camera.axes.T * (across, up, 1),

@@ -12,9 +12,9 @@ from itertools import product
 from os import PathLike
 from typing import TypeVar
 
-from ...stimuli.errors import StimulusError, plugin_fault
+from ...stimuli.errors import StimulusError, plugin_error_message
 from ...stimuli.render.impostors.atlas import KEPT_BYTES
-from ...stimuli.scene import USUAL_SIZE, Size
+from ...stimuli.scene import DEFAULT_SIZE, Size
 from ..errors import StudyError
 from ..scheduling.schedule import Schedule
 from ..study.study import Study
@@ -80,7 +80,7 @@ class BuildFaults:
 
 
 def _message(error: Exception) -> str:
-    if fault := str(error) if isinstance(error, StimulusError) else plugin_fault(error):
+    if fault := str(error) if isinstance(error, StimulusError) else plugin_error_message(error):
         return fault
     raise error
 
@@ -119,7 +119,7 @@ def check_study(
         )
     else:
         draft = draft_study(study, folder)
-    window = draft.display.size or USUAL_SIZE
+    window = draft.display.size or DEFAULT_SIZE
     faults, proofs = BuildFaults(draft.scenes), {}
     if draft.faults and len(draft.scenes) > MANY_SCENES:
         _log.info(
@@ -138,7 +138,7 @@ def check_study(
     try:
         return _judge(draft.study, {c: own for c, own in proofs.items() if own}, window, pictures)
     except Exception as error:  # such as in a plugin's procedure
-        if fault := plugin_fault(error):
+        if fault := plugin_error_message(error):
             raise StudyError(fault) from error
         raise
 

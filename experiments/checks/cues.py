@@ -17,7 +17,7 @@ from ...stimuli.measures.feet import footing
 from ...stimuli.measures.movement import moments_of, movement_between, pixels_between, points_of
 from ...stimuli.motion.route import Route
 from ...stimuli.render.context import offscreen_renderer
-from ...stimuli.scene import USUAL_SIZE, Actor, Scene, Size
+from ...stimuli.scene import DEFAULT_SIZE, Actor, Scene, Size
 from ..study.study import Study
 from ..trials.condition import Condition, Exemplar
 
@@ -43,16 +43,16 @@ def cues(condition: Condition, size: Size) -> list[str]:
         for level in condition.range:
             edits, step = condition.edits(level), condition.step(level)
             scene = build(edits)
-            found += (doubt for one in edits.steps for doubt in one.edit.doubts(scene))
+            found += (doubt for one in edits.steps for doubt in one.edit.scene_warnings(scene))
             if condition.held:
-                condition.edit.vet_reference(edits.reference(step, build), level)
+                condition.edit.check_reference(edits.reference(step, build), level)
             if level != condition.edit.neutral and not condition.edit.representation:
                 moved = edits.up_to(step)
                 pair = build(moved), moved.reference(step, build)
                 meant = condition.edit.intended
                 signs = [*_leaves_view(*pair), *_feet(*pair, meant)]
                 signs += () if "length" in meant else _lengths(*pair)
-                signs += condition.edit.doubts_beside(*pair)
+                signs += condition.edit.comparison_warnings(*pair)
                 found += (f"at level {level:g} {sign}" for sign in signs)
         if condition.varies and not built_in(condition.edit):
             found += _own_edit(condition, exemplar, size)
@@ -62,9 +62,9 @@ def cues(condition: Condition, size: Size) -> list[str]:
 def _of_reference(condition: Condition, build: Builder) -> Iterator[str]:
     edits, varied = condition.edits(condition.range[0]), condition.step(condition.range[0])
     for count, step in enumerate(edits.steps):
-        if type(step.edit).doubts_of_reference is not Edit.doubts_of_reference:  # else build none
+        if type(step.edit).reference_warnings is not Edit.reference_warnings:  # else build none
             before = build(Combination(edits.steps[:count]))
-            yield from step.edit.doubts_of_reference(edits.reference(varied, build), before)
+            yield from step.edit.reference_warnings(edits.reference(varied, build), before)
 
 
 def uneven_poses(study: Study) -> Iterator[tuple[Condition, str]]:
@@ -74,7 +74,7 @@ def uneven_poses(study: Study) -> Iterator[tuple[Condition, str]]:
     if not any(step.edit.representation for one in study.conditions for step in one.held):
         return
     for condition in study.conditions:
-        actors = condition.reference(size=study.panel(condition, USUAL_SIZE)).actors
+        actors = condition.reference(size=study.panel(condition, DEFAULT_SIZE)).actors
         if rates := [actor.playback.updates for actor in actors if actor.impostor]:
             stepped.append((condition, rates[0]))
         elif not any(actor.playback.updates for actor in actors):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...stimuli.edits.combination import Builder, Combination, Step
+from ...stimuli.edits.combination import Builder, Combination, EditStep
 from ...stimuli.errors import StimulusError, built_in
 from ...stimuli.measures.impostors import pixels_per_texel
 from ...stimuli.measures.size import apparent_size
@@ -49,7 +49,9 @@ def prove(condition: Condition, size: Size) -> Iterator[str]:
         )
 
 
-def _read_back(build: Builder, edits: Combination, step: Step) -> tuple[Scene, dict[str, float]]:
+def _read_back(
+    build: Builder, edits: Combination, step: EditStep
+) -> tuple[Scene, dict[str, float]]:
     edits, (weakest, strongest) = edits.up_to(step), step.range or (0, 1)
     scene = build(edits)
     measured = step.edit.read_back(scene, edits.reference(step, build))

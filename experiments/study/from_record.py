@@ -7,7 +7,7 @@ from typing import Any
 
 from ...stimuli.edits import EDITS, Edit
 from ...stimuli.edits.base import Unedited
-from ...stimuli.edits.combination import Step
+from ...stimuli.edits.combination import EditStep
 from ...stimuli.errors import StimulusError
 from ...stimuli.registry import Kind
 from ...stimuli.scenes import SCENES
@@ -49,8 +49,8 @@ def _conditions(tables: list[dict[str, Any]], files: Mapping[str, Path]) -> dict
     def edit(table: dict[str, Any]) -> Edit:
         return _settings({**EDITS, Unedited.kind: Unedited}, _relocated(table, files))
 
-    def held(table: dict[str, Any]) -> Step:
-        return Step(edit({key: table[key] for key in table if key != "level"}), table["level"])
+    def held(table: dict[str, Any]) -> EditStep:
+        return EditStep(edit({key: table[key] for key in table if key != "level"}), table["level"])
 
     return {
         table["name"]: Condition(

@@ -16,7 +16,7 @@ import cloudpickle
 from pydantic import BeforeValidator, Field
 
 from ...stimuli.edits import EDITS
-from ...stimuli.errors import PLUGIN_MODULE, StimulusError, built_in, explain_fault
+from ...stimuli.errors import PLUGIN_MODULE, StimulusError, built_in, describe_error
 from ...stimuli.files import find_file
 from ...stimuli.registry import Kind, Settings
 from ...stimuli.scenes import SCENES
@@ -64,7 +64,7 @@ def _run(path: Path) -> None:
         # Not imported: a cached .pyc could stand in for the text whose hash is recorded.
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
-        raise StimulusError(explain_fault(error, str(path))) from error
+        raise StimulusError(describe_error(error, str(path))) from error
     cloudpickle.register_pickle_by_value(module)  # other processes cannot import it
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from ...stimuli.characters.casting import CHARACTERS
 from ...stimuli.edits import EDITS, Edit
 from ...stimuli.errors import suggest
-from ...stimuli.registry import Kind, source_in
+from ...stimuli.registry import Kind, shorthand_class
 from ...stimuli.scenes import SCENES
 from ...stimuli.scenes.base import LOOK, SceneSettings
 from ..errors import StudyError
@@ -42,7 +42,7 @@ def _entry(kind: type[Kind]) -> dict[str, Any]:
         fields = {name: fields[name] for name in names}
     for name, field in fields.items():
         keys[name] = field.description
-        if source := source_in(field.annotation):
+        if source := shorthand_class(field.annotation):
             keys |= {
                 f"{name}.{key}": inner.description for key, inner in source.model_fields.items()
             }

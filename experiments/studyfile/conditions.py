@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ...stimuli.edits import EDITS, Edit
 from ...stimuli.edits.base import Unedited
-from ...stimuli.edits.combination import Step
+from ...stimuli.edits.combination import EditStep
 from ...stimuli.errors import StimulusError
 from ...stimuli.registry import Settings
 from ...stimuli.scenes import SCENES
@@ -35,7 +35,7 @@ class HeldLevel(Settings):
     """At which the edit stays, in every stimulus and in the reference."""
 
 
-def read_held(file: TomlFile, condition: Table, varied: Edit | None) -> dict[Step, Place]:
+def read_held(file: TomlFile, condition: Table, varied: Edit | None) -> dict[EditStep, Place]:
     """Takes `hold` from the table. Each key is an edit, with a level or a table that has one."""
     given, place = condition.pop("hold", ({}, ()))
     if not isinstance(given, Mapping):
@@ -55,11 +55,13 @@ def read_held(file: TomlFile, condition: Table, varied: Edit | None) -> dict[Ste
         if edit == varied:
             file.fault(where, f"{edit.kind} is the edit that varies. Remove it here")
         else:
-            held[Step(edit, fixed.level)] = where
+            held[EditStep(edit, fixed.level)] = where
     return held
 
 
-def held_suit(file: TomlFile, held: Mapping[Step, Place], exemplars: Sequence[Exemplar]) -> bool:
+def held_suit(
+    file: TomlFile, held: Mapping[EditStep, Place], exemplars: Sequence[Exemplar]
+) -> bool:
     """Whether each exemplar can give each level. If not, that is on record."""
     faults = [
         (place, fault)
@@ -77,7 +79,7 @@ def unsuited(edit: Edit) -> str:
     return f"{edit.kind} applies only to: {scenes}. Change the scene, or see `limen list edits`"
 
 
-def _misfit(step: Step, exemplar: Exemplar) -> str | None:
+def _misfit(step: EditStep, exemplar: Exemplar) -> str | None:
     edit = step.edit
     if not edit.suits(exemplar.settings):
         return unsuited(edit)
@@ -87,7 +89,7 @@ def _misfit(step: Step, exemplar: Exemplar) -> str | None:
         return str(error)
     if not lowest <= step.level <= highest:
         limits = f"from {lowest:zg} to {highest:zg} ({edit.unit})"
-        fix = edit.way_to_reach(step.level) or f"Give one of those, not {step.level:g}"
+        fix = edit.hint_for_level(step.level) or f"Give one of those, not {step.level:g}"
         return f"{edit.kind} takes levels {limits} here. {fix}"
     if edit.grain and step.level % edit.grain:
         return f"{edit.kind} takes multiples of {edit.grain:g}. Round the level"
@@ -195,7 +197,7 @@ class ConditionReader:
         self, name: str, edit: Edit, levels: Range, limits: Range, partly: bool, crossed: bool
     ) -> None:
         lack = f"its scene can give {edit.kind} only from {limits[0]:zg} to {limits[1]:zg}"
-        way = edit.way_to_reach(max(levels))
+        way = edit.hint_for_level(max(levels))
         if way:
             lack = f"set like this, {edit.kind} goes only from {limits[0]:zg} to {limits[1]:zg}"
         if not crossed:
@@ -253,7 +255,7 @@ class ConditionReader:
                 if not given.keys() & usual:
                     given |= {key: (value, where) for key, value in usual.items()}
             if settings := file.settings(kind, given, where):
-                for key in settings.mere_labels() & (cell.factors | factors).keys():
+                for key in settings.label_keys() & (cell.factors | factors).keys():
                     fault = f"{key!r} only labels this capture, so all its values would look alike"
                     file.fault(
                         given.get(key, (None, where))[1], f"{fault}. Give a capture for each"

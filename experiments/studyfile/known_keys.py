@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from ...analysis.files import ExclusionRules
 from ...stimuli.edits import EDITS
 from ...stimuli.errors import suggest
-from ...stimuli.registry import source_in
+from ...stimuli.registry import shorthand_class
 from ...stimuli.scenes import SCENES
 from ...stimuli.scenes.camera.settings import CameraSettings
 from ..procedures import PROCEDURES
@@ -85,7 +85,7 @@ def dotted_keys() -> Iterator[str]:
     for table, kinds in (("edit", EDITS), ("task", TASKS)):
         yield from (f"{table}.{key}" for key in keys_of(kinds.values()))
     for key, field in (item for kind in SCENES.values() for item in kind.model_fields.items()):
-        if source := source_in(field.annotation):
+        if source := shorthand_class(field.annotation):
             yield from (f"scene.{key}.{inner}" for inner in source.model_fields)
 
 

@@ -17,7 +17,7 @@ import numpy as np
 from ...analysis.files import ExclusionRules
 from ...analysis.tables.read import Table as SheetTable
 from ...analysis.tables.read import from_frame
-from ...stimuli.errors import StimulusError, plugin_fault
+from ...stimuli.errors import StimulusError, plugin_error_message
 from ..errors import StudyError
 from ..presets import find_study
 from ..study.compared_exemplars import link_compared
@@ -134,7 +134,7 @@ def draft_study(source: Source, folder: str | PathLike[str] | None = None) -> Dr
         try:
             return _read(file, named.plugins)
         except Exception as error:
-            if not (fault := plugin_fault(error)):
+            if not (fault := plugin_error_message(error)):
                 raise
             raise StudyError("\n".join([*file.faults(), fault])) from error
 

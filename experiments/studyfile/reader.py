@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from pydantic import BaseModel, ValidationError
 
 from ...stimuli.errors import suggest
-from ...stimuli.registry import Kind, Registry, source_in
+from ...stimuli.registry import Kind, Registry, shorthand_class
 from ..errors import StudyError
 from .cell_values import CellText, alternatives
 from .known_keys import advice
@@ -200,7 +200,7 @@ class TomlFile:
         return settings if len(given) == len(read) else None
 
     def _value(self, annotation: Any, value: object, place: Place) -> object:
-        if source := source_in(annotation):
+        if source := shorthand_class(annotation):
             if get_origin(annotation) is tuple:
                 items = enumerate(value if isinstance(value, list | tuple) else [value])
                 read = [self._value(source, item, (*place, n)) for n, item in items]

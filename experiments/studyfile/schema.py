@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
 from ...stimuli.edits import EDITS
-from ...stimuli.registry import Kind, Source
+from ...stimuli.registry import Kind, ShorthandSettings
 from ...stimuli.scenes import SCENES
 from ..errors import StudyError
 from ..procedures import PROCEDURES
@@ -92,7 +92,7 @@ class _AsWritten(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> Schema:
         found = super().model_schema(schema)
-        if issubclass(schema["cls"], Source):
+        if issubclass(schema["cls"], ShorthandSettings):
             return {"anyOf": [next(iter(found["properties"].values())), found]}
         return found
 

@@ -9,10 +9,10 @@ import numpy as np
 from pydantic import Field
 
 from ...stimuli.edits import Edit
-from ...stimuli.edits.combination import Builder, Combination, Step
+from ...stimuli.edits.combination import Builder, Combination, EditStep
 from ...stimuli.quality import FULL
 from ...stimuli.registry import Settings
-from ...stimuli.scene import USUAL_SIZE, Scene, Size
+from ...stimuli.scene import DEFAULT_SIZE, Scene, Size
 from ...stimuli.scenes import SceneSettings, Stage
 from ...stimuli.scenes.shared_stage import prepare_together, shared_camera, with_camera
 from ..procedures import Procedure
@@ -129,7 +129,7 @@ class Condition:
     procedure: Procedure
     expected: Expected
     factors: tuple[Factors, ...] = ({},)  # for each exemplar
-    held: tuple[Step, ...] = ()  # at every level, and in the reference
+    held: tuple[EditStep, ...] = ()  # at every level, and in the reference
     place: str = ""  # where it was written, for messages
 
     def __post_init__(self) -> None:
@@ -175,8 +175,8 @@ class Condition:
         own, theirs = len(self.exemplars), len(other.exemplars)
         return own if theirs == 1 else min(own, theirs)
 
-    def step(self, level: float) -> Step:
-        return Step(self.edit, level, self.range)
+    def step(self, level: float) -> EditStep:
+        return EditStep(self.edit, level, self.range)
 
     def edits(self, level: float) -> Combination:
         return Combination((*self.held, self.step(level)))
@@ -185,7 +185,7 @@ class Condition:
         """In words, what its scene shows, and what its edits chose."""
         edits, lines = self.edits(self.range[0]), exemplar.settings.describe()
         for step in edits.steps:
-            lines = step.edit.amend(lines, exemplar.settings)
+            lines = step.edit.amend_description(lines, exemplar.settings)
             if type(step.edit).describe is not Edit.describe:  # else no scene need be built
                 lines = [*lines, *step.edit.describe(edits.up_to(step).build(exemplar.settings))]
         return lines
@@ -212,12 +212,12 @@ class Condition:
             spaced = listed[np.abs(listed - spaced[:, None]).argmin(axis=1)]
         return sorted({*spaced.round(12).tolist(), *([] if neutral is None else [neutral])})
 
-    def scene(self, level: float, *, exemplar: int = 1, size: Size = USUAL_SIZE) -> Scene:
+    def scene(self, level: float, *, exemplar: int = 1, size: Size = DEFAULT_SIZE) -> Scene:
         """The stimulus, for a picture so many pixels wide and high."""
         return self.exemplars[exemplar - 1].scene(self.edits(level), size)
 
     def reference(
-        self, level: float | None = None, *, exemplar: int = 1, size: Size = USUAL_SIZE
+        self, level: float | None = None, *, exemplar: int = 1, size: Size = DEFAULT_SIZE
     ) -> Scene:
         """What the stimulus at that level, by default the weakest, is compared with."""
         level = self.range[0] if level is None else level

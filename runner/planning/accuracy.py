@@ -10,7 +10,7 @@ import numpy as np
 from ...analysis.group.hypothesis_tests import Row
 from ...analysis.psychometric.curves import Array
 from ...experiments import Study
-from ...stimuli.scene import USUAL_SIZE
+from ...stimuli.scene import DEFAULT_SIZE
 from .contrasts import Cell
 from .observer_pool import Pool
 from .population import Population
@@ -103,7 +103,7 @@ def trial_seconds(study: Study) -> dict[str, float]:
     seconds = {}
     for condition in study.conditions:
         size, count = (
-            study.panel(condition, study.display.size or USUAL_SIZE),
+            study.panel(condition, study.display.size or DEFAULT_SIZE),
             len(condition.exemplars),
         )
         places = np.linspace(0, count - 1, min(count, _MOST_TIMED)).round().astype(int)

@@ -20,7 +20,7 @@ from ...analysis.records.privacy import public_display, public_study, without_pa
 from ...experiments import Study, load_study
 from ...experiments.scheduling.schedule import Schedule
 from ...experiments.trials.participant_io import Option, Question, Seat, pages_of
-from ...stimuli.errors import plugin_fault
+from ...stimuli.errors import plugin_error_message
 from ..displays.protocols import Progress, Screen
 from ..errors import SessionError, Stopped, UnfinishedSession, WriteError
 from ..observer import SimulatedObserver
@@ -120,7 +120,7 @@ def explain(error: Exception, journal: Journal, schedule: Schedule | None) -> Se
             f" at trial {trial.number} (condition {shown.condition.name!r}, exemplar "
             f"{shown.exemplar}, level {shown.level:g})"
         )
-    cause = plugin_fault(error) or f"{type(error).__name__}: {error}"
+    cause = plugin_error_message(error) or f"{type(error).__name__}: {error}"
     return SessionError(
         f"The session broke off{place}: {cause.rstrip('.')}. {safe}, "
         "and the same command goes on from there. If it breaks off again, run `limen check` and "

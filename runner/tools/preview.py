@@ -25,7 +25,7 @@ from ...stimuli.motion.formats.read import GLTF, SUFFIXES, read_motion
 from ...stimuli.motion.loading import cmu
 from ...stimuli.motion.loading.load import ClipSettings
 from ...stimuli.render.export import write_scene
-from ...stimuli.scene import USUAL_SIZE
+from ...stimuli.scene import DEFAULT_SIZE
 from ...stimuli.scenes.clip import AnyClip
 from ..errors import Stopped
 from ..window.window import Window, open_window
@@ -161,7 +161,7 @@ def preview(
             raise StudyError(
                 f"{study} is a motion file, so it has no conditions. Drop --condition."
             )
-        level, size = _checked(level, Speed()), size or USUAL_SIZE
+        level, size = _checked(level, Speed()), size or DEFAULT_SIZE
         chosen = condition_of_motion(study, character, animation, level or 1)
         steps = 1 / chosen.exemplars[0].settings.build().actors[0].playback.clip.frame_time
     elif character or animation:
@@ -170,7 +170,7 @@ def preview(
         study = study if isinstance(study, Study) else load_study(study)
         chosen = study.conditions[0] if condition is None else study.condition(condition)
         level, display = _checked(level, chosen.edit), study.display
-        size = size or study.panel(chosen, study.display.size or USUAL_SIZE)
+        size = size or study.panel(chosen, study.display.size or DEFAULT_SIZE)
 
     if level is not None and chosen.listed and level not in chosen.listed:
         known = ", ".join(f"{x:g}" for x in chosen.listed)

@@ -16,7 +16,7 @@ from ..motion.loading.normalise import HUMAN_LEG, find_unit
 from ..motion.skeleton.humanoid import SIDES, find_humanoid, humanoid_or_none, with_roles
 from ..motion.skeleton.retarget import retarget
 from ..motion.skeleton.t_pose import t_pose
-from ..registry import Source
+from ..registry import ShorthandSettings
 from . import rigged
 from .builtin.mannequin import PALM, mannequin
 from .builtin.stick_and_points import point_lights, stick_figure
@@ -68,7 +68,7 @@ class Cast:
         return quat.rotate(quat.inverse(wrist), centre)
 
 
-class CharacterSettings(Source):
+class CharacterSettings(ShorthandSettings):
     """Who is shown."""
 
     model: Annotated[

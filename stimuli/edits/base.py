@@ -47,7 +47,7 @@ class Edit(Kind):
         """The levels that this scene's material can give. It should build no scene."""
         return self.limits
 
-    def way_to_reach(self, level: float) -> str:
+    def hint_for_level(self, level: float) -> str:
         """Which of its own keys to change, if that is all that keeps it from this level."""
         return ""
 
@@ -80,14 +80,14 @@ class Edit(Kind):
         """Where no level is neutral: what the edited scene is compared with."""
         return plain
 
-    def vet_reference(self, reference: Scene, level: float) -> None:
+    def check_reference(self, reference: Scene, level: float) -> None:
         """Raises `StimulusError` if held edits leave a reference that this level cannot have."""
 
     def still(self, scene: Scene) -> Scene:
         """A version whose key moment shows the edit."""
         return scene
 
-    def amend(self, lines: list[str], settings: SceneSettings) -> list[str]:
+    def amend_description(self, lines: list[str], settings: SceneSettings) -> list[str]:
         """The scene's description, without what this edit makes untrue at every level."""
         return lines
 
@@ -95,15 +95,15 @@ class Edit(Kind):
         """In words, what it chose where the settings are silent."""
         return []
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         """What else than the edit may show in this scene, at an end of the range."""
         return []
 
-    def doubts_of_reference(self, reference: Scene, before: Scene) -> list[str]:
+    def reference_warnings(self, reference: Scene, before: Scene) -> list[str]:
         """What may look wrong in the reference as it is played. `before` is what the edit gets."""
         return []
 
-    def doubts_beside(self, scene: Scene, reference: Scene) -> list[str]:
+    def comparison_warnings(self, scene: Scene, reference: Scene) -> list[str]:
         """Likewise, what only a comparison tells. Each goes on from "at level 2"."""
         return []
 

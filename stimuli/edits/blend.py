@@ -17,7 +17,7 @@ from ..motion.processing.transforms import repeated
 from ..scene import Actor, Scene
 from ..scenes.base import describe_clip
 from .base import EDITS
-from .mixing import Body, MixingEdit
+from .mixing import ActorRig, MixingEdit
 from .motion import Motion, PoseEdit, motion_of, with_motion
 
 _UNLIKE = 0.2  # metres between matching poses
@@ -45,7 +45,7 @@ class Blend(MixingEdit, PoseEdit):
         motion, playback = motion_of(actor), actor.playback
         if playback.loops and self.cycle is False:
             raise StimulusError("a walk is blended with one stride of the clip. Remove `cycle`.")
-        body = Body(actor.character, motion.feet)
+        body = ActorRig(actor.character, motion.feet)
         pair = _pairing(motion, body, self.clips[0], playback.anchor, self.cycle)
         clip, contacts = blended(pair, level)
         return with_motion(actor, footed(clip, motion.feet, contacts))
@@ -60,8 +60,8 @@ class Blend(MixingEdit, PoseEdit):
             f"speed, and matching poses lie {100 * pair.distance:.1f} cm apart",
         ]
 
-    def doubts(self, scene: Scene) -> list[str]:
-        doubts = super().doubts(scene)
+    def scene_warnings(self, scene: Scene) -> list[str]:
+        doubts = super().scene_warnings(scene)
         pair = material_of(scene.actors[0].playback.clip, Pairing)
         other = self.clips[0].name
         if pair and pair.distance > _UNLIKE:
@@ -84,7 +84,9 @@ class Blend(MixingEdit, PoseEdit):
 
 
 @lru_cache(maxsize=16)
-def _pairing(motion: Motion, body: Body, other: Clip, key: float, cycle: bool | None) -> Pairing:
+def _pairing(
+    motion: Motion, body: ActorRig, other: Clip, key: float, cycle: bool | None
+) -> Pairing:
     first, period = motion.clip, motion.period
     if not period and cycle is not False:
         period = _stride_seconds(first) if cycle or (_walks(first) and _walks(other)) else None

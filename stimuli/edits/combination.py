@@ -9,7 +9,7 @@ from .base import Edit
 
 
 @dataclass(frozen=True)
-class Step:
+class EditStep:
     """An edit at one level."""
 
     edit: Edit
@@ -21,7 +21,7 @@ class Step:
 class Combination:
     """The order in which a study lists them changes nothing: see `Edit.order`."""
 
-    steps: tuple[Step, ...]
+    steps: tuple[EditStep, ...]
 
     def __post_init__(self) -> None:
         ordered = sorted(self.steps, key=lambda step: (step.edit.order, step.edit.kind))
@@ -41,11 +41,11 @@ class Combination:
             staged = step.edit.change_staged(staged, step.level, levels)
         return staged
 
-    def up_to(self, last: Step) -> "Combination":
+    def up_to(self, last: EditStep) -> "Combination":
         """Without what is laid over that step's result, and would hide it from a measurement."""
         return Combination(tuple(s for s in self.steps if s.edit.order <= last.edit.order))
 
-    def reference(self, step: Step, build: "Builder") -> Scene:
+    def reference(self, step: EditStep, build: "Builder") -> Scene:
         """All but that step, which is at its neutral level if it has one."""
         others, neutral = tuple(other for other in self.steps if other != step), step.edit.neutral
         if neutral is None:

@@ -32,7 +32,7 @@ class MeshDetail(ActorEdit):
     def change_actor(self, actor: Actor, level: float) -> Actor:
         return replace(actor, character=simplified(actor.character, level))
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         doubts = []
         for actor in self.chosen(scene):
             if actor.character.mesh.glows:
@@ -81,7 +81,7 @@ class SkeletonDetail(ActorEdit):
             return actor
         return replace(actor, playback=stiffened(actor.playback, outline, order[: round(level)]))
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         doubts = [f"with fewer joints the {p.name} leaves from another place" for p in scene.props]
         if sum(not actor.hidden for actor in scene.actors) > 1:
             doubts.append("with fewer joints the actors may miss, or pass through, each other")
@@ -119,7 +119,7 @@ class UpdateRate(ActorEdit):
             )
         return replace(actor, playback=replace(actor.playback, updates=level))
 
-    def vet_reference(self, reference: Scene, level: float) -> None:
+    def check_reference(self, reference: Scene, level: float) -> None:
         """An impostor has a rate of its own, which the reference keeps."""
         for actor in (actor for actor in reference.actors if actor.impostor):
             if (own := actor.playback.updates or level) < 0.99 * level:
@@ -129,7 +129,7 @@ class UpdateRate(ActorEdit):
                     "the range lower."
                 )
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         chosen, doubts = self.chosen(scene), []
         if any((actor.playback.updates or 0) >= _USUAL_SCREEN for actor in chosen):
             doubts.append(

@@ -58,7 +58,7 @@ class FootSlide(PoseEdit):
         front = ahead(motion.feet.body, frames.positions, motion.clip.frame_time, motion.cycle)
         return quat.rotate(quat.about(quat.Y, np.radians(_DEGREES[self.direction])), front)
 
-    def doubts_beside(self, scene: Scene, reference: Scene) -> list[str]:
+    def comparison_warnings(self, scene: Scene, reference: Scene) -> list[str]:
         body = motion_of(reference.actors[0]).feet.body
         new, old = (frames_shown(one.actors[0]).positions for one in (scene, reference))
         sinking = body.middle("hip", old - new)[:, 1].max()
@@ -66,7 +66,7 @@ class FootSlide(PoseEdit):
             f"the hips sink by {100 * sinking:.0f} cm for the legs to reach the sliding feet. "
             "Narrow the range, or choose another `direction`"
         )
-        return super().doubts_beside(scene, reference) + [crouch] * int(sinking > _CROUCH)
+        return super().comparison_warnings(scene, reference) + [crouch] * int(sinking > _CROUCH)
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         """From the skin, as it is drawn, for as long as it touches the floor."""

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, TypeAlias, TypeVar, get_type_hints
 import numpy as np
 from pydantic import BeforeValidator, PlainSerializer, create_model
 
-from ..errors import StimulusError, users_code
+from ..errors import StimulusError, user_code_errors
 from ..files import find_file, name_file
 from ..measures.movement import movement_between
 from ..motion.clip import Clip
@@ -19,7 +19,7 @@ from ..scenes.base import LOOK
 from .base import EDITS, Edit
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Measure = Callable[[Scene, Scene], float]
+ReadBack = Callable[[Scene, Scene], float]
 
 _File = Annotated[Path, BeforeValidator(find_file), PlainSerializer(name_file)]
 _OptionalFile: TypeAlias = _File | None
@@ -35,7 +35,7 @@ def edit(
     neutral: float,
     limits: tuple[float, float],
     scenes: str | Sequence[str] = (),
-    read_back: Measure | None = None,
+    read_back: ReadBack | None = None,
     staged: bool = False,
 ) -> Callable[[Function], Function]:
     """Registers a function `(subject, level, **settings) -> subject` as an edit.
@@ -100,7 +100,7 @@ def _signature(function: Callable[..., Any]) -> tuple[type, dict[str, Any]]:
 
 
 class _OfFunction(Edit):
-    code: ClassVar[tuple[Callable[..., Any], Measure | None]]
+    code: ClassVar[tuple[Callable[..., Any], ReadBack | None]]
 
     def files(self) -> list[Path]:
         return [value for _, value in self if isinstance(value, Path)]
@@ -108,14 +108,14 @@ class _OfFunction(Edit):
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         if not (measure := self.code[1]):
             return {"metres from the reference": movement_between(scene, reference)}
-        with users_code(measure):
+        with user_code_errors(measure):
             return {
                 measure.__name__.strip("_<>").replace("_", " "): float(measure(scene, reference))
             }
 
     def _call(self, subject: Any, level: float, wanted: type) -> Any:
         function = self.code[0]
-        with users_code(function, f" at level {level:g}"):
+        with user_code_errors(function, f" at level {level:g}"):
             changed = function(subject, level, **dict(self))
             if not isinstance(changed, wanted):
                 raise TypeError(
@@ -135,7 +135,7 @@ class _OfFunction(Edit):
 class _OfSettings(_OfFunction):
     def change_settings(self, settings: SceneSettings, level: float) -> SceneSettings:
         changed = self._call(settings, level, SceneSettings)
-        with users_code(self.code[0], f" at level {level:g}"):
+        with user_code_errors(self.code[0], f" at level {level:g}"):
             # Made anew, as a copy is unchecked and keeps the scene that its original has built.
             given = {key: getattr(changed, key) for key in changed.model_fields_set}
             changed = type(changed).model_validate(given)
@@ -166,7 +166,7 @@ class _OfClip(_OfFunction):
                 clip, rotations=clip.rotations.copy(), translations=clip.translations.copy()
             )
             new = replace(self._call(own, level, Clip))  # which forgets the poses that it had
-            with users_code(self.code[0], f" at level {level:g}"):
+            with user_code_errors(self.code[0], f" at level {level:g}"):
                 _require_sound(new)
             playback = replace(actor.playback, clip=new)
             scene = scene.with_actor(replace(actor, playback=playback))

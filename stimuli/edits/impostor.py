@@ -12,7 +12,7 @@ from ..errors import StimulusError
 from ..measures.impostors import pixels_per_texel, views_shown
 from ..measures.size import middle_of
 from ..representation import Impostor
-from ..scene import FURTHEST, Actor, Scene
+from ..scene import FAR_PLANE, Actor, Scene
 from .actors import ActorEdit
 from .base import EDITS
 
@@ -56,7 +56,7 @@ class ImpostorEdit(ActorEdit):
             edited = edited.with_actor(replace(actor, impostor=None))
         return edited
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         return [
             f"the {actor.name} is made of lights, which dim as their texels grow"
             for actor in self.chosen(scene)
@@ -68,7 +68,7 @@ class ImpostorEdit(ActorEdit):
     ) -> Impostor:
         """`texel` and `baked` are in pixels, where the actor is at the key event."""
         middle = middle_of(actor, scene)
-        pixel = 1 / scene.camera.pixels_a_metre(middle, scene.size)
+        pixel = 1 / scene.camera.pixels_per_metre(middle, scene.size)
         # Rounded, so that what is equal but for the last bits is baked once.
         texel, baked, pixel = (float(f"{pixel * size:.7g}") for size in (texel, baked, 1))
         distance = float(np.linalg.norm(middle - scene.camera.position))
@@ -92,13 +92,13 @@ class _Resolution(ImpostorEdit):
         baked = min(finest, max(finest / 2, _FINEST_NEEDED))
         return self._made(actor, scene, level, baked, self.views)
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         finest = min(pixels_per_texel(actor, scene) for actor in self.chosen(scene))
         too_fine = (
             f"below {_FINEST_NEEDED:g} pixels per texel an impostor comes no closer to the mesh. "
             "Start the range there"
         )
-        return super().doubts(scene) + [too_fine] * (finest < 0.98 * _FINEST_NEEDED)
+        return super().scene_warnings(scene) + [too_fine] * (finest < 0.98 * _FINEST_NEEDED)
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         return {
@@ -126,10 +126,10 @@ class ImpostorResolution(_Resolution):
             raise StimulusError('by = "distance" can move only one actor. Name it with `actor`.')
         near = self._made(actor, scene, max(levels), max(levels), self.views)
         further, middle, camera = max(levels) / level, middle_of(actor, scene), scene.camera
-        if further * near.distance + 2 * middle[1] > FURTHEST:
+        if further * near.distance + 2 * middle[1] > FAR_PLANE:
             raise StimulusError(
                 f"level {level:g} puts the {actor.name} {further * near.distance:.0f} m away, and "
-                f"nothing is drawn beyond {FURTHEST:g} m. Lower `distance`, or narrow the range."
+                f"nothing is drawn beyond {FAR_PLANE:g} m. Lower `distance`, or narrow the range."
             )
         position, target = (
             tuple((middle + further * (point - middle)).tolist())

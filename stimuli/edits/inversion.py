@@ -43,8 +43,8 @@ class Inversion(LightsEdit):
         turned = pivot + quat.rotate(turn, clip.translations[:, 1:] - pivot)
         return scene.with_actor(with_lights(actor, with_places(clip, turned)))
 
-    def doubts(self, scene: Scene) -> list[str]:
-        actor, doubts = scene.actors[0], super().doubts(scene)
+    def scene_warnings(self, scene: Scene) -> list[str]:
+        actor, doubts = scene.actors[0], super().scene_warnings(scene)
         if self.axis == "view" and not self.in_place and travels(actor):
             doubts.append(
                 f"the {actor.name}'s travel turns too, so its direction shows the level. Keep it "

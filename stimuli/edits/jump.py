@@ -49,10 +49,10 @@ class JumpEdit(MotionEdit):
         clip, pace = self.relaunch(self.jump_of(actor), level)
         return with_motion(actor, replace(clip, notes=(*clip.notes, *_doubts(pace))))
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         return [note for note in scene.actors[0].playback.clip.notes if note.startswith(_DOUBT)]
 
-    def doubts_of_reference(self, reference: Scene, before: Scene) -> list[str]:
+    def reference_warnings(self, reference: Scene, before: Scene) -> list[str]:
         rate = reference.actors[0].playback.rate
         played = self.jump_of(before.actors[0]).launch.gravity * rate**2
         if abs(played / GRAVITY - 1) <= _OFF:

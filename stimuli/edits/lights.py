@@ -48,7 +48,7 @@ class LightsEdit(Edit):
         loose = replace(actor, character=character, playback=replace(playback, clip=clip))
         return scene.with_actor(self.change_lights(loose, level))
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         light = scene.light
         if light.ground == light.horizon and not (light.tiles and any(light.ground)):
             return []

@@ -67,7 +67,7 @@ class LimbAmplitude(PoseEdit):
             )
         return clip
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         ends = np.array([0, scene.duration]) - scene.key_time
         roots = (motion_of(a).feet.body.middle("hip", a.pose(ends).positions) for a in scene.actors)
         if self.part == "legs" and any(np.linalg.norm(b - a) > _TRAVELS for a, b in roots):

@@ -48,7 +48,7 @@ class MediaLevel(Edit):
         assert isinstance(scene, MediaScene)
         return scene.showing(level)
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         assert scene.flat
         if (scale := scene.flat.scale(scene.size)) >= 1:
             return []

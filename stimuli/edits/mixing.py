@@ -42,12 +42,12 @@ class MixingEdit(MotionEdit):
     def files(self) -> list[Path]:
         return [path for clip in self.clips for path in clip.files]
 
-    def doubts(self, scene: Scene) -> list[str]:
+    def scene_warnings(self, scene: Scene) -> list[str]:
         return [f"{clip.name}: {slip}" for clip in self.clips for slip in clip.warnings]
 
 
 @dataclass(frozen=True)
-class Body:
+class ActorRig:
     """An actor's, to put other clips on."""
 
     character: Character

@@ -44,7 +44,7 @@ class MotionEdit(Edit):
 class PoseEdit(MotionEdit):
     """One that changes the poses and keeps their timing, so that each has its reference."""
 
-    def doubts_beside(self, scene: Scene, reference: Scene) -> list[str]:
+    def comparison_warnings(self, scene: Scene, reference: Scene) -> list[str]:
         fix = "Narrow the range, or look at it with `limen preview`"
         return [f"{fault}. {fix}" for fault in body_faults(scene, reference)]
 

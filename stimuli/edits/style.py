@@ -18,7 +18,7 @@ from ..scene import Actor, Scene
 from ..scenes import SceneSettings
 from ..scenes.walkers import WalkerSettings
 from .base import EDITS
-from .mixing import Body, MixingEdit
+from .mixing import ActorRig, MixingEdit
 from .motion import PoseEdit, motion_of, with_motion
 
 _LEAST_FORESIGHT = 0.3
@@ -89,7 +89,7 @@ class WalkStyle(MixingEdit, PoseEdit):
         labels = tuple(
             float(w.label == self.towards if self.towards else w.label) for w in self.walks
         )
-        body = Body(actor.character, feet)
+        body = ActorRig(actor.character, feet)
         axis = _axis(body, self.clips, labels, self.harmonics, self.components)
         usual = axis.mean if self.start == "mean" else Gait.of(playback.clip, playback.stride, feet)
         gait = axis.step.applied(usual, level)
@@ -101,7 +101,7 @@ class WalkStyle(MixingEdit, PoseEdit):
         contacts = np.concatenate([*[gait.firmness[:-1]] * LAPS, gait.firmness[:1]]).T > 0
         return with_motion(actor, footed(laps, feet, contacts))
 
-    def amend(self, lines: list[str], settings: SceneSettings) -> list[str]:
+    def amend_description(self, lines: list[str], settings: SceneSettings) -> list[str]:
         if not (self.replaces_motion and isinstance(settings, WalkerSettings)):
             return lines
         who, pace = settings.walker.description
@@ -127,8 +127,8 @@ class WalkStyle(MixingEdit, PoseEdit):
             )
         return lines
 
-    def doubts(self, scene: Scene) -> list[str]:
-        doubts = super().doubts(scene)
+    def scene_warnings(self, scene: Scene) -> list[str]:
+        doubts = super().scene_warnings(scene)
         axis = material_of(scene.actors[0].playback.clip, Axis)
         if axis and (axis.foresight or 1) < _LEAST_FORESIGHT:
             doubts.append(
@@ -147,7 +147,7 @@ class WalkStyle(MixingEdit, PoseEdit):
 
 @lru_cache(maxsize=16)
 def _axis(
-    body: Body,
+    body: ActorRig,
     clips: tuple[Clip, ...],
     labels: tuple[float, ...],
     harmonics: int,

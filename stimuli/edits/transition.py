@@ -14,7 +14,7 @@ from ..scene import Actor, Scene
 from ..scenes import SceneSettings
 from ..scenes.base import describe_clip
 from .base import EDITS
-from .mixing import Body, MixingEdit
+from .mixing import ActorRig, MixingEdit
 from .motion import Motion, motion_of, with_motion
 
 _LONGEST = 4.0  # seconds
@@ -52,13 +52,13 @@ class Transition(MixingEdit):
     def limits_for(self, settings: SceneSettings) -> tuple[float, float]:
         return SHORTEST, self.neutral
 
-    def way_to_reach(self, level: float) -> str:
+    def hint_for_level(self, level: float) -> str:
         fix = f"The reference has the longest blend, so give the edit neutral = {level:g}"
         return fix * (self.neutral < level <= _LONGEST)
 
     def change_actor(self, actor: Actor, level: float) -> Actor:
         motion, given = motion_of(actor), (self.leave, self.enter)
-        body = Body(actor.character, motion.feet)
+        body = ActorRig(actor.character, motion.feet)
         join = _join(motion, body, self.clips[0], self.neutral, given, self.mismatch)
         actor = with_motion(actor, crossed(join, motion.feet, level))
         # A key event in the part that is left out gives way to the join.
@@ -89,7 +89,7 @@ class Transition(MixingEdit):
 @lru_cache(maxsize=16)
 def _join(
     motion: Motion,
-    body: Body,
+    body: ActorRig,
     other: Clip,
     longest: float,
     given: tuple[float | None, float | None],

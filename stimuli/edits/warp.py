@@ -19,7 +19,7 @@ _INTO_FLOOR = 0.005  # metres
 
 
 @EDITS.register("warp")
-class Warp(PoseEdit):
+class PoseWarp(PoseEdit):
     """Eases into an offset of the pose, and out again. A walker does so in every cycle."""
 
     unit = "degrees"

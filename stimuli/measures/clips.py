@@ -13,7 +13,7 @@ from ..motion.skeleton.t_pose import t_pose
 from .artefacts import foot_skating, is_on_the_spot, jerk
 from .comparison import compare, comparison_notes
 from .kinematics import kinematics_of, same_skeleton
-from .naturalness import Source, fingerprint, natural_clips, train_naturalness
+from .naturalness import ClipSource, fingerprint, natural_clips, train_naturalness
 from .physical import physical_measures
 from .result import Measure
 from .series import write_series
@@ -60,10 +60,10 @@ class Measures(Mapping[str, Measure]):
 
 
 def measure_clip(
-    clip: Source,
-    against: Source | None = None,
+    clip: ClipSource,
+    against: ClipSource | None = None,
     *,
-    natural: Iterable[Source] | Source = (),
+    natural: Iterable[ClipSource] | ClipSource = (),
     model: str = "gmm",
 ) -> Measures:
     """Kinematic and physical measures of a motion, and if asked its naturalness.
@@ -99,7 +99,7 @@ def measure_clip(
     return Measures(clip.name, other and other.name, tuple(measures), tuple(dict.fromkeys(notes)))
 
 
-def _loaded(source: Source) -> Clip:
+def _loaded(source: ClipSource) -> Clip:
     return source if isinstance(source, Clip) else load_clip(source)
 
 

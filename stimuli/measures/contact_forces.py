@@ -25,7 +25,7 @@ _DIGITS = 4  # beyond which that weight leaves its traces
 
 
 @dataclass(frozen=True, eq=False)
-class Load:
+class GroundLoad:
     """What the motion needs at some of a clip's frames."""
 
     frames: np.ndarray
@@ -42,7 +42,7 @@ class Load:
 
 def needed_load(
     centre: np.ndarray, momentum: np.ndarray, points: np.ndarray, reach: float, frame_time: float
-) -> Load | None:
+) -> GroundLoad | None:
     """From the centre of mass, the angular momentum between frames, and the `supports`.
 
     Those within `reach` of the floor touch it. None if the clip is shorter than the filter.
@@ -67,16 +67,16 @@ def needed_load(
         distance_transform_edt(aloft[:, point], return_indices=True, indices=nearest)
         touching[:, point] = np.abs(nearest[0, kept] - kept) <= np.ceil(2 * width - 1e-6)
         places[:, point] = points[nearest[0, kept], point] * (1, 0, 1)
-    return Load(kept + 1, centre, force, moment - np.cross(centre, force), places, touching)
+    return GroundLoad(kept + 1, centre, force, moment - np.cross(centre, force), places, touching)
 
 
-def zero_moment_point(load: Load) -> np.ndarray:
+def zero_moment_point(load: GroundLoad) -> np.ndarray:
     """Where on the floor the force has to act; NaN without a load."""
     moment = load.moment + np.cross(load.centre, load.force)
     return np.cross(quat.Y, moment) / np.where(load.loaded, load.force[:, 1], np.nan)[:, None]
 
 
-def outside_support(load: Load) -> np.ndarray:
+def outside_support(load: GroundLoad) -> np.ndarray:
     """The metres from that point to the convex hull of the contacts; 0 within it."""
     series, target = np.full(len(load.frames), np.nan), zero_moment_point(load)
     for n in np.flatnonzero(load.loaded):
@@ -86,13 +86,13 @@ def outside_support(load: Load) -> np.ndarray:
     return np.round(series, _DIGITS)
 
 
-def needed_friction(load: Load) -> np.ndarray:
+def needed_friction(load: GroundLoad) -> np.ndarray:
     """The force along the floor over the force into it; NaN without a load."""
     x, y, z = load.force.T
     return np.hypot(x, z) / np.where(load.loaded, y, np.nan)
 
 
-def unexplained(load: Load, friction: float) -> tuple[np.ndarray, np.ndarray]:
+def unexplained(load: GroundLoad, friction: float) -> tuple[np.ndarray, np.ndarray]:
     """The sizes of the force and the moment that no pushes within friction cones can supply.
 
     The contacts supply as much of the force as they can, and then as much of the moment.

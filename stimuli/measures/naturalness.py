@@ -23,7 +23,7 @@ from .densities import MODELS, Density, fit_density, require_model
 from .kinematics import Kinematics, kinematics_of, mean_turns
 from .result import Measure
 
-Source = Clip | str | PathLike[str]
+ClipSource = Clip | str | PathLike[str]
 
 NAME, UNIT = "naturalness", "SD"
 FEWEST_CLIPS = 3
@@ -78,7 +78,7 @@ class Naturalness:
         return Measure(NAME, UNIT, lowest, motion.times[::STEP], series, f"least natural: {part}")
 
 
-def natural_clips(sources: Iterable[Source] | Source) -> list[Clip]:
+def natural_clips(sources: Iterable[ClipSource] | ClipSource) -> list[Clip]:
     """Clips as they are, files as they load, and of a folder the motion files that it holds."""
     clips = []
     for source in [sources] if isinstance(sources, str | PathLike | Clip) else sources:

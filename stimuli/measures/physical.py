@@ -12,7 +12,7 @@ from ..motion.skeleton.humanoid import humanoid_or_none
 from ..motion.skeleton.mass import masses_of
 from ..motion.skeleton.t_pose import t_pose
 from . import ballistics, contact_forces
-from .contact_forces import FRICTION, Load
+from .contact_forces import FRICTION, GroundLoad
 from .result import Measure, over_time
 
 UNITS = {
@@ -72,7 +72,7 @@ def _in_flight(
     yield _measure("momentum-drift", clip.times[1:] - step / 2, drift, squared=True)
 
 
-def _on_the_floor(clip: Clip, load: Load | None, friction: float) -> Iterator[Measure]:
+def _on_the_floor(clip: Clip, load: GroundLoad | None, friction: float) -> Iterator[Measure]:
     ratios, rests = ("zmp-outside", "needed-friction"), ("unexplained-force", "unexplained-moment")
     if not load:
         yield from _undefined("the clip is shorter than the filter", *ratios, *rests)

@@ -9,7 +9,7 @@ from ..characters.hull import outermost
 from ..motion import quaternions as quat
 from ..quality import QUALITIES
 from ..representation import Figures
-from ..scene import FURTHEST, NEAREST, Camera, Scene
+from ..scene import FAR_PLANE, NEAR_PLANE, Camera, Scene
 from .backdrops import BackdropPainter, ground_uniforms
 from .gl_objects import Canvas, Program, Stream, borrowed_state, gl, samples_for
 from .images import FlatPainter
@@ -166,7 +166,7 @@ def _reset_state(scissor: bool = False) -> None:
 def _view_projection(camera: Camera, aspect: float) -> np.ndarray:
     right, up, ahead = np.column_stack([camera.axes, -camera.axes @ camera.position])
     half_width, half_height = camera.half_view(aspect)
-    depth = (ahead * (FURTHEST + NEAREST) - (0, 0, 0, 2 * FURTHEST * NEAREST)) / (
-        FURTHEST - NEAREST
+    depth = (ahead * (FAR_PLANE + NEAR_PLANE) - (0, 0, 0, 2 * FAR_PLANE * NEAR_PLANE)) / (
+        FAR_PLANE - NEAR_PLANE
     )
     return np.array([right / half_width, up / half_height, depth, ahead])

@@ -130,7 +130,7 @@ class SceneSettings(Kind):
         """Figures, by name and unit, in which a threshold can also be told."""
         return {}
 
-    def mere_labels(self) -> set[str]:
+    def label_keys(self) -> set[str]:
         """Keys that describe this scene's material, and change nothing that is shown."""
         return set()
 

@@ -12,7 +12,7 @@ from ..characters.mesh import Character
 from ..motion import quaternions as quat
 from ..motion.clip import Clip
 from ..motion.route import Route
-from ..scene import FURTHEST, NEAREST, Actor, Camera, Scene
+from ..scene import FAR_PLANE, NEAR_PLANE, Actor, Camera, Scene
 from .base import SceneSettings, Stage, file_warnings
 from .camera.auto_frame import light_for, outline
 from .camera.placement import enclosing
@@ -97,15 +97,15 @@ def _lens_for(camera: Camera, points: np.ndarray, aspect: float) -> float:
 def _out_of_view(actor: Actor, camera: Camera, points: np.ndarray, aspect: float) -> list[str]:
     depths = (points - camera.position) @ camera.axes[2]
     sooner = ", or shorten `seconds`" if actor.route and actor.route.speed else ""
-    if depths.min() < NEAREST:
+    if depths.min() < NEAR_PLANE:
         return [
-            f"the {actor.name} comes within {NEAREST:g} m of the camera, where nothing is drawn. "
-            f"Raise `distance` by at least {NEAREST - depths.min() + 0.05:.1f} m{sooner}"
+            f"the {actor.name} comes within {NEAR_PLANE:g} m of the camera, where nothing is "
+            f"drawn. Raise `distance` by at least {NEAR_PLANE - depths.min() + 0.05:.1f} m{sooner}"
         ]
-    if depths.max() > FURTHEST:
+    if depths.max() > FAR_PLANE:
         return [
-            f"the {actor.name} reaches beyond {FURTHEST:g} m from the camera, where nothing is "
-            f"drawn. Lower `distance` by at least {depths.max() - FURTHEST + 0.5:.0f} m{sooner}"
+            f"the {actor.name} reaches beyond {FAR_PLANE:g} m from the camera, where nothing is "
+            f"drawn. Lower `distance` by at least {depths.max() - FAR_PLANE + 0.5:.0f} m{sooner}"
         ]
     if np.abs(camera.project(points, aspect)).max() > 1:
         lens = np.ceil(_lens_for(camera, points, aspect))

@@ -18,7 +18,7 @@ from ..motion.loading.shared_placement import (
     share_placement,
     survey,
 )
-from ..scene import USUAL_SIZE, Camera, Scene
+from ..scene import DEFAULT_SIZE, Camera, Scene
 from .base import SceneSettings, Stage
 from .camera.auto_frame import light_for
 from .camera.placement import placed
@@ -78,7 +78,7 @@ def shared_camera(
         for scene, stage, build in zip(scenes, stages, variants, strict=True)
     ]
     scales = [
-        stage.camera.pixels_a_metre(subject.middle, USUAL_SIZE)
+        stage.camera.pixels_per_metre(subject.middle, DEFAULT_SIZE)
         for stage, subject in zip(stages, subjects, strict=True)
     ]
     widest = int(np.argmin(scales))

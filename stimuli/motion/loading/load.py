@@ -10,7 +10,7 @@ from pydantic import Field, PlainSerializer, PlainValidator, PrivateAttr, Valida
 
 from ...errors import StimulusError
 from ...files import find_file, name_file
-from ...registry import Source
+from ...registry import ShorthandSettings
 from ..clip import Clip
 from ..formats.read import read_motion
 from ..formats.recording import Recording
@@ -29,7 +29,7 @@ def _file_or_take(given: object, info: ValidationInfo) -> Path | str:
     return find_file(given, info)
 
 
-class ClipSettings(Source):
+class ClipSettings(ShorthandSettings):
     """A motion file, and how to read and arrange it."""
 
     file: Annotated[Path | str, PlainValidator(_file_or_take), PlainSerializer(name_file)]

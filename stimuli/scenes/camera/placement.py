@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...characters.hull import outermost
-from ...scene import FURTHEST, NEAREST, Actor, Camera, Scene
+from ...scene import FAR_PLANE, NEAR_PLANE, Actor, Camera, Scene
 from .auto_frame import aimed
 from .settings import WIDEST, CameraSettings, angles_of, direction
 
@@ -81,7 +81,9 @@ def placed(
     camera = whole = fitted(distance := distance or start)
     camera = replace(camera, fov=wanted.fov or camera.fov)
     if camera.fov <= WIDEST and _in_view(camera, points, aspect):
-        share = subject.height * camera.pixels_a_metre(subject.middle, (round(1000 * aspect), 1000))
+        share = subject.height * camera.pixels_per_metre(
+            subject.middle, (round(1000 * aspect), 1000)
+        )
         small = (
             f"from this `camera` the {subject.name} is only {share / 1000:.0%} of the picture "
             "high. Choose another `angle`, or narrow the range"
@@ -107,7 +109,7 @@ def _holds(camera: Camera, points: np.ndarray, lens: float) -> bool:
 
 def _is_drawn(camera: Camera, points: np.ndarray) -> bool:
     depths = (points - camera.position) @ camera.axes[2]
-    return bool(depths.min() >= NEAREST and depths.max() <= FURTHEST)
+    return bool(depths.min() >= NEAR_PLANE and depths.max() <= FAR_PLANE)
 
 
 def _in_view(camera: Camera, points: np.ndarray, aspect: float) -> bool:

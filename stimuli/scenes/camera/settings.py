@@ -10,7 +10,7 @@ from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_v
 from ...characters.colours import ColourName
 from ...characters.mesh import Colour
 from ...motion import quaternions as quat
-from ...registry import Source
+from ...registry import ShorthandSettings
 from ...scene import Camera, Light, Scene
 
 WIDEST = 120.0  # degrees of view
@@ -22,7 +22,7 @@ _GAMMA = 2.2
 _ALIKE = 0.2  # in every channel, between lights and what is behind them
 
 
-class _Look(Source):
+class _Look(ShorthandSettings):
     @property
     def given(self) -> dict[str, float | str | bool]:
         return self.model_dump(exclude_defaults=True)

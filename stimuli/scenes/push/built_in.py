@@ -18,12 +18,12 @@ from ...motion.synthetic.shove import FURTHEST_BACK, Aim, shove
 from ...motion.synthetic.stagger import IMPULSE, SETTLED, stagger, travel
 from ...scene import Actor
 from .hand_contact import depths, with_hands_back, yielding
-from .sources import MOST_ANGLE, SOURCE, TARGET, Keyed, Material, cast_solid, stance_of, worn
+from .sources import MOST_ANGLE, SOURCE, TARGET, Keyed, PushMaterial, cast_solid, stance_of, worn
 
 _OTHER_PHASE = 11.3  # seconds
 
 
-class BuiltIn(Material):
+class BuiltIn(PushMaterial):
     forces = (1.0, 5.0)
     furthest = SETTLED
 

@@ -31,7 +31,7 @@ from .sources import (
     SOURCE,
     TARGET,
     Keyed,
-    Material,
+    PushMaterial,
     cast_solid,
     stance_of,
     worn,
@@ -76,7 +76,7 @@ def pairs_from(pairs: Sequence[Pair], force: float, direction: float) -> list[Pa
     return found
 
 
-class Captured(Material):
+class Captured(PushMaterial):
     def __init__(
         self, pairs: list[Pair], force: float, source: CharacterSettings, target: CharacterSettings
     ) -> None:
@@ -142,7 +142,7 @@ class _Takes:
 @lru_cache(maxsize=16)  # scenes that differ in force, or in whom they show, share their takes
 def _takes(request: Keyed[tuple[list[Pair], list[CharacterSettings]]]) -> _Takes:
     pairs, characters = request.settings
-    loaded = [_Loaded(pair) for pair in pairs]
+    loaded = [_LoadedPair(pair) for pair in pairs]
     before, after = np.ceil(10 * np.max([one.span for one in loaded], axis=0)) / 10
     casts, drawn, roles = [], [], []
     for role, character in enumerate(characters):
@@ -167,7 +167,7 @@ def _takes(request: Keyed[tuple[list[Pair], list[CharacterSettings]]]) -> _Takes
     )  # fmt: skip
 
 
-class _Loaded:
+class _LoadedPair:
     """One pair, with its contact at time 0."""
 
     def __init__(self, pair: Pair) -> None:

@@ -25,7 +25,7 @@ _QUICKEST = 2.5  # m/s at which a hand gives way, where it slips off or onto the
 
 
 @dataclass(frozen=True, eq=False)
-class Skin:
+class SkinPoints:
     """Evenly spread points on a part of a character."""
 
     character: Character
@@ -43,7 +43,7 @@ class Skin:
 
 
 @lru_cache(maxsize=32)
-def skin(character: Character, part: str) -> Skin:
+def skin(character: Character, part: str) -> SkinPoints:
     """Of the `left` or `right` hand, or the `body` with all but its legs."""
     body, mesh = find_humanoid(character.skeleton), character.mesh
     owners = character.joints[mesh.bones[:, 0]]
@@ -67,7 +67,7 @@ def skin(character: Character, part: str) -> Skin:
     weights = csr_array((weights.ravel(), which)).toarray()
     bones = np.flatnonzero(weights.any(axis=0))
     rows = weights[:, bones, None] * np.column_stack([points[kept], np.ones(len(kept))])[:, None]
-    return Skin(character, bones, rows.reshape(len(kept), -1).astype(np.float32))
+    return SkinPoints(character, bones, rows.reshape(len(kept), -1).astype(np.float32))
 
 
 def depths(source: Actor, target: Actor, times: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from ..camera.auto_frame import aimed, light_for
 from ..camera.placement import Subject
 from .built_in import BuiltIn, built_in
 from .captured import Captured, Pair, pairs_from
-from .sources import SOURCE, TARGET, Material, PushScene
+from .sources import SOURCE, TARGET, PushMaterial, PushScene
 
 _DISTANCE, _HEIGHT = 2.6, 0.8  # of the camera, in lengths of the action
 _STILL = 0.35  # seconds after the contact
@@ -74,7 +74,7 @@ class Push(SceneSettings):
         return pairs_from(self.pairs, self.force, self.direction) if self.pairs else []
 
     @cached_property
-    def _material(self) -> Material:
+    def _material(self) -> PushMaterial:
         characters = self.source_character, self.target_character
         if pairs := self._pairs:
             return Captured(pairs, self.force, *characters)
@@ -116,7 +116,7 @@ class Push(SceneSettings):
         height = float(points[:, 1].max())
         return Subject(TARGET, np.array([0, height / 2, 0]), front, height, {"push": points})
 
-    def mere_labels(self) -> set[str]:
+    def label_keys(self) -> set[str]:
         return {"force"} if self.source else set()
 
     def intensity(self) -> float:

@@ -32,7 +32,7 @@ _REACTIONS_KEPT = 5  # the unedited one, and both ends of two ranges
 T = TypeVar("T")
 
 
-class Material(ABC):
+class PushMaterial(ABC):
     """One push, and every reaction that can be shown with it."""
 
     force: float
@@ -87,7 +87,7 @@ class Material(ABC):
 class PushScene(Scene):
     """A scene that can be made again with another reaction."""
 
-    material: Material = field(kw_only=True)
+    material: PushMaterial = field(kw_only=True)
     yields: bool = True
     delay: float = 0.0
     excess: float = 0.0  # force levels

@@ -141,7 +141,7 @@ def test_a_held_push_shows_the_contact_and_both_actors_of_one_moment():
 
 
 def test_side_effects_are_voiced():
-    assert "ball" in JOINTS.doubts(THROW.build())[0]
-    assert "each other" in JOINTS.doubts(PUSH.build())[0]
-    assert "each other" in EDITS["update-rate"](actor="target").doubts(PUSH.build())[0]
-    assert RATE.doubts(PUSH.build()) == JOINTS.doubts(WALK.build()) == []
+    assert "ball" in JOINTS.scene_warnings(THROW.build())[0]
+    assert "each other" in JOINTS.scene_warnings(PUSH.build())[0]
+    assert "each other" in EDITS["update-rate"](actor="target").scene_warnings(PUSH.build())[0]
+    assert RATE.scene_warnings(PUSH.build()) == JOINTS.scene_warnings(WALK.build()) == []

@@ -152,9 +152,9 @@ def test_what_cannot_be_done_is_refused(take, edit, level, keys, message):
 
 def test_a_hurried_ending_and_a_wrong_frame_rate_are_told_of(real, take):
     slow = take(fps=100).build()
-    assert "falls at 6.8 m/s²" in GRAVITY.doubts_of_reference(slow, slow)[0]
-    assert GRAVITY.doubts(apply_edit(GRAVITY, real, 0.7)) == []
-    assert "times its speed" in GRAVITY.doubts(apply_edit(GRAVITY, real, 0.4))[0]
+    assert "falls at 6.8 m/s²" in GRAVITY.reference_warnings(slow, slow)[0]
+    assert GRAVITY.scene_warnings(apply_edit(GRAVITY, real, 0.7)) == []
+    assert "times its speed" in GRAVITY.scene_warnings(apply_edit(GRAVITY, real, 0.4))[0]
 
 
 @pytest.mark.parametrize(("fps", "told"), [(120, ["14.1"]), (100, [])])

@@ -20,7 +20,7 @@ from limen.stimuli.edits.limb_amplitude import LimbAmplitude
 from limen.stimuli.edits.motion import motion_of, with_motion
 from limen.stimuli.edits.noise import Noise
 from limen.stimuli.edits.speed import Speed
-from limen.stimuli.edits.warp import Warp
+from limen.stimuli.edits.warp import PoseWarp
 from limen.stimuli.motion.processing.joint_signals import bend
 from limen.stimuli.motion.skeleton.humanoid import find_humanoid
 from limen.stimuli.scenes.clip import AnyClip
@@ -29,7 +29,7 @@ from limen.stimuli.scenes.walk import Walk
 SYNTHETIC = {"path": "across", "speed": 1.35, "stride": 1.35}  # a cycle takes a second
 CYCLE = np.arange(120) / 120
 ARMS, TORSO, LEGS = (LimbAmplitude(part=part) for part in ("arms", "torso", "legs"))
-POSE_EDITS = [ARMS, TORSO, LEGS, BandGain(), Warp(pose={"hips": (1, 0, 0)}), Noise()]
+POSE_EDITS = [ARMS, TORSO, LEGS, BandGain(), PoseWarp(pose={"hips": (1, 0, 0)}), Noise()]
 
 
 @pytest.fixture(scope="module")
@@ -106,7 +106,7 @@ def test_a_band_gets_the_gain_its_skirt_a_share_and_the_rest_none(walk):
 @settings(max_examples=6)
 @given(st.floats(-120, 120))
 def test_a_warp_eases_in_stays_and_eases_out(walk, level):
-    edit = Warp(pose={"head": (0, 2, 0), "chest": (1, 0, 0)}, at=0.5, ease=0.2, stay=0.2)
+    edit = PoseWarp(pose={"head": (0, 2, 0), "chest": (1, 0, 0)}, at=0.5, ease=0.2, stay=0.2)
     times = np.array([0.1, 0.2, 0.25, 0.3, 0.4, 0.6, 0.7, 0.8, 1.5])
     shares = np.array([0, 0, 5 / 32, 0.5, 1, 1, 0.5, 0, 1])  # 3x² - 2x³
     scene = apply_edit(edit, walk, level)
@@ -117,7 +117,7 @@ def test_a_warp_eases_in_stays_and_eases_out(walk, level):
 
 
 def test_a_warp_says_which_figures_are_not_the_turn_itself(walk):
-    edit = Warp(pose={"head": (0, 2, 0), "chest": (1, 0, 0)})
+    edit = PoseWarp(pose={"head": (0, 2, 0), "chest": (1, 0, 0)})
     figures = edit.read_back(apply_edit(edit, walk, 40), apply_edit(edit, walk, 0))
     names = "peak at the head", "peak at the chest divided by its share (0.5)"
     assert figures == pytest.approx(dict.fromkeys(names, 40), abs=0.05)
@@ -273,7 +273,7 @@ def test_settings_that_cannot_work_are_refused(edit, message):
         (FootSlide(), "gltf/CesiumMan.glb", "no foot is ever planted"),
         (Noise(hertz=(1, 20)), "dialects/blender_walk.bvh", "has to stay below 12"),
         (Noise(), "gltf/Fox.glb", "noise needs a person"),
-        (Warp(), "c3d/vicon_static.c3d", "holds markers"),
+        (PoseWarp(), "c3d/vicon_static.c3d", "holds markers"),
     ],
 )
 def test_motion_that_cannot_take_an_edit_is_refused(take, edit, name, message):

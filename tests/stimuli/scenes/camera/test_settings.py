@@ -129,7 +129,9 @@ def test_an_impostors_shadow_is_the_meshs_under_any_sun(renderer, angle, elevati
     assert np.corrcoef(mesh.ravel(), card.ravel())[0, 1] > 0.9
     if abs(angle) == 90:  # the head's shadow lies height / tan(elevation) to the other side
         columns = np.flatnonzero((mesh > 30).any(axis=0)) - SIZE[0] / 2
-        metres = -np.sign(angle) * columns / scene.camera.pixels_a_metre(np.array([0, 0, 0]), SIZE)
+        metres = (
+            -np.sign(angle) * columns / scene.camera.pixels_per_metre(np.array([0, 0, 0]), SIZE)
+        )
         assert metres.max() == pytest.approx(1.72 / np.tan(np.radians(elevation)), rel=0.1)
 
 
