@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from .output import AsJson, print_json, printable, tell, warn
+from ..text.names import printable
+from .output import AsJson, print_json, tell, warn
 
 
 def inspect(

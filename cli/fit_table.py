@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ..text.names import printable
 from .output import warn
 
 if TYPE_CHECKING:
@@ -31,7 +32,6 @@ def print_fits(fits: Sequence["Fit"]) -> None:
 
 def warn_of_fits(fits: Sequence["Fit"]) -> None:
     """A warning that several fits all have is said once."""
-    from ..analysis.individual.text import printable
 
     shared = [text for text in fits[0].warnings if all(text in fit.warnings for fit in fits)]
     shared = shared if len(fits) > 1 else []

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from ..text.names import printable
 from .output import warn
 
 if TYPE_CHECKING:
@@ -13,7 +14,6 @@ def print_study(study: "Study") -> None:
     from rich.console import Console
 
     from ..analysis.group import text_tables
-    from ..analysis.individual.text import printable
     from ..analysis.predictors.text import ranking
 
     console = Console(highlight=False, markup=False, emoji=False)
@@ -46,7 +46,7 @@ def print_grid(grid: "Grid") -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from ..analysis.individual.text import UNDETERMINED, printable
+    from ..analysis.individual.text import UNDETERMINED
 
     def text(cell: list[str]) -> str:
         ends = f"\n[{cell[1]}, {cell[2]}]" if cell[1:] else ""

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .output import AsJson, print_json, printable, progress_bar, tell
+from ..text.names import printable
+from .output import AsJson, print_json, progress_bar, tell
 
 if TYPE_CHECKING:
     from ..stimuli import Measures

@@ -33,11 +33,6 @@ def warn(message: str) -> None:
     tell(f"Warning: {message}")
 
 
-def printable(text: str) -> str:
-    """Names come from files, and a terminal must not act on them."""
-    return "".join(c if c.isprintable() else " " for c in text)
-
-
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..text.names import printable
 from .group_tables import print_grid
 from .output import AsJson, StudyName, print_json, progress_bar, tell, warn
 
@@ -128,7 +129,6 @@ def _counts(text: str | None) -> list[int] | None:
 def _print_plan(plan: "Plan") -> None:
     from rich.console import Console
 
-    from ..analysis.individual.text import printable
     from ..runner.planning import report
 
     console = Console(highlight=False, markup=False, emoji=False)

@@ -1,10 +1,11 @@
 """The errors that this package raises for its users."""
 
-import difflib
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from ..text.names import nearest
 
 PLUGIN_MODULE = "limen_plugin_"  # how the module of a study's plugin file is named
 
@@ -19,11 +20,10 @@ class GraphicsError(StimulusError):
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest of the known words, or else all of them."""
-    written = {name.lower(): name for name in known}
-    nearest = difflib.get_close_matches(word.strip().lower(), written, n=1)
-    if nearest:
-        return f"Did you mean '{written[nearest[0]]}'?"
-    return f"Use one of: {', '.join(written.values())}."
+    known = list(dict.fromkeys(known))
+    if found := nearest(word, known):
+        return f"Did you mean '{found}'?"
+    return f"Use one of: {', '.join(known)}."
 
 
 def built_in(thing: object) -> bool:

@@ -1,14 +1,14 @@
 """Paths in a study's settings, and files that are written."""
 
-import difflib
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import SerializationInfo, ValidationInfo
 
+from ..text.files import replacing
+from ..text.names import nearest
 from .cache import cache_folder
 from .errors import StimulusError
 
@@ -29,11 +29,11 @@ def find_file(given: object, info: ValidationInfo) -> Path:
 
 def _near(missing: Path) -> str | None:
     try:
-        beside = {path.name.lower(): path.name for path in missing.parent.iterdir()}
+        beside = [path.name for path in missing.parent.iterdir()]
     except (OSError, ValueError):
         return None
-    nearest = difflib.get_close_matches(missing.name.lower(), beside, n=1, cutoff=0.7)
-    return f"Did you mean '{beside[nearest[0]]}'?" if nearest else None
+    found = nearest(missing.name, beside, cutoff=0.7)
+    return f"Did you mean '{found}'?" if found else None
 
 
 def relative_name(path: Path, folder: Path | None) -> str:
@@ -60,9 +60,8 @@ def drafted(out: Path, kind: str, signature: str, headers: tuple[str, ...]) -> I
     if out.exists() and not _is_own(out, signature, headers):
         raise StimulusError(f"{out} exists and is not known to be {kind}. Give a new name.")
     out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent) as folder:
-        yield (draft := Path(folder) / f"draft{out.suffix.lower()}")
-        draft.replace(out)
+    with replacing(out, str(os.getpid())) as draft:
+        yield draft
 
 
 def _is_own(path: Path, signature: str, headers: tuple[str, ...]) -> bool:

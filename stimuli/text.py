@@ -1,26 +1,21 @@
 """Read a file of bytes or of text, within a size limit."""
 
+import os
 from pathlib import Path
 
 from ..text.decoding import decode_text
+from ..text.files import read_bytes
 from .errors import StimulusError
 
 
-def read_bytes(path: Path, max_bytes: int) -> bytes:
-    try:
-        if not path.is_file():
-            raise StimulusError(f"{path}: there is no such file. Check the path.")
-        if path.stat().st_size > max_bytes:
-            raise StimulusError(
-                f"{path}: the file is larger than the limit of {max_bytes / 1e6:g} MB. "
-                "Check that it is the right file, or shorten it."
-            )
-        return path.read_bytes()
-    except OSError as error:
-        raise StimulusError(f"{path}: cannot be read ({error.strerror}).") from error
+def read_file(path: Path, max_bytes: int) -> bytes:
+    """Return the content of a regular file. A pipe that a model names would never end."""
+    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises on an overlong name
+        raise StimulusError(f"{path}: there is no such file. Check the path.")
+    return read_bytes(path, max_bytes, StimulusError)
 
 
 def read_text(path: Path, max_bytes: int) -> str:
     """Return the file's text, with Unix line ends."""
-    text = decode_text(read_bytes(path, max_bytes), path, StimulusError)
+    text = decode_text(read_file(path, max_bytes), path, StimulusError)
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -6,6 +6,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from ...text.names import printable
+
 if TYPE_CHECKING:
     from .result import FitResult
 
@@ -133,11 +135,6 @@ def _narrowed(table: list[list[str]]) -> Rows:
     for row in table:
         row[0] = textwrap.fill(printable(row[0]), width)
     return table[0], table[1:]
-
-
-def printable(text: str) -> str:
-    """Without the control characters that a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)
 
 
 def _cell(fit: "FitResult", name: str, beyond: str | None = None) -> str:

@@ -12,10 +12,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ...text.files import read_bytes
 from ..errors import DataError
 from ..files import JOURNAL_FILE, SESSION_FILE, TRIALS_FILE, SessionRecord, Still, unguarded
 from ..tables.cells import plain_number
-from ..tables.read import Table, read_bytes, read_table
+from ..tables.read import Table, read_table
 from .derive import run_records, session_record, trials_table
 from .journal import JournalFile
 from .migration import migrate
@@ -342,7 +343,7 @@ def read_still(folder: Path, still: Still) -> bytes | None:
     with suppress(DataError, OSError, RuntimeError, ValueError):
         path = (folder / still.file).resolve()
         if path.is_relative_to(folder.resolve()) and path.is_file():
-            png = read_bytes(path, MAX_STILL_BYTES)
+            png = read_bytes(path, MAX_STILL_BYTES, DataError)
             if still.sha256:
                 return png if hashlib.sha256(png).hexdigest() == still.sha256 else None
             return png if png.startswith(PNG_START) and png.endswith(_PNG_END) else None

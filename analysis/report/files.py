@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
 
+from ...text.files import replacing
 from ..errors import DataError
 from ..files import guarded
 from ..individual.plots import Plot
@@ -77,14 +77,10 @@ def save_files(folder: Path, files: dict[str, bytes]) -> None:
 
 def _replace(path: Path, content: bytes, option: str) -> None:
     """Through a draft, so that a full disk cannot cost the earlier file."""
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        with replacing(path) as draft:
             draft.write_bytes(content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise _unwritable(path, error, option) from None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...text.files import read_bytes
 from ..errors import DataError
 from ..files import SESSION_FILE, Equivalent, Still
 from ..group.condition_sets import Condition, cell
@@ -17,7 +18,6 @@ from ..individual.text import rounded, unit_suffix
 from ..psychometric.curves import Interval
 from ..records.session_folders import MAX_STILL_BYTES, PNG_START, read_still
 from ..tables.cells import label
-from ..tables.read import read_bytes
 from ..trials.grouping import Group
 from ..trials.sources import Source
 
@@ -91,7 +91,7 @@ def _read_still(source: Source, still: Still) -> bytes | None:
         if path.is_relative_to(folder):
             if not path.is_file():
                 return None
-            if (png := read_bytes(path, MAX_STILL_BYTES)).startswith(PNG_START):
+            if (png := read_bytes(path, MAX_STILL_BYTES, DataError)).startswith(PNG_START):
                 return png
             problem = "is not a PNG image"
     except (OSError, RuntimeError, ValueError) as error:

@@ -1,7 +1,6 @@
 """Tables as people save them, read into cells of text. Nothing is converted or evaluated."""
 
 import csv
-import difflib
 import functools
 import io
 import itertools
@@ -15,6 +14,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...text.decoding import decode_text
+from ...text.files import read_bytes
+from ...text.names import nearest
 from ..errors import DataError
 from . import stairhandler
 from .xlsx import Rows, archive_error, cell_text, is_workbook, read_sheets
@@ -78,9 +79,9 @@ class Table:
         for name in names:
             if (column := self.find(name)) is not None:
                 return column
-        near = difflib.get_close_matches(names[-1], self.header, 1)
+        near = nearest(names[-1], self.header)
         fix = f"Name the right one with --{option}"
-        fix += f"; did you mean {near[0]!r}?" if near else "."
+        fix += f"; did you mean {near!r}?" if near else "."
         if wide := self._wide_layout():
             repeated = len(set(self.header)) < len(self.header)
             fix = wide if repeated or not _NUMBER.fullmatch(self.rows[0][0]) else f"{fix} {wide}"
@@ -128,7 +129,7 @@ def read_table(path: Path, wanted: Collection[str]) -> Table:
     keys = {column_key(name) for name in wanted}
     if path.suffix.lower() in _ARCHIVES and os.path.isfile(path):  # noqa: PTH113
         raise archive_error(path)  # before the limit of size, which a data folder may well exceed
-    data = read_bytes(path, MOST_BYTES)
+    data = read_bytes(path, MOST_BYTES, DataError)
     if is_workbook(data):
         return _from_workbook(path, read_sheets(path, data), keys)
     text = table_text(path, data)
@@ -243,20 +244,6 @@ def _repeats(header: list[str], cells: list[str]) -> bool:
     """Files joined end to end repeat their header."""
     pairs = zip(header, cells, strict=False)
     return len(cells) >= len(header) and all(a == b.strip("\ufeff ") for a, b in pairs)
-
-
-def read_bytes(path: Path, most: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            size = path.stat().st_size
-            data = b"" if (large := size > most) else file.read(size + 1)
-            if len(data) > size:  # a pipe, or a file that is growing
-                data += file.read(most - size)
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    if large or len(data) > most:
-        raise DataError(f"{path} is over the limit of {most // 10**6} MB. Split it or shrink it.")
-    return data
 
 
 def _split(lines: Sequence[str], separator: str) -> "csv._reader":  # pyright: ignore

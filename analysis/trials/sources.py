@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from pydantic import ValidationError
 
+from ...text.files import read_bytes
 from ..errors import DataError
 from ..files import (
     JOURNAL_FILE,
@@ -31,7 +32,7 @@ from ..records.session_folders import (
     open_session,
 )
 from ..records.shared_slots import SlotHolder, slot_warnings
-from ..tables.read import MOST_BYTES, Table, column_key, folded, from_frame, read_bytes, read_table
+from ..tables.read import MOST_BYTES, Table, column_key, folded, from_frame, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -231,7 +232,7 @@ def _tables_in(folder: Path) -> list[Path]:
 
 def read_record(path: Path, kind: type[_Record], fix: str) -> _Record:
     try:
-        text = read_bytes(path, MOST_BYTES).removeprefix(b"\xef\xbb\xbf")
+        text = read_bytes(path, MOST_BYTES, DataError).removeprefix(b"\xef\xbb\xbf")
         record = kind.model_validate_json(text)
     except ValidationError as error:
         raise _fault(path, error, fix) from None

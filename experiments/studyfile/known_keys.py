@@ -1,6 +1,5 @@
 """Which tables a study file has, and which keys belong in each."""
 
-import difflib
 from collections.abc import Iterable, Iterator, Sequence
 
 from pydantic import BaseModel
@@ -11,6 +10,7 @@ from ...stimuli.errors import suggest
 from ...stimuli.registry import shorthand_class
 from ...stimuli.scenes import SCENES
 from ...stimuli.scenes.camera.settings import CameraSettings
+from ...text.names import nearest
 from ..procedures import PROCEDURES
 from ..study.display_settings import DisplaySettings
 from ..study.session_design import Counterbalance, SessionSettings, VisitSettings
@@ -92,7 +92,7 @@ def dotted_keys() -> Iterator[str]:
 def advice(key: str, known: Sequence[str], place: Place, instead: str = "") -> str:
     """For an unknown key: the nearest known one, or the table in which it belongs."""
     key = _ELSEWHERE[key] if _ELSEWHERE.get(key) in known else key
-    if not difflib.get_close_matches(key, known, n=1, cutoff=0.8) and (home := _home(key, place)):
+    if not nearest(key, known, cutoff=0.8) and (home := _home(key, place)):
         return instead or home
     if known in ([], ["kind"]):
         return "Remove it: this takes no settings."

@@ -1,6 +1,5 @@
 """Reads a study's tables into checked settings, and collects their faults with their places."""
 
-import difflib
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from ...stimuli.errors import suggest
 from ...stimuli.registry import Kind, Registry, shorthand_class
+from ...text.names import nearest
 from ..errors import StudyError
 from .cell_values import CellText, alternatives
 from .known_keys import advice
@@ -167,7 +167,7 @@ class TomlFile:
             self.fault(place, f"{lack} is missing. Give one of: {', '.join(registry)}")
         elif folded(name) not in registry:
             fix = suggest(str(name), registry)
-            near = difflib.get_close_matches(folded(name), registry, cutoff=0.75)
+            near = nearest(folded(name), registry, cutoff=0.75)
             own = " For one of your own, name its file under `plugins`." * (not near)
             self.fault(place, f"{short(name)} is not known. {fix}{own}")
         return registry.get(folded(name))

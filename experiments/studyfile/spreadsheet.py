@@ -3,7 +3,6 @@
 Which key of a condition each column of a spreadsheet gives.
 """
 
-import difflib
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -21,6 +20,8 @@ from ...stimuli.errors import suggest
 from ...stimuli.files import find_file, relative_name
 from ...stimuli.registry import Settings
 from ...stimuli.scenes import SCENES
+from ...text.files import read_bytes
+from ...text.names import nearest
 from ..trials.condition import Factors
 from ..trials.screen_text import Label, as_list
 from .cell_values import DATE_FIX, CellText
@@ -125,9 +126,9 @@ def _advice(title: str, known: Sequence[str]) -> str:
     names = {key_of(name): name for name in reversed(known)}
     last = {key.rpartition(".")[2]: name for key, name in names.items()}
     names = last | names | {"condition": "name", "label": "name"}
-    near = difflib.get_close_matches(key_of(title[:100]), names, n=1, cutoff=0.75)
+    near = nearest(key_of(title[:100]), names, cutoff=0.75)
     listed = "list it under `factors` of [spreadsheet] to have it in trials.csv, or under `ignore`"
-    return f"Did you mean {names[near[0]]!r}? If not, {listed}" if near else f"L{listed[1:]}"
+    return f"Did you mean {names[near]!r}? If not, {listed}" if near else f"L{listed[1:]}"
 
 
 class _Use(Settings):
@@ -185,7 +186,7 @@ def read_rows(file: TomlFile, given: Table, place: Place, most: int) -> Iterator
 
 def _read(use: Spreadsheet, name: Path) -> read.Table:
     keys = {read.column_key(key) for key in (*dotted_keys(), *use.factors, *use.ignore)}
-    data = read.read_bytes(use.file, MOST_BYTES)
+    data = read_bytes(use.file, MOST_BYTES, DataError)
     if not is_workbook(data):
         if use.sheet:
             raise DataError(f"{name} is no xlsx workbook, so it has no sheets. Remove `sheet`")

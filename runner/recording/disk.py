@@ -4,18 +4,17 @@ import errno
 import logging
 import os
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from ...text.files import replacing
 from ..errors import Stopped, WriteError
 
 RESERVE_BYTES = 128 * 1024  # a trial's line with over a minute of frames at 60 Hz
 
 _FULL = (errno.ENOSPC, errno.EDQUOT)
-_WAITS = (0.005, 0.02, 0.1)  # seconds, for a file that another program has open
 
 T = TypeVar("T")
 
@@ -77,17 +76,10 @@ class Disk:
 
 def replace_file(path: Path, content: bytes, *, sync: bool = False) -> None:
     """A reader, or a crash, finds the old file or the new one, never half of one."""
-    draft = path.with_name(f".{path.name}.new")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            if sync:
-                _sync(file)
-        _replace(draft, path)
-    except OSError:
-        with suppress(OSError):
-            draft.unlink()
-        raise
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(content)
+        if sync:
+            _sync(file)
     if sync:
         sync_folder(path.parent)
 
@@ -130,13 +122,3 @@ def _sync_descriptor(descriptor: int) -> None:
 
         with suppress(OSError):  # a network's disk cannot do more
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
-
-
-def _replace(draft: Path, path: Path) -> None:
-    """Windows replaces no open file, and virus scanners open each new one for a moment."""
-    for seconds in _WAITS if sys.platform == "win32" else ():
-        with suppress(PermissionError):
-            draft.replace(path)
-            return
-        time.sleep(seconds)
-    draft.replace(path)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ....text.decoding import decode_text
 from ...errors import StimulusError
-from ...text import read_bytes
+from ...text import read_file
 from .capture import (
     MAX_BYTES,
     MAX_FRAME_TIME,
@@ -31,7 +31,7 @@ class C3DFile:
 
     def __init__(self, path: Path) -> None:
         self.path, self.warnings = path, list[str]()
-        self._content = content = read_bytes(path, MAX_BYTES)
+        self._content = content = read_file(path, MAX_BYTES)
         start = (content[0] - 1) * _BLOCK if len(content) >= _BLOCK else 0
         if start <= 0 or content[1] != _KEY:
             raise StimulusError(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ....text.files import replacing
 from ...cache import cache_folder
 from ..gl_objects import shader_source
 from ..meshes import mesh_of
@@ -51,16 +52,13 @@ def load(path: Path, sheet: Sheet) -> np.ndarray | None:
 
 def save(path: Path, maps: list[np.ndarray]) -> None:
     """A cache that cannot be written only costs the next session its baking."""
-    draft, packer = path.with_suffix(f".{os.getpid()}.new"), zlib.compressobj(1)
+    packer = zlib.compressobj(1)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
+        with replacing(path, str(os.getpid())) as draft, draft.open("wb") as file:
             file.writelines(packer.compress(pixels.data) for pixels in maps)
             file.write(packer.flush())
-        draft.replace(path)
         kept = 0
         for other in sorted(path.parent.iterdir(), key=lambda p: -p.stat().st_mtime):
             if (kept := kept + other.stat().st_size) > MOST_BYTES:
                 other.unlink()
-    with suppress(OSError):
-        draft.unlink()

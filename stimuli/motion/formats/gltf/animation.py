@@ -8,7 +8,7 @@ import numpy as np
 
 from ... import quaternions as quat
 from .accessors import Accessors
-from .document import Document, printable, quoted
+from .document import Document, clean_name, quoted
 from .schema import KeySampler
 
 MAX_SECONDS = 4 * 3600
@@ -123,7 +123,7 @@ STILL = Animation("nodes", {}, [])
 
 def animation_names(document: Document) -> tuple[str, ...]:
     return tuple(
-        printable(each.name) or f"animation:{n}" for n, each in enumerate(document.root.animations)
+        clean_name(each.name) or f"animation:{n}" for n, each in enumerate(document.root.animations)
     )
 
 

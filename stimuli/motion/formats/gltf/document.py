@@ -41,7 +41,7 @@ def quoted(text: object) -> str:
     return repr(str(text)[:80])
 
 
-def printable(name: str | None) -> str:
+def clean_name(name: str | None) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", "", name or "")
 
 

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from ... import quaternions as quat
 from .animation import STILL, Animation
-from .document import Document, printable
+from .document import Document, clean_name
 from .schema import MAX_VALUE
 
 MAX_NODES = 20_000
@@ -78,7 +78,7 @@ class Tree:
         self._own: dict[int, tuple[Placement, np.ndarray]] = {}
 
     def name(self, node: int) -> str:
-        return printable(self.document.root.nodes[node].name) or f"node:{node}"
+        return clean_name(self.document.root.nodes[node].name) or f"node:{node}"
 
     def above(self, nodes: Iterable[int]) -> list[int]:
         """These nodes and all their ancestors, parents first."""

@@ -1,0 +1,53 @@
+"""Read a file within a size limit, and replace a file in one step."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+_WAITS = (0.005, 0.02, 0.1)  # seconds, for a file that another program has open
+
+
+def read_bytes(path: Path, max_bytes: int, error: type[Exception]) -> bytes:
+    """Return the content of a file or a pipe. Raise `error` if it is unreadable or too large."""
+    try:
+        with path.open("rb") as file:
+            size = path.stat().st_size
+            data = b"" if size > max_bytes else file.read(size + 1)
+            if len(data) > size:  # a pipe, or a file that is growing
+                data += file.read(max_bytes - size)
+    except OSError as cause:
+        raise error(f"Cannot read {path}: {cause.strerror}. Check the path.") from None
+    if max(size, len(data)) > max_bytes:
+        raise error(
+            f"{path}: the file is larger than the limit of {max_bytes / 1e6:g} MB. Check that it "
+            "is the right file, or shorten it."
+        )
+    return data
+
+
+@contextmanager
+def replacing(path: Path, writer: str = "new") -> Iterator[Path]:
+    """Yield a draft to write, and then put it in the place of `path`.
+
+    A reader, or a crash, finds the old file or the new one, never half of one. Processes that may
+    write the same path at once need different names for `writer`.
+    """
+    draft = path.with_name(f".{path.stem[:60]}.{writer}{path.suffix.lower()}")
+    try:
+        yield draft
+        _rename(draft, path)
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _rename(draft: Path, path: Path) -> None:
+    """Retry on Windows, which replaces no open file, while a virus scanner has it open."""
+    for seconds in _WAITS if sys.platform == "win32" else ():
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(seconds)
+    draft.replace(path)

@@ -1,0 +1,16 @@
+"""Show users' names in messages, and find the one that a mistyped name was meant to be."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def printable(text: str) -> str:
+    """Replace the control characters, which a terminal would obey, by spaces."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
+    """Return the known name that is most like the word, in any letter case, if one is close."""
+    written = {name.lower(): name for name in known}
+    found = difflib.get_close_matches(word.strip().lower(), written, n=1, cutoff=cutoff)
+    return written[found[0]] if found else None
