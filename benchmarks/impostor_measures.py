@@ -47,14 +47,15 @@ def likeness(renderer: Renderer, scene: Scene, reference: Scene, time: float) ->
 def checkered(renderer: Renderer, scene: Scene, time: float) -> np.ndarray:
     """Pixels per texel across and up, from the picture of a chequerboard put on the impostor."""
     renderer.prepare(scene, scene.size)
-    (deck,) = renderer._cards.decks(scene).values()
-    rows, columns = np.indices(deck.maps.size[::-1]) // _SQUARE
+    (loaded,) = renderer._billboards.load(scene).values()
+    rows, columns = np.indices(loaded.maps.size[::-1]) // _SQUARE
     board = np.full((*rows.shape, 4), 255, np.uint8)
     board[..., :3] = np.where((rows + columns)[..., None] % 2, (255, 0, 0), (0, 255, 0))
-    deck.maps.write(0, board)
-    deck.maps.write(1, np.full_like(board, (128, 128, 255, 128)))
+    loaded.maps.write(0, board)
+    loaded.maps.write(1, np.full_like(board, (128, 128, 255, 128)))
     red, green, _ = np.moveaxis(renderer.image(scene, time, scene.size) / 1.0, 2, 0)
-    renderer._cards._baked.pop(deck.dealer.sheet)  # it may be the one that was painted over
+    # It may be the one that was painted over.
+    renderer._billboards._baked.pop(loaded.builder.layout)
     pattern = np.where(np.abs(red - green) > 40, red - green, 0)
     return np.array([_period(pattern), _period(pattern.T)]) / (2 * _SQUARE)
 

@@ -30,11 +30,11 @@ class _Seen:
 def _reel(study: Any, scenes: list[Any]) -> Any:
     """A reel of these scenes side by side, as the window has them."""
     from limen.runner.window.monitor import row_corners
-    from limen.stimuli.render.trial_film import Interval, Reel
+    from limen.stimuli.render.trial_film import Interval, TrialFilm
 
     size, panel = study.display.size, scenes[0].size
     length = max(scene.duration for scene in scenes)
-    return Reel([Interval(scenes, panel, row_corners(len(scenes), panel, size), length)], size)
+    return TrialFilm([Interval(scenes, panel, row_corners(len(scenes), panel, size), length)], size)
 
 
 class _Stopwatch:
@@ -125,7 +125,7 @@ def _scenes(study: Any, rows: list[Any]) -> list[Any]:
 def _video(preset: str, quick: bool) -> Job:
     import imageio_ffmpeg
 
-    from limen.stimuli.render.export import write_reel
+    from limen.stimuli.render.export import write_trial
 
     def job() -> Timed:
         study = study_of(preset, quick)
@@ -137,7 +137,7 @@ def _video(preset: str, quick: bool) -> Job:
         def seconds(count: int) -> float:
             part = replace(whole, length=(count - 1) / RATE, drawn=lambda time: key + time)
             began = clock()
-            write_reel(replace(reel, intervals=[part]), Path("part.mp4"), title=preset, fps=RATE)
+            write_trial(replace(reel, intervals=[part]), Path("part.mp4"), title=preset, fps=RATE)
             return clock() - began
 
         timed = 3 if quick else _FRAMES

@@ -13,7 +13,7 @@ from os import PathLike
 from typing import TypeVar
 
 from ...stimuli.errors import StimulusError, plugin_error_message
-from ...stimuli.render.impostors.atlas import KEPT_BYTES
+from ...stimuli.render.impostors.atlas import MAX_GPU_BYTES
 from ...stimuli.scene import DEFAULT_SIZE, Size
 from ..errors import StudyError
 from ..scheduling.schedule import Schedule
@@ -174,9 +174,10 @@ def _judge(
     doubts += alike_ends(study, window) if pictures else []
     warnings += [f"{place_of(condition)}: {doubt.rstrip('.')}." for condition, doubt in doubts]
     sheets = (sheets_for(one, study.panel(one, window)) for one in study.conditions)
-    if (memory := bytes_of([*{sheet for own in sheets for sheet in own}])) > KEPT_BYTES:
+    if (memory := bytes_of([*{sheet for own in sheets for sheet in own}])) > MAX_GPU_BYTES:
         warnings.append(
-            f"{study.source}: its impostors take {memory / 1e6:.0f} MB, and {KEPT_BYTES / 1e6:.0f} "
+            f"{study.source}: its impostors take {memory / 1e6:.0f} MB, and "
+            f"{MAX_GPU_BYTES / 1e6:.0f} "
             "MB stay loaded, so trials may wait for the rest. Start the ranges at coarser levels, "
             "use fewer exemplars, or raise `fixation` under [session]."
         )

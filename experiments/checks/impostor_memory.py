@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ...stimuli.render.impostors.atlas import Sheet, sheets_of
+from ...stimuli.render.impostors.atlas import AtlasLayout, layouts_of
 from ...stimuli.scene import Scene, Size
 from ..trials.condition import Condition
 
@@ -12,17 +12,17 @@ def likely_scenes(condition: Condition, size: Size) -> Iterator[Scene]:
     levels = dict.fromkeys((*condition.range, *condition.procedure.likely_levels(condition.range)))
     for number in range(1, len(condition.exemplars) + 1) if condition.simplifies else ():
         for level in levels:
-            if not sheets_of(scene := condition.scene(level, exemplar=number, size=size)):
+            if not layouts_of(scene := condition.scene(level, exemplar=number, size=size)):
                 return
             yield scene
         if condition.held:  # an impostor is then in the reference too
             yield condition.reference(exemplar=number, size=size)
 
 
-def sheets_for(condition: Condition, size: Size) -> list[Sheet]:
+def sheets_for(condition: Condition, size: Size) -> list[AtlasLayout]:
     scenes = likely_scenes(condition, size)
-    return list(dict.fromkeys(sheet for scene in scenes for sheet in sheets_of(scene)))
+    return list(dict.fromkeys(sheet for scene in scenes for sheet in layouts_of(scene)))
 
 
-def bytes_of(sheets: list[Sheet]) -> int:
+def bytes_of(sheets: list[AtlasLayout]) -> int:
     return sum(sheet.bytes(sheet.baked) for sheet in sheets)

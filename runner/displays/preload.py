@@ -13,7 +13,7 @@ from ...experiments.trials.condition import Condition
 from ...experiments.trials.trial import Stimulus
 from ...stimuli.measures.size import apparent_size
 from ...stimuli.render.context import in_software
-from ...stimuli.render.impostors.atlas import sheets_of
+from ...stimuli.render.impostors.atlas import layouts_of
 from ...stimuli.scene import Scene, Size
 
 if TYPE_CHECKING:
@@ -117,5 +117,5 @@ def _rehearse(condition: Condition, size: Size, renderer: "Renderer") -> None:
 def _slow_to_scale(conditions: Sequence[tuple[Condition, Size]]) -> Iterator[Scene]:
     for condition, size in conditions:
         for scene in likely_scenes(condition, size):
-            if bytes_of(sheets_of(scene)) > _SLOW_TO_SCALE:
+            if bytes_of(layouts_of(scene)) > _SLOW_TO_SCALE:
                 yield scene

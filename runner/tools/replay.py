@@ -17,8 +17,8 @@ from ...analysis.records.session_folders import fullest_copy
 from ...experiments import Condition, Study, load_study
 from ...experiments.study.display_settings import DisplaySettings
 from ...experiments.trials.trial import Stimulus
-from ...stimuli.render.export import write_reel
-from ...stimuli.render.trial_film import Interval, Reel
+from ...stimuli.render.export import write_trial
+from ...stimuli.render.trial_film import Interval, TrialFilm
 from ...stimuli.scene import Size
 from ..displays.headless import OFFSCREEN_SIZE
 from ..errors import SessionError, Stopped
@@ -90,7 +90,7 @@ def replay(
         _log.warning("That session had no display, so this is what it would have shown.")
     size = tuple(display.get("size", OFFSCREEN_SIZE))
     intervals = [*_intervals(event, conditions, size, display.get("refresh_rate"), interval)]
-    reel = Reel(intervals, size, start["study"]["session"]["fixation"], BACKGROUND)
+    reel = TrialFilm(intervals, size, start["study"]["session"]["fixation"], BACKGROUND)
     for begins, one in zip(reel.starts, intervals, strict=True):
         _log.info(f"From {begins:.3f} to {begins + one.length:.3f} s: {one.label}")
     title = f"{journal.participant}, session {start['session']}, trial {trial}"
@@ -101,7 +101,7 @@ def replay(
             ", not as it was shown" if any(changes.values()) else ", perhaps not as it was shown"
         )
     if out is not None:
-        return write_reel(reel, Path(out), title=title, time=time, fps=fps)
+        return write_trial(reel, Path(out), title=title, time=time, fps=fps)
     size_wanted = None if display.get("fullscreen") else size
     settings = DisplaySettings.model_construct(size=size_wanted, gamma=display.get("gamma"))
     with open_window(settings, fixation=0) as window, suppress(Stopped):
@@ -179,7 +179,7 @@ def _name(stimulus: Stimulus) -> str:
     return condition.name + version * condition.varies + exemplar
 
 
-def _play(window: Window, reel: Reel, title: str) -> None:
+def _play(window: Window, reel: TrialFilm, title: str) -> None:
     """Until Escape, which raises `Stopped`."""
     for one in reel.intervals:
         if len(one.scenes) * one.size[0] > window.size[0] or one.size[1] > window.size[1]:

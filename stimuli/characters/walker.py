@@ -53,7 +53,7 @@ def built_in_walker(who: CharacterSettings, speed: float | None, stride: float |
     soles = {side: _sole(shod, cast.stance, side) for side in SIDES}
     cycle = walking(cast.clip, cast.stance, soles, speed, stride)
     who_it_is = cast.description.partition(", whose legs")[0]
-    lines = (f"{BUILT_IN}, {who_it_is}", pace_in_words(speed, cycle))
+    lines = (f"{BUILT_IN}, {who_it_is}", describe_pace(speed, cycle))
     return _walker(cast, cycle, speed, lines)
 
 
@@ -86,7 +86,7 @@ def captured_walker(who: Performer, clip: Clip, speed: float | None) -> Walker:
     notes += ["captured in place"] * found.in_place
     notes += [f"straightened by {abs(np.degrees(found.curve)):.0f}°"] * (abs(found.curve) > 0.05)
     notes += [f"at {speed / own:.2f} times its speed"] * (speed != own)
-    lines = (", ".join([*notes, cast.description]), pace_in_words(speed, cycle))
+    lines = (", ".join([*notes, cast.description]), describe_pace(speed, cycle))
     return _walker(cast, cycle, speed, lines)
 
 
@@ -96,7 +96,7 @@ def _walker(cast: Cast, cycle: Clip, speed: float, lines: tuple[str, ...]) -> Wa
     return Walker(cast.character, playback, speed, lines)
 
 
-def pace_in_words(speed: float, cycle: Clip) -> str:
+def describe_pace(speed: float, cycle: Clip) -> str:
     seconds = cycle.end - cycle.start
     return (
         f"{speed:.2f} m/s, with a stride of {speed * seconds:.2f} m and "

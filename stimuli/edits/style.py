@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..characters.walker import BUILT_IN, pace_in_words
+from ..characters.walker import BUILT_IN, describe_pace
 from ..errors import StimulusError, suggest
 from ..motion.blending.arithmetic import Mixed, footed, made_of, material_of, progress
 from ..motion.blending.gait_style import Axis, Gait, find_axis, summed
@@ -123,7 +123,7 @@ class WalkStyle(MixingEdit, PoseEdit):
         if self.start == "mean":
             speed = axis.mean.stride / (axis.mean.cycle.end - axis.mean.cycle.start)
             lines.append(
-                f"their mean, at level 0, walks at {pace_in_words(speed, axis.mean.cycle)}"
+                f"their mean, at level 0, walks at {describe_pace(speed, axis.mean.cycle)}"
             )
         return lines
 

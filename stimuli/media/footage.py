@@ -23,7 +23,7 @@ from ..characters.images import MAX_IMAGE_SIDE
 from ..errors import StimulusError
 from . import images, videos
 
-MOST_BYTES = 2_000_000_000  # of one file, decoded, at four to a pixel
+MAX_BYTES = 2_000_000_000  # of one file, decoded, at four to a pixel
 
 _SPARE_BYTES = 200_000_000  # that stay free on the disk, for the session's own files
 _ROUNDED = 0.001  # seconds, to which some formats round a frame's time
@@ -72,11 +72,11 @@ class Footage:
         return frames
 
     def bytes_of(self, frames: int) -> int:
-        if (needed := 4 * math.prod(self.size) * frames) > MOST_BYTES:
+        if (needed := 4 * math.prod(self.size) * frames) > MAX_BYTES:
             width, height = self.size
             raise StimulusError(
-                f"{self.path} is too long: a video may take {MOST_BYTES / 1e9:g} GB when decoded, "
-                f"which at {width}x{height} pixels is {MOST_BYTES // (4 * width * height)} frames. "
+                f"{self.path} is too long: a video may take {MAX_BYTES / 1e9:g} GB when decoded, "
+                f"which at {width}x{height} pixels is {MAX_BYTES // (4 * width * height)} frames. "
                 "Shorten it, or scale it down."
             )
         return needed
@@ -128,7 +128,7 @@ def _footage(path: Path, *_saved: int) -> Footage:
     return footage
 
 
-def require_room(wanted: Iterable[Footage]) -> None:
+def require_disk_space(wanted: Iterable[Footage]) -> None:
     """On the disk, for those that are still to be decoded."""
     needed = sum(
         one.bytes_of(one.header.frames) for one in {*wanted} if "_decoded" not in vars(one)

@@ -14,7 +14,7 @@ from ..errors import StimulusError
 from ..files import drafted
 from ..motion.formats.bvh_writer import write_bvh
 from ..scene import Scene
-from .trial_film import Interval, Reel
+from .trial_film import Interval, TrialFilm
 
 MOST_GIF_PIXELS = 10**9  # over all its frames, which are held in memory together
 
@@ -28,7 +28,7 @@ _SHEET_BEFORE, _SHEET_AFTER = (1, 0.55, 0.3, 0.14, 0.05), (0.04, 0.12, 0.27, 0.4
 
 @dataclass(frozen=True)
 class _Job:
-    reel: Reel
+    reel: TrialFilm
     title: str
     time: float | None
     fps: float | None
@@ -53,12 +53,12 @@ def write_scene(
     fps: float | None = None,
 ) -> None:
     """The extension says what to write. Only an earlier preview is overwritten."""
-    reel = Reel([Interval([scene], size, [(0, 0)], scene.duration)], size)
+    reel = TrialFilm([Interval([scene], size, [(0, 0)], scene.duration)], size)
     _write(_Job(reel, title, time, fps), out, _WRITERS | {".bvh": _write_motion})
 
 
-def write_reel(
-    reel: Reel, out: Path, *, title: str, time: float | None = None, fps: float | None = None
+def write_trial(
+    reel: TrialFilm, out: Path, *, title: str, time: float | None = None, fps: float | None = None
 ) -> None:
     """Likewise. A table also says in which interval and panel each position is."""
     _write(

@@ -13,8 +13,8 @@ from ..scene import FAR_PLANE, NEAR_PLANE, Camera, Scene
 from .backdrops import BackdropPainter, ground_uniforms
 from .gl_objects import Canvas, Program, Stream, borrowed_state, gl, samples_for
 from .images import FlatPainter
-from .impostors.atlas import Sheet
-from .impostors.painter import CardPainter, Deck
+from .impostors.atlas import AtlasLayout
+from .impostors.painter import BillboardPainter, LoadedImpostor
 from .meshes import MeshPainter, Posed
 
 
@@ -24,7 +24,7 @@ class Renderer:
     def __init__(self) -> None:
         self._programs, self._stream = cache(Program), Stream()
         self._meshes = MeshPainter(self._programs, self._stream)
-        self._cards = CardPainter(self._programs, self._meshes, self._stream)
+        self._billboards = BillboardPainter(self._programs, self._meshes, self._stream)
         self._backdrops = BackdropPainter(self._programs, self._meshes, self._stream)
         self._flats = FlatPainter(self._programs)
         self._canvas: Canvas | None = None
@@ -37,17 +37,17 @@ class Renderer:
             "samples": samples_for(QUALITIES[quality]),
         }
 
-    def bake(self, sheet: Sheet, tick: Callable[[], None]) -> None:
+    def bake(self, layout: AtlasLayout, tick: Callable[[], None]) -> None:
         """Has an impostor's maps ready. If they are made, `tick` counts pictures times maps."""
         with borrowed_state():
             _reset_state()
-            self._cards.baked(sheet, tick)
+            self._billboards.baked(layout, tick)
 
     def keep_scaled(self, scene: Scene) -> None:
         """Scales its impostors' maps down now, for every later scene at that level."""
         with borrowed_state():
             _reset_state()
-            self._cards.keep_scaled(scene)
+            self._billboards.keep_scaled(scene)
             gl.glFinish()
 
     def prepare(self, scene: Scene, size: tuple[int, int]) -> None:
@@ -58,7 +58,7 @@ class Renderer:
         swaps = any(a.impostor and a.impostor.until < np.inf for a in scene.actors)
         with borrowed_state():
             _reset_state()
-            self._cards.decks(scene)  # their maps have to be drawn in full
+            self._billboards.load(scene)  # their maps have to be drawn in full
             gl.glScissor(size[0] // 2, size[1] // 2, 1, 1)
             self._stream.most = 1
             try:
@@ -109,23 +109,23 @@ class Renderer:
             if light.casts_shadows and not posed.mesh.glows:
                 self._meshes.paint(posed, "shadow.frag", flatten=True, **seen)
         gl.glDisable(gl.GL_STENCIL_TEST)
-        for deck, figures in impostors if light.casts_shadows else ():
-            self._cards.shadows(deck, figures, moment, **seen, **ground_uniforms(light))
+        for loaded, figures in impostors if light.casts_shadows else ():
+            self._billboards.shadows(loaded, figures, moment, **seen, **ground_uniforms(light))
         gl.glDisable(gl.GL_BLEND)
 
         gl.glEnable(gl.GL_DEPTH_TEST)
         for posed in meshes:
             self._meshes.paint(posed, "lit.frag", **seen)
-        self._cards.bodies(impostors, moment, **seen)
+        self._billboards.bodies(impostors, moment, **seen)
 
         canvas.resolve()
         return canvas
 
     def _contents(
         self, scene: Scene, time: float, aspect: float
-    ) -> tuple[list[Posed], list[tuple[Deck, Figures]]]:
+    ) -> tuple[list[Posed], list[tuple[LoadedImpostor, Figures]]]:
         """What is to be drawn; the furthest impostors first, since their edges are blended."""
-        camera, moment, decks = scene.camera, time - scene.key_time, self._cards.decks(scene)
+        camera, moment, by_actor = scene.camera, time - scene.key_time, self._billboards.load(scene)
         x, y, z = scene.light.towards_sun
         reach = max(1.5, np.hypot(x, z) / y + 0.5)  # in its sizes, of a copy with its shadow
         meshes, impostors = self._meshes.singles(scene, time), []
@@ -138,8 +138,8 @@ class Renderer:
             if actor.copies:  # even with none as yet, so that the mesh and its poses are loaded
                 meshes.append(self._meshes.copies(actor, figures[~flat]))
             if flat.any():
-                impostors.append((decks[actor], figures[flat]))
-        impostors.sort(key=lambda shown: -shown[0].dealer.distance(shown[1]))
+                impostors.append((by_actor[actor], figures[flat]))
+        impostors.sort(key=lambda shown: -shown[0].builder.distance(shown[1]))
         return meshes, impostors
 
     def _canvas_of(self, size: tuple[int, int], samples: int) -> Canvas:

@@ -26,7 +26,7 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Reel:
+class TrialFilm:
     intervals: Sequence[Interval]
     size: Size  # of the screen
     gap: float = 0  # seconds between intervals

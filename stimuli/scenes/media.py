@@ -23,7 +23,7 @@ from pydantic import (
 from ..errors import StimulusError
 from ..files import find_file, name_file
 from ..media import images, videos
-from ..media.footage import Footage, footage_of, is_video, require_room
+from ..media.footage import Footage, footage_of, is_video, require_disk_space
 from ..media.patterns import LEVEL, files_by_level
 from ..scene import Camera, Flat, Light, Scene
 from .base import SCENES, SceneSettings, Stage
@@ -171,7 +171,7 @@ class Media(SceneSettings):
     def fit(self, variants: Iterable[Scene], aspect: float) -> Stage:
         """It decodes every file. All last as long as the shortest, so no length tells a level."""
         footage = self._scene.footage
-        require_room(footage.values())
+        require_disk_space(footage.values())
         shortest = min(one.seconds for one in footage.values())
         duration = self.seconds or (_SHOWN_FOR if shortest == math.inf else shortest)
         warnings = [*_differences(footage, duration), *_copies(footage, duration)]

@@ -25,7 +25,7 @@ _WIDEST = 16_384  # texels
 _ROOM = 0.01  # of the body's size, for skin that bulges between its outermost points
 _SHADOW_COARSER = 2  # than the baked body: the ground is seen at a low angle
 _NEAREST = 1.3  # times the body's reach, for the camera
-_KEPT_SHEETS = 256
+_MAX_CACHED_LAYOUTS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +121,7 @@ class Sheet:
         return np.array([flat.min(axis=0) - room, flat.max(axis=0) + room])
 
 
-_sheets: OrderedDict[tuple[object, ...], Sheet] = OrderedDict()
+_layouts: OrderedDict[tuple[object, ...], Sheet] = OrderedDict()
 
 
 def sheet_of(actor: Actor, scene: Scene) -> Sheet:
@@ -131,10 +131,10 @@ def sheet_of(actor: Actor, scene: Scene) -> Sheet:
     baked = replace(actor.impostor, texel=0, beyond=0, smooth=True)
     key = (actor.character, playback, actor.route, actor.copies, baked, scene.light.towards_sun)
     key += (scene.camera, scene.size, scene.key_time, scene.duration)
-    _sheets[key] = _sheets.pop(key, None) or Sheet(actor, scene)
-    if len(_sheets) > _KEPT_SHEETS:
-        _sheets.popitem(last=False)
-    return _sheets[key]
+    _layouts[key] = _layouts.pop(key, None) or Sheet(actor, scene)
+    if len(_layouts) > _MAX_CACHED_LAYOUTS:
+        _layouts.popitem(last=False)
+    return _layouts[key]
 
 
 def sheets_of(scene: Scene) -> list[Sheet]:

@@ -7,7 +7,7 @@ import numpy as np
 from ...quality import FULL
 from ..gl_objects import Canvas, Programs, Stream, gl, samples_for
 from ..meshes import MeshPainter, Posed, mesh_of
-from .atlas import Atlas, Sheet
+from .atlas import Atlas, AtlasLayout
 from .billboards import CORNERS
 from .textures import Maps
 from .views import cell_axes
@@ -15,16 +15,16 @@ from .views import cell_axes
 _DEPTH = 5  # times the body's reach: room for it even at the nearest camera
 
 
-def bake(sheet: Sheet, maps: Maps, painter: MeshPainter, tick: Callable[[], None]) -> None:
+def bake(layout: AtlasLayout, maps: Maps, painter: MeshPainter, tick: Callable[[], None]) -> None:
     """`tick` is called for each picture in each map."""
-    atlas, views = sheet.baked, sheet.views
-    mesh, frames = mesh_of(views.actor), set(sheet.cells["frame"].tolist())
+    atlas, views = layout.baked, layout.views
+    mesh, frames = mesh_of(views.actor), set(layout.cells["frame"].tolist())
     poses = {frame: Posed(mesh, views.actor.frame_palette(frame)) for frame in frames}
     canvas = Canvas(tuple(atlas.sizes.max(axis=0).tolist()), samples_for(FULL))
     gl.glEnable(gl.GL_DEPTH_TEST)
-    for index, name in enumerate(sheet.maps):
+    for index, name in enumerate(layout.maps):
         with maps.drawing(index) as target:
-            for number, cell in enumerate(sheet.cells):
+            for number, cell in enumerate(layout.cells):
                 tick()
                 if index and cell["shadow"]:  # its outline is all that it has
                     continue
@@ -33,11 +33,11 @@ def bake(sheet: Sheet, maps: Maps, painter: MeshPainter, tick: Callable[[], None
                 gl.glViewport(0, 0, *size)
                 gl.glClear(gl.GL_COLOR_BUFFER_BIT | gl.GL_DEPTH_BUFFER_BIT)
                 camera = {
-                    "view": _projection(sheet, number, axes),
+                    "view": _projection(layout, number, axes),
                     "axes": axes,
-                    "middle": sheet.middles[number],
-                    "reach": sheet.reach,
-                    "blur": sheet.blur,
+                    "middle": layout.middles[number],
+                    "reach": layout.reach,
+                    "blur": layout.blur,
                 }
                 painter.paint(poses[int(cell["frame"])], "bake.frag", name, **camera)
                 canvas.resolve(size)
@@ -47,9 +47,9 @@ def bake(sheet: Sheet, maps: Maps, painter: MeshPainter, tick: Callable[[], None
 
 
 def shrink(
-    sheet: Sheet, baked: Maps, atlas: Atlas, maps: Maps, programs: Programs, stream: Stream
+    layout: AtlasLayout, baked: Maps, atlas: Atlas, maps: Maps, programs: Programs, stream: Stream
 ) -> None:
-    fine, ratios = sheet.baked, (atlas.texels / sheet.baked.texels)[:, None, None]
+    fine, ratios = layout.baked, (atlas.texels / layout.baked.texels)[:, None, None]
     corners = CORNERS * atlas.sizes[:, None]
     sources = (atlas.starts[:, None] + corners) * ratios + (fine.places - fine.starts)[:, None]
     columns = {
@@ -58,19 +58,21 @@ def shrink(
         "bounds": np.hstack([fine.places, fine.places + fine.sizes])[:, None],
     }
     program = programs("shrink.vert", "shrink.frag", (), tuple(columns))
-    for index in range(len(sheet.maps)):
+    for index in range(len(layout.maps)):
         with maps.drawing(index):
             baked.bind(index, unit=0, smooth=False)
             program.use(size=fine.size)
             stream.quads(columns, tuple(columns))
 
 
-def _projection(sheet: Sheet, number: int, axes: np.ndarray) -> np.ndarray:
+def _projection(layout: AtlasLayout, number: int, axes: np.ndarray) -> np.ndarray:
     """Through the plane of the card, from the baking distance; the sun's rays are parallel."""
-    atlas = sheet.baked
-    right, up, towards = np.column_stack([axes, -axes @ sheet.middles[number]])
-    w = np.array([0, 0, 0, 1]) - (0 if sheet.cells[number]["shadow"] else towards / sheet.distance)
+    atlas = layout.baked
+    right, up, towards = np.column_stack([axes, -axes @ layout.middles[number]])
+    w = np.array([0, 0, 0, 1]) - (
+        0 if layout.cells[number]["shadow"] else towards / layout.distance
+    )
     half = atlas.sizes[number] * atlas.texels[number] / 2
     x, y = atlas.starts[number] * atlas.texels[number] + half
-    depth = -towards / (_DEPTH * sheet.reach)
+    depth = -towards / (_DEPTH * layout.reach)
     return np.array([(right - x * w) / half[0], (up - y * w) / half[1], depth, w])

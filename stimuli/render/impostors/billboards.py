@@ -7,14 +7,14 @@ import numpy as np
 from ...motion import quaternions as quat
 from ...representation import Figures
 from ...scene import Actor, Scene
-from .atlas import Atlas, sheet_of
+from .atlas import Atlas, layout_of
 from .views import axes_of
 
 CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
 @dataclass(frozen=True, eq=False)
-class Cards:
+class Billboards:
     """The furthest first."""
 
     figures: Figures
@@ -26,14 +26,14 @@ class Cards:
     texels: list[np.ndarray]  # for each list, (cards, 4, 2): the corners' places in the texture
 
 
-class Dealer:
+class BillboardBuilder:
     """Lays out one actor's cards for any time in a scene."""
 
     def __init__(self, actor: Actor, scene: Scene) -> None:
         assert actor.impostor
-        self.sheet = sheet_of(actor, scene)
-        baked = actor.impostor.texel == self.sheet.baked_texel
-        self.atlas: Atlas = self.sheet.baked if baked else self.sheet.atlas(actor.impostor.texel)
+        self.layout = layout_of(actor, scene)
+        baked = actor.impostor.texel == self.layout.baked_texel
+        self.atlas: Atlas = self.layout.baked if baked else self.layout.atlas(actor.impostor.texel)
         self._eye = np.array(scene.camera.position)
         self._span = -scene.key_time, scene.duration - scene.key_time
 
@@ -41,18 +41,20 @@ class Dealer:
         """Of the first figure, from the camera."""
         first = figures[np.array([0])]
         return float(
-            np.linalg.norm(self._eye - first.carry(self.sheet.views.middles(first.frames)))
+            np.linalg.norm(self._eye - first.carry(self.layout.views.middles(first.frames)))
         )
 
-    def cards(self, actor: Actor, figures: Figures, moment: float, shadow: bool = False) -> Cards:
-        sheet, views, atlas = self.sheet, self.sheet.views, self.atlas
+    def build(
+        self, actor: Actor, figures: Figures, moment: float, shadow: bool = False
+    ) -> Billboards:
+        layout, views, atlas = self.layout, self.layout.views, self.atlas
         middles = figures.carry(views.middles(figures.frames))
         order = np.argsort(-np.linalg.norm(self._eye - middles, axis=1), kind="stable")
         figures, middles = figures[order], middles[order]
         # The view is chosen when the pose is, so a picture is never needed that was not foreseen.
         chosen = actor.figures(float(actor.playback.held(np.clip(moment, *self._span))))
         cells, mirrored = views.cells(chosen[figures.numbers], shadow)
-        pictures = [sheet.find(some) for some in cells]
+        pictures = [layout.find(some) for some in cells]
 
         towards = quat.unit(self._eye - middles)
         towards = np.broadcast_to(views.sun, towards.shape) if shadow else towards
@@ -63,7 +65,7 @@ class Dealer:
         if not actor.cycle:  # each pose has a middle of its own
             for start, some in zip(starts, pictures, strict=True):
                 start += (
-                    np.einsum("nij,nj->ni", plane, figures.carry(sheet.middles[some]) - middles)
+                    np.einsum("nij,nj->ni", plane, figures.carry(layout.middles[some]) - middles)
                     / texel
                 )
         ends = [start + atlas.sizes[some] for start, some in zip(starts, pictures, strict=True)]
@@ -74,4 +76,4 @@ class Dealer:
             flat + (atlas.places[some] - start)[:, None]
             for start, some in zip(starts, pictures, strict=True)
         ]
-        return Cards(figures, middles, corners, towards, mirrored, pictures, texels)
+        return Billboards(figures, middles, corners, towards, mirrored, pictures, texels)

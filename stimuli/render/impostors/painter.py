@@ -12,9 +12,9 @@ from ...scene import Actor, Scene
 from ..gl_objects import Programs, Stream, gl
 from ..meshes import MeshPainter, packed_colours
 from . import store
-from .atlas import KEPT_BYTES, Atlas, Sheet
+from .atlas import MAX_GPU_BYTES, Atlas, AtlasLayout
 from .baking import bake, shrink
-from .billboards import Dealer
+from .billboards import BillboardBuilder
 from .textures import Maps
 
 _SCALED_BYTES = 800_000_000  # of those that are kept from before the session
@@ -22,61 +22,67 @@ _SOLID, _EDGES, _WHOLE = (0.99, 2), (0.01, 0.99), (0.01, 2)  # how much of a tex
 _ATTRIBUTES = ("position", "uv", "towards", "bounds", "bounds2", "dye1", "dye2", "dye3")
 
 
-class Deck:
+class LoadedImpostor:
     """One actor's impostor in one scene, ready to be drawn."""
 
-    def __init__(self, actor: Actor, dealer: Dealer, maps: Maps) -> None:
-        self.actor, self.dealer, self.maps = actor, dealer, maps
+    def __init__(self, actor: Actor, builder: BillboardBuilder, maps: Maps) -> None:
+        self.actor, self.builder, self.maps = actor, builder, maps
 
 
-class CardPainter:
+class BillboardPainter:
     def __init__(self, programs: Programs, meshes: MeshPainter, stream: Stream) -> None:
         self._programs, self._meshes, self._stream = programs, meshes, stream
-        self._baked: OrderedDict[Sheet, Maps] = OrderedDict()
-        self._decks: WeakKeyDictionary[Scene, dict[Actor, Deck]] = WeakKeyDictionary()
+        self._baked: OrderedDict[AtlasLayout, Maps] = OrderedDict()
+        self._loaded: WeakKeyDictionary[Scene, dict[Actor, LoadedImpostor]] = WeakKeyDictionary()
         self._scaled: WeakKeyDictionary[Maps, dict[float, Maps]] = WeakKeyDictionary()
         self._unused: list[int] = []
 
-    def baked(self, sheet: Sheet, tick: Callable[[], None] = lambda: None) -> Maps:
+    def baked(self, layout: AtlasLayout, tick: Callable[[], None] = lambda: None) -> Maps:
         """From the GPU, or else from the cache, or else baked now."""
-        if sheet not in self._baked:
-            while self._baked and self._kept() + sheet.bytes(sheet.baked) > KEPT_BYTES:
+        if layout not in self._baked:
+            while self._baked and self._kept() + layout.bytes(layout.baked) > MAX_GPU_BYTES:
                 self._baked.popitem(last=False)
-            maps = self._allocate(sheet, sheet.baked)
-            path = store.path_of(sheet, gl.glGetString(gl.GL_RENDERER).decode())
-            if (stored := store.load(path, sheet)) is None:
-                bake(sheet, maps, self._meshes, tick)
-                store.save(path, [maps.read(index) for index in range(len(sheet.maps))])
+            maps = self._allocate(layout, layout.baked)
+            path = store.path_of(layout, gl.glGetString(gl.GL_RENDERER).decode())
+            if (stored := store.load(path, layout)) is None:
+                bake(layout, maps, self._meshes, tick)
+                store.save(path, [maps.read(index) for index in range(len(layout.maps))])
             for index, pixels in enumerate(() if stored is None else stored):
                 maps.write(index, pixels)
-            self._baked[sheet] = maps
-        self._baked.move_to_end(sheet)
-        return self._baked[sheet]
+            self._baked[layout] = maps
+        self._baked.move_to_end(layout)
+        return self._baked[layout]
 
     def keep_scaled(self, scene: Scene) -> None:
         """Its maps then last as long as those that they are scaled from, if there is room."""
-        for actor, deck in self.decks(scene).items():
+        for actor, loaded in self.load(scene).items():
             assert actor.impostor
-            baked = self.baked(deck.dealer.sheet)
-            scaled = self._scaled_bytes() + deck.maps.bytes
-            if deck.maps is not baked and scaled <= min(_SCALED_BYTES, KEPT_BYTES - self._kept()):
-                self._scaled.setdefault(baked, {})[actor.impostor.texel] = deck.maps
+            baked = self.baked(loaded.builder.layout)
+            scaled = self._scaled_bytes() + loaded.maps.bytes
+            if loaded.maps is not baked and scaled <= min(
+                _SCALED_BYTES, MAX_GPU_BYTES - self._kept()
+            ):
+                self._scaled.setdefault(baked, {})[actor.impostor.texel] = loaded.maps
 
-    def decks(self, scene: Scene) -> dict[Actor, Deck]:
+    def load(self, scene: Scene) -> dict[Actor, LoadedImpostor]:
         """They last as long as the scene does."""
-        if scene not in self._decks:
+        if scene not in self._loaded:
             actors = (actor for actor in scene.actors if actor.impostor and not actor.hidden)
-            self._decks[scene] = {actor: self._deck(actor, scene) for actor in actors}
-        return self._decks[scene]
+            self._loaded[scene] = {actor: self._load_actor(actor, scene) for actor in actors}
+        return self._loaded[scene]
 
-    def shadows(self, deck: Deck, figures: Figures, moment: float, **uniforms: Any) -> None:
-        if deck.dealer.sheet.casts_shadow:
+    def shadows(
+        self, loaded: LoadedImpostor, figures: Figures, moment: float, **uniforms: Any
+    ) -> None:
+        if loaded.builder.layout.casts_shadow:
             gl.glEnable(gl.GL_BLEND)
             gl.glBlendEquation(gl.GL_MIN)
-            self._draw(deck, figures, moment, True, **uniforms)
+            self._draw(loaded, figures, moment, True, **uniforms)
             gl.glBlendEquation(gl.GL_FUNC_ADD)
 
-    def bodies(self, shown: Sequence[tuple[Deck, Figures]], moment: float, **uniforms: Any) -> None:
+    def bodies(
+        self, shown: Sequence[tuple[LoadedImpostor, Figures]], moment: float, **uniforms: Any
+    ) -> None:
         """The furthest first.
 
         Where actors touch, one's soft edge must not hide the other's body, or the background
@@ -85,61 +91,61 @@ class CardPainter:
         gl.glEnable(gl.GL_BLEND)
         gl.glBlendFuncSeparate(gl.GL_SRC_ALPHA, gl.GL_ONE_MINUS_SRC_ALPHA, gl.GL_ZERO, gl.GL_ONE)
         for covers in (_SOLID, _EDGES) if len(shown) > 1 else (_WHOLE,):
-            for deck, figures in shown:
+            for loaded, figures in shown:
                 # Copies are flat, and in order.
-                gl.glDepthMask(covers != _EDGES and not deck.actor.copies)
-                own = {"reach": deck.dealer.sheet.reach, "covers": covers}
-                self._draw(deck, figures, moment, False, **own, **uniforms)
+                gl.glDepthMask(covers != _EDGES and not loaded.actor.copies)
+                own = {"reach": loaded.builder.layout.reach, "covers": covers}
+                self._draw(loaded, figures, moment, False, **own, **uniforms)
         gl.glDepthMask(True)
 
     def _draw(
-        self, deck: Deck, figures: Figures, moment: float, shadow: bool, **uniforms: Any
+        self, loaded: LoadedImpostor, figures: Figures, moment: float, shadow: bool, **uniforms: Any
     ) -> None:
-        actor, sheet, atlas = deck.actor, deck.dealer.sheet, deck.dealer.atlas
+        actor, layout, atlas = loaded.actor, loaded.builder.layout, loaded.builder.atlas
         assert actor.impostor
-        cards = deck.dealer.cards(actor, figures, moment, shadow)
-        corners, sun = cards.corners, sheet.views.sun
+        billboards = loaded.builder.build(actor, figures, moment, shadow)
+        corners, sun = billboards.corners, layout.views.sun
         columns = {
             "position": corners - sun * corners[..., 1:2] / sun[1] if shadow else corners,
-            "uv": np.dstack([texels / atlas.size for texels in cards.texels]),
-            "towards": np.column_stack([cards.towards, 1 - 2 * cards.mirrored])[:, None],
+            "uv": np.dstack([texels / atlas.size for texels in billboards.texels]),
+            "towards": np.column_stack([billboards.towards, 1 - 2 * billboards.mirrored])[:, None],
         }
-        features = ("GLOWS",) * (not sheet.casts_shadow)
-        features += ("BLEND",) * (len(cards.pictures) > 1)
+        features = ("GLOWS",) * (not layout.casts_shadow)
+        features += ("BLEND",) * (len(billboards.pictures) > 1)
         if shadow or "BLEND" in features:
-            for name, some in zip(("bounds", "bounds2"), cards.pictures, strict=False):
+            for name, some in zip(("bounds", "bounds2"), billboards.pictures, strict=False):
                 # Half a texel in, so that interpolation never reaches the picture next door.
                 ends = atlas.places[some] + 0.5, atlas.places[some] + atlas.sizes[some] - 0.5
                 columns[name] = np.hstack([end / atlas.size for end in ends])[:, None]
         if actor.copies and not shadow:
             features += ("COPIES",)
-            dyes = packed_colours(actor.copies, cards.figures)
+            dyes = packed_colours(actor.copies, billboards.figures)
             columns |= {name: column[:, None] for name, column in dyes.items()}
         fragment = "card_shadow.frag" if shadow else "card.frag"
         program = self._programs("card.vert", fragment, features, _ATTRIBUTES)
         program.use(**uniforms)
-        for unit, name in enumerate(("colours", "normals", "parts")[: len(sheet.maps)]):
-            deck.maps.bind(unit, unit, actor.impostor.smooth, between_mipmaps=not actor.copies)
+        for unit, name in enumerate(("colours", "normals", "parts")[: len(layout.maps)]):
+            loaded.maps.bind(unit, unit, actor.impostor.smooth, between_mipmaps=not actor.copies)
             program.sample(name, unit)
         if actor.copies:  # a card's own edge is empty, so samples would only cost time
             gl.glDisable(gl.GL_MULTISAMPLE)
         self._stream.quads(columns, _ATTRIBUTES)
         gl.glEnable(gl.GL_MULTISAMPLE)
 
-    def _deck(self, actor: Actor, scene: Scene) -> Deck:
+    def _load_actor(self, actor: Actor, scene: Scene) -> LoadedImpostor:
         assert actor.impostor
-        dealer = Dealer(actor, scene)
-        baked = self.baked(dealer.sheet)
+        builder = BillboardBuilder(actor, scene)
+        baked = self.baked(builder.layout)
         maps = self._scaled.get(baked, {}).get(actor.impostor.texel, baked)
-        if maps is baked and dealer.atlas is not dealer.sheet.baked:
-            maps = self._allocate(dealer.sheet, dealer.atlas)
-            shrink(dealer.sheet, baked, dealer.atlas, maps, self._programs, self._stream)
-        return Deck(actor, dealer, maps)
+        if maps is baked and builder.atlas is not builder.layout.baked:
+            maps = self._allocate(builder.layout, builder.atlas)
+            shrink(builder.layout, baked, builder.atlas, maps, self._programs, self._stream)
+        return LoadedImpostor(actor, builder, maps)
 
-    def _allocate(self, sheet: Sheet, atlas: Atlas) -> Maps:
+    def _allocate(self, layout: AtlasLayout, atlas: Atlas) -> Maps:
         while self._unused:
             gl.glDeleteTextures([self._unused.pop()])
-        return Maps(sheet, atlas, self._unused)
+        return Maps(layout, atlas, self._unused)
 
     def _kept(self) -> int:
         return sum(maps.bytes for maps in self._baked.values())

@@ -12,37 +12,41 @@ from ....text.files import replacing
 from ...cache import cache_folder
 from ..gl_objects import shader_source
 from ..meshes import mesh_of
-from .atlas import Sheet
+from .atlas import AtlasLayout
 
 MOST_BYTES = 2_000_000_000  # then those that were used longest ago make room
 
 _VERSION = 1  # raise it when baking changes in any way that its inputs do not show
 
 
-def path_of(sheet: Sheet, renderer: str) -> Path:
-    mesh, atlas, frames = mesh_of(sheet.views.actor), sheet.baked, np.unique(sheet.cells["frame"])
+def path_of(layout: AtlasLayout, renderer: str) -> Path:
+    mesh, atlas, frames = (
+        mesh_of(layout.views.actor),
+        layout.baked,
+        np.unique(layout.cells["frame"]),
+    )
     parts = [_VERSION, renderer, shader_source("skin.vert"), shader_source("bake.frag")]
     parts += [
-        sheet.distance,
-        sheet.reach,
-        sheet.blur,
-        sheet.cells,
-        sheet.middles,
+        layout.distance,
+        layout.reach,
+        layout.blur,
+        layout.cells,
+        layout.middles,
         *vars(atlas).values(),
     ]
     parts += [value for name, value in vars(mesh).items() if name != "surfaces"]
     parts += [value for surface in mesh.surfaces for value in vars(surface).values()]
     digest = hashlib.sha256()
-    for part in (*parts, *map(sheet.views.actor.frame_palette, frames.tolist())):
+    for part in (*parts, *map(layout.views.actor.frame_palette, frames.tolist())):
         digest.update(part.tobytes() if isinstance(part, np.ndarray) else repr(part).encode())
     return cache_folder() / "impostors" / f"{digest.hexdigest()[:32]}.maps"
 
 
-def load(path: Path, sheet: Sheet) -> np.ndarray | None:
+def load(path: Path, layout: AtlasLayout) -> np.ndarray | None:
     """(maps, height, width, 4) bytes; None if they are missing or damaged."""
     try:
         pixels = np.frombuffer(zlib.decompress(path.read_bytes()), np.uint8)
-        maps = pixels.reshape(len(sheet.maps), *sheet.baked.size[::-1], 4)
+        maps = pixels.reshape(len(layout.maps), *layout.baked.size[::-1], 4)
     except (OSError, ValueError, zlib.error):
         return None
     with suppress(OSError):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...errors import GraphicsError
 from ..gl_objects import gl
-from .atlas import MIPMAPS, Atlas, Sheet
+from .atlas import MIPMAPS, Atlas, AtlasLayout
 
 _FORM = gl.GL_RGBA, gl.GL_UNSIGNED_BYTE
 
@@ -16,21 +16,21 @@ _FORM = gl.GL_RGBA, gl.GL_UNSIGNED_BYTE
 class Maps:
     """Its textures go to `unused` with it, to be deleted when no stimulus is playing."""
 
-    def __init__(self, sheet: Sheet, atlas: Atlas, unused: list[int]) -> None:
+    def __init__(self, layout: AtlasLayout, atlas: Atlas, unused: list[int]) -> None:
         if max(atlas.size) > (largest := int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))):
             raise GraphicsError(
                 f"An impostor needs a texture of {max(atlas.size)} texels a side, and this "
                 f"computer has at most {largest}. Start the range coarser, or set `blend`."
             )
-        self.size, self.bytes, self._mipmaps = atlas.size, sheet.bytes(atlas), sheet.mipmaps
-        self.textures = [int(gl.glGenTextures(1)) for _ in sheet.maps]
+        self.size, self.bytes, self._mipmaps = atlas.size, layout.bytes(atlas), layout.mipmaps
+        self.textures = [int(gl.glGenTextures(1)) for _ in layout.maps]
         weakref.finalize(self, unused.extend, self.textures)
         flat = gl.GL_TEXTURE_2D
         for texture in self.textures:
             gl.glBindTexture(flat, texture)
             gl.glTexParameteri(flat, gl.GL_TEXTURE_WRAP_S, gl.GL_CLAMP_TO_EDGE)
             gl.glTexParameteri(flat, gl.GL_TEXTURE_WRAP_T, gl.GL_CLAMP_TO_EDGE)
-            gl.glTexParameteri(flat, gl.GL_TEXTURE_MAX_LEVEL, MIPMAPS * sheet.mipmaps)
+            gl.glTexParameteri(flat, gl.GL_TEXTURE_MAX_LEVEL, MIPMAPS * layout.mipmaps)
             gl.glTexImage2D(flat, 0, gl.GL_RGBA8, *self.size, 0, *_FORM, None)
 
     @contextmanager

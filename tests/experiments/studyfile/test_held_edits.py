@@ -11,7 +11,7 @@ from limen.experiments.checks.impostor_memory import sheets_for
 from limen.experiments.study.from_record import recorded_conditions
 from limen.runner import run_session
 from limen.runner.recording.session_files import describe_condition
-from limen.stimuli.render.impostors.atlas import sheets_of
+from limen.stimuli.render.impostors.atlas import layouts_of
 from limen.stimuli.scene import DEFAULT_SIZE
 
 THROW = 'scene = "throw"\nedit = "throw-speed"\nrange = [1, 1.5]\nsteps = [0.25]\n'
@@ -106,7 +106,7 @@ def test_no_trial_waits_for_a_held_impostor(study, varied):
     (condition,) = study(varied + "\nhold.impostor = { level = 8, fps = 2 }").conditions
     baked = {*sheets_for(condition, DEFAULT_SIZE)}
     for scene in (condition.reference(), *map(condition.scene, condition.range)):
-        assert {*sheets_of(scene)} <= baked
+        assert {*layouts_of(scene)} <= baked
 
 
 def test_a_level_that_is_smoother_than_its_reference_is_refused(study):

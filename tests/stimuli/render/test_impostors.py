@@ -15,7 +15,7 @@ from limen.stimuli import StimulusError
 from limen.stimuli.measures.pictures import coverage, difference, on_grey
 from limen.stimuli.measures.size import apparent_size
 from limen.stimuli.render.impostors import painter, store
-from limen.stimuli.render.impostors.atlas import _packed, sheets_of
+from limen.stimuli.render.impostors.atlas import _packed, layouts_of
 
 SIZE = (320, 360)
 WALK = '{ kind = "walk" }'
@@ -64,9 +64,9 @@ def test_at_one_to_one_it_matches_the_mesh_and_no_picture_is_cut(renderer, hero,
         assert found["overlap"] > 0.95
         assert found["shadow overlap"] > 0.85
         assert found["brightness"] == pytest.approx(1, abs=0.02)
-    (sheet,) = sheets_of(impostor)
-    cover = renderer._cards.baked(sheet).read(0)[..., 3]
-    for (x, y), (width, height) in zip(sheet.baked.places, sheet.baked.sizes, strict=True):
+    (layout,) = layouts_of(impostor)
+    cover = renderer._billboards.baked(layout).read(0)[..., 3]
+    for (x, y), (width, height) in zip(layout.baked.places, layout.baked.sizes, strict=True):
         picture = cover[y : y + height, x : x + width]
         assert picture.sum() == picture[1:-1, 1:-1].sum() > 0
 
@@ -140,7 +140,7 @@ def test_a_full_turn_bakes_half_of_its_views_and_mirrors_the_rest(renderer):
     turning = '{ kind = "walk", path = "turning", angle = 0, spin = 60, seconds = 6 }'
     condition = condition_of(turning, few_poses("impostor-views"), (30, 90))
     scene, mesh = condition.scene(90, size=SIZE), condition.reference(size=SIZE)
-    cells = sheets_of(scene)[0].cells
+    cells = layouts_of(scene)[0].cells
     assert set(cells["azimuth"][cells["shadow"] == 0]) == {0, 90_000, 180_000}
     rate = scene.actors[0].playback.updates
     for seconds in (-1.5, 1.5):  # either side is seen square on
@@ -158,13 +158,13 @@ def test_a_full_turn_bakes_half_of_its_views_and_mirrors_the_rest(renderer):
 def test_a_lopsided_character_is_not_mirrored(shared_data):
     textured = (shared_data / "motion" / "gltf" / "CesiumMan.glb").as_posix()
     scene = f'{{ kind = "walk", angle = 45, character = "{textured}" }}'
-    assert not sheets_of(condition_of(scene, few_poses(), (1, 4)).scene(1))[0].views.symmetric
+    assert not layouts_of(condition_of(scene, few_poses(), (1, 4)).scene(1))[0].views.symmetric
 
 
 def test_blending_halves_the_pictures_and_mixes_the_poses_between(renderer, walk):
     mixed = condition_of(WALK, few_poses(more=", blend = true"), (0.5, 4)).scene(1, size=SIZE)
     whole, step = walk.scene(1, size=SIZE), 1 / mixed.actors[0].playback.updates
-    assert 2 * len(sheets_of(mixed)[0].cells) == len(sheets_of(whole)[0].cells)
+    assert 2 * len(layouts_of(mixed)[0].cells) == len(layouts_of(whole)[0].cells)
     assert difference(renderer, mixed, whole, [1.5]) < 0.1
 
     def cover(scene, time):
@@ -192,16 +192,16 @@ def test_baking_shows_progress_once_and_survives_a_damaged_cache(renderer, tmp_p
 
     with monkeypatch.context() as patch:
         patch.setattr(painter, "bake", None)
-        renderer._cards._baked.clear()
+        renderer._billboards._baked.clear()
         assert np.array_equal(renderer.image(condition.scene(2, size=size), 1, size), first)
     stored.write_bytes(stored.read_bytes()[:-9])
-    renderer._cards._baked.clear()
+    renderer._billboards._baked.clear()
     assert np.array_equal(renderer.image(condition.scene(2, size=size), 1, size), first)
 
 
 def test_only_the_finest_level_is_baked_and_check_gives_its_memory(walk):
-    (sheet,) = sheets_for(walk, SIZE)
-    assert sheets_of(walk.scene(2.345, size=SIZE)) == [sheet]
+    (layout,) = sheets_for(walk, SIZE)
+    assert layouts_of(walk.scene(2.345, size=SIZE)) == [layout]
     lines = check_study(load_study("impostor-pop")).conditions["pop"]
     assert any(line.startswith("texture memory: ") and " MB " in line for line in lines)
 
@@ -272,8 +272,8 @@ def test_large_maps_are_scaled_before_the_session_to_the_same_picture(renderer, 
 
 def test_each_pose_of_a_throw_is_pictured_from_where_the_camera_is():
     scene = condition_of('{ kind = "throw" }', few_poses(), (1, 4)).scene(1, size=SIZE)
-    (actor,), (sheet,) = scene.actors, sheets_of(scene)
-    cells = sheet.cells[sheet.cells["shadow"] == 0]
+    (actor,), (layout,) = scene.actors, layouts_of(scene)
+    cells = layout.cells[layout.cells["shadow"] == 0]
     x, _, z = np.subtract(scene.camera.position, [*map(actor.middle, cells["frame"].tolist())]).T
     assert len(cells) == len(set(cells["frame"]))
     assert cells["azimuth"] / 1000 == pytest.approx(np.degrees(np.arctan2(x, z)), abs=0.01)

@@ -187,7 +187,7 @@ def test_files_that_are_damaged_too_large_or_point_elsewhere(faces, monkeypatch)
     ]:
         with pytest.raises(StimulusError, match=f"{name} .*{cause}"):
             footage.footage_of(faces / name).frames()
-    monkeypatch.setattr(footage, "MOST_BYTES", 10 * 31 * 46 * 4)
+    monkeypatch.setattr(footage, "MAX_BYTES", 10 * 31 * 46 * 4)
     with pytest.raises(StimulusError, match="is 10 frames"):
         footage.footage_of(faces / "whole.mkv")  # from its header
 
