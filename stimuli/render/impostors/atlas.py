@@ -16,7 +16,7 @@ from ...scene import Actor, Scene
 from .views import Views, cell_axes, keys_of
 
 MOST_BYTES = 1_500_000_000  # of one actor's baked textures
-KEPT_BYTES = 2_000_000_000  # of all that stay on the GPU between trials
+MAX_GPU_BYTES = 2_000_000_000  # of all that stay on the GPU between trials
 MOST_PICTURES = 20_000
 MIPMAPS = 4  # halvings, for figures that are much further away than the nearest
 
@@ -39,7 +39,7 @@ class Atlas:
     places: np.ndarray  # (cells, 2): that corner in the texture
 
 
-class Sheet:
+class AtlasLayout:
     """Only what the scene shows from its start to its end. No level but the finest matters."""
 
     def __init__(self, actor: Actor, scene: Scene) -> None:
@@ -121,24 +121,26 @@ class Sheet:
         return np.array([flat.min(axis=0) - room, flat.max(axis=0) + room])
 
 
-_layouts: OrderedDict[tuple[object, ...], Sheet] = OrderedDict()
+_layouts: OrderedDict[tuple[object, ...], AtlasLayout] = OrderedDict()
 
 
-def sheet_of(actor: Actor, scene: Scene) -> Sheet:
+def layout_of(actor: Actor, scene: Scene) -> AtlasLayout:
     """The same object for every level that needs the same pictures."""
     assert actor.impostor
     playback = _content(actor.playback)
     baked = replace(actor.impostor, texel=0, beyond=0, smooth=True)
     key = (actor.character, playback, actor.route, actor.copies, baked, scene.light.towards_sun)
     key += (scene.camera, scene.size, scene.key_time, scene.duration)
-    _layouts[key] = _layouts.pop(key, None) or Sheet(actor, scene)
+    _layouts[key] = _layouts.pop(key, None) or AtlasLayout(actor, scene)
     if len(_layouts) > _MAX_CACHED_LAYOUTS:
         _layouts.popitem(last=False)
     return _layouts[key]
 
 
-def sheets_of(scene: Scene) -> list[Sheet]:
-    return [sheet_of(actor, scene) for actor in scene.actors if actor.impostor and not actor.hidden]
+def layouts_of(scene: Scene) -> list[AtlasLayout]:
+    return [
+        layout_of(actor, scene) for actor in scene.actors if actor.impostor and not actor.hidden
+    ]
 
 
 def _content(motion: object) -> object:
