@@ -18,10 +18,10 @@ from .records.privacy import without_paths
 from .study_record import table_in
 from .tables.cells import is_missing, numbers
 from .tables.read import folded, listed
-from .trials.sources import Source, Tables, open_sources
+from .trials.sources import Tables, TableSource, open_sources
 
 BIDS_VERSION = "1.10.0"
-_LONGEST_LABEL = 40
+_MAX_LABEL_LENGTH = 40
 _PLAIN = re.compile(r"-?[0-9.]+")
 _FILE_IN_A_FOLDER = re.compile(r"[\\/][^\\/]*\.[A-Za-z]")
 _Key = TypeVar("_Key", bound=Hashable)
@@ -163,8 +163,8 @@ def _items_of(session: SessionRecord) -> list[dict[str, Any]]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _sessions(data: Tables) -> dict[Source, SessionRecord]:
-    found: dict[object, Source] = {}
+def _sessions(data: Tables) -> dict[TableSource, SessionRecord]:
+    found: dict[object, TableSource] = {}
     sessions = {}
     sources, notes = open_sources(data, _MEANINGS)
     for note in notes:
@@ -201,7 +201,7 @@ def _labels(names: Mapping[_Key, str], blank: str, allowed: str = "") -> dict[_K
     }
     labels, taken = {}, set()
     for key in sorted(names, key=lambda key: plain[key] != names[key]):  # a fit name keeps itself
-        label = stem = plain[key][:_LONGEST_LABEL] or blank
+        label = stem = plain[key][:_MAX_LABEL_LENGTH] or blank
         number = 1
         while label.lower() in taken:
             label = f"{stem}x{(number := number + 1)}"
@@ -210,7 +210,7 @@ def _labels(names: Mapping[_Key, str], blank: str, allowed: str = "") -> dict[_K
     return labels
 
 
-def _data_set(sessions: dict[Source, SessionRecord], items: list[str]) -> dict[str, str]:
+def _data_set(sessions: dict[TableSource, SessionRecord], items: list[str]) -> dict[str, str]:
     records = list(sessions.values())
     people = _labels({(s.participant, s.simulated): s.participant for s in records}, "p")
     tasks = _labels({_study(s): _study(s) for s in records}, "study")
@@ -267,7 +267,7 @@ def _participants(
 
 
 def _trials(
-    source: Source, shortened: "_PathShortener"
+    source: TableSource, shortened: "_PathShortener"
 ) -> tuple[dict[str, list[str]], dict[str, Any]]:
     """The columns that the session filled, and what each means."""
     table, columns, meanings = source.table, {}, {}

@@ -8,15 +8,15 @@ class DataError(ValueError):
     """A table, session or option that cannot be used. The message names the cause and the fix."""
 
 
-class Doubt(str):
+class FitWarning(str):
     """A fit's warning that belongs beside the answer. `kind` is the same for all of its like."""
 
     kind: str
     by_chance: bool  # whether a few fits of sound data get it too
 
 
-def doubt(text: str, kind: str = "", *, by_chance: bool = False) -> Doubt:
+def fit_warning(text: str, kind: str = "", *, by_chance: bool = False) -> FitWarning:
     """`kind` is a sentence that is true of any such fit; by default the text itself."""
-    found = Doubt(text)
+    found = FitWarning(text)
     found.kind, found.by_chance = kind or text, by_chance
     return found

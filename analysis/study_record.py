@@ -5,7 +5,7 @@ from typing import Any
 
 from .files import SessionRecord
 
-_MOST_LISTED = 8  # tables, such as a style's walks
+_MAX_LISTED = 8  # tables, such as a style's walks
 
 
 def table_in(parent: object, key: str) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _value_text(value: object) -> str:
     if isinstance(value, dict):
         return f"{{{_keys_text(value)}}}"
     if isinstance(value, list):
-        if len(value) > _MOST_LISTED and isinstance(value[0], dict):
+        if len(value) > _MAX_LISTED and isinstance(value[0], dict):
             return f"{len(value)} entries"
         return f"[{', '.join(map(_value_text, value))}]"
     if isinstance(value, bool):

@@ -6,11 +6,11 @@ from ..text.names import printable
 from .output import warn
 
 if TYPE_CHECKING:
-    from ..analysis.group.text_tables import Grid
-    from ..analysis.study.pipeline import Study
+    from ..analysis.group.text_tables import TextTable
+    from ..analysis.study.pipeline import StudyResult
 
 
-def print_study(study: "Study") -> None:
+def print_study(study: "StudyResult") -> None:
     from rich.console import Console
 
     from ..analysis.group import text_tables
@@ -28,7 +28,7 @@ def print_study(study: "Study") -> None:
                 grid for grid in text_tables.tests(findings) if grid.measure == family.measures[0]
             ]
             for grid in [text_tables.means(findings), *tests] * family.is_group:
-                if grid.measure and len(grid.rows) > text_tables.MOST_SHOWN:
+                if grid.measure and len(grid.rows) > text_tables.MAX_ROWS_SHOWN:
                     console.print(f"\n{grid.title}: all {len(grid.rows)} are in --json.")
                 else:
                     print_grid(grid)
@@ -41,7 +41,7 @@ def print_study(study: "Study") -> None:
         warn(printable(warning))
 
 
-def print_grid(grid: "Grid") -> None:
+def print_grid(grid: "TextTable") -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table

@@ -49,9 +49,9 @@ def group(
 ) -> None:
     """Print a study's result: group means, comparisons and scales."""
     from ..analysis.study.analyse import tabulate
-    from ..analysis.study.pipeline import work_out
+    from ..analysis.study.pipeline import run_analysis
 
-    study = work_out(paths, pair=pair, neutral=neutral, random=random, **options)
+    study = run_analysis(paths, pair=pair, neutral=neutral, random=random, **options)
     if as_json:
         print_json(tabulate(study).to_dict())
     else:

@@ -10,18 +10,18 @@ from functools import cached_property
 import numpy as np
 
 from . import hypothesis_tests
-from .condition_sets import Condition, Family
+from .condition_sets import ConditionFamily, ConditionResult
 from .formatting import joined, known
 from .hypothesis_tests import Row
 from .mixed_model import MixedModel
-from .ratings import Scale
+from .ratings import RatingScale
 
-MOST_CONDITIONS = 60
+MAX_CONDITIONS = 60
 _VAGUE_JND = 2  # the ratio of its interval's ends
 _LIMITS = {"jnd": (0, np.inf), "proportion": (0, 1)}
 
 
-def individuals(family: Family) -> list[Row]:
+def individuals(family: ConditionFamily) -> list[Row]:
     return [
         {"condition": condition.name, "participant": member.name, "measure": measure}
         | {"unit": family.setting.unit, "trials": int(sum(t.trials for t in member.trials))}
@@ -35,7 +35,7 @@ def individuals(family: Family) -> list[Row]:
 
 
 def means(
-    family: Family, limits: tuple[float, float] | None, model: MixedModel | None
+    family: ConditionFamily, limits: tuple[float, float] | None, model: MixedModel | None
 ) -> list[Row]:
     return [
         _mean(family, condition, measure, limits or _LIMITS.get(measure), model)
@@ -45,8 +45,8 @@ def means(
 
 
 def _mean(
-    family: Family,
-    condition: Condition,
+    family: ConditionFamily,
+    condition: ConditionResult,
     measure: str,
     limits: tuple[float, float] | None,
     model: MixedModel | None,
@@ -83,7 +83,7 @@ def _mean(
     }
 
 
-def _is_biased(condition: Condition, measure: str, model: MixedModel | None) -> bool:
+def _is_biased(condition: ConditionResult, measure: str, model: MixedModel | None) -> bool:
     """Whether the participants' own figures err the same way, so that their mean is withheld.
 
     A mean keeps such a bias while its interval shrinks. An adaptive track makes a JND too small,
@@ -96,14 +96,14 @@ def _is_biased(condition: Condition, measure: str, model: MixedModel | None) -> 
     return len(intervals) > 1 and (is_vague or condition.adaptive)
 
 
-def _is_modelled(conditions: list[Condition], measure: str, model: MixedModel | None) -> bool:
+def _is_modelled(conditions: list[ConditionResult], measure: str, model: MixedModel | None) -> bool:
     """Whether a test rests on the mixed model, and not on each participant's own figure."""
     if measure == "jnd" and model:
         return True
     return any(c.lacks(measure) or _is_biased(c, measure, model) for c in conditions)
 
 
-def comparisons(family: Family, measure: str, model: MixedModel | None) -> list[Row]:
+def comparisons(family: ConditionFamily, measure: str, model: MixedModel | None) -> list[Row]:
     """A row for each pair of conditions. A figure that is withheld enters no test."""
     conditions, values = family.conditions, family.values(measure)
     estimates, covariance = model.estimates(measure) if model else (None, None)
@@ -132,14 +132,14 @@ def comparisons(family: Family, measure: str, model: MixedModel | None) -> list[
     return hypothesis_tests.with_holm(rows)
 
 
-def incomplete(family: Family) -> list[str]:
+def incomplete(family: ConditionFamily) -> list[str]:
     """Those who did not have every condition of their group, and so are in no ANOVA."""
     needed = np.prod([len(f.levels) for f in family.layout.factors if not f.between])
     had = Counter(member.name for condition in family.conditions for member in condition.members)
     return [name for name in family.participants if had[name] < needed]
 
 
-def anova(family: Family, measure: str, model: MixedModel | None) -> list[Row]:
+def anova(family: ConditionFamily, measure: str, model: MixedModel | None) -> list[Row]:
     rows = []
     if not family.layout.factors:
         return rows
@@ -154,19 +154,19 @@ def anova(family: Family, measure: str, model: MixedModel | None) -> list[Row]:
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    family: Family
+    family: ConditionFamily
     model: MixedModel | None
-    scale: Scale | None  # of ratings
+    scale: RatingScale | None  # of ratings
     means: list[Row]
     population: list[Row]
     comparisons: list[Row]
     anova: list[Row]
     notes: list[str]
 
-    def mean(self, condition: Condition, measure: str) -> Row:
+    def mean(self, condition: ConditionResult, measure: str) -> Row:
         return self._rows[0].get((condition.name, measure), {})
 
-    def modelled(self, condition: Condition, measure: str) -> Row:
+    def modelled(self, condition: ConditionResult, measure: str) -> Row:
         return self._rows[1].get((condition.name, measure), {})
 
     @cached_property
@@ -174,7 +174,7 @@ class Findings:
         tables = self.means, self.population
         return [{(row["condition"], row["measure"]): row for row in rows} for rows in tables]
 
-    def best(self, condition: Condition, measure: str) -> tuple[float, float, float, bool]:
+    def best(self, condition: ConditionResult, measure: str) -> tuple[float, float, float, bool]:
         """The figure to quote, its interval's ends, and whether they are the mixed model's.
 
         It is the mean, unless that is withheld or somebody lacks the figure: those who do are not
@@ -192,18 +192,18 @@ class Findings:
         return value, low, high, modelled
 
 
-def find(
-    family: Family,
+def analyse_family(
+    family: ConditionFamily,
     model: MixedModel | None = None,
-    scale: Scale | None = None,
+    scale: RatingScale | None = None,
     notes: list[str] | None = None,
 ) -> Findings:
     notes, compared = notes or [], family.measures if family.is_group else ()
-    if compared and len(family.conditions) > MOST_CONDITIONS:
+    if compared and len(family.conditions) > MAX_CONDITIONS:
         compared = ()
         notes.append(
             f"The {len(family.conditions)} conditions are not compared, as the limit is "
-            f"{MOST_CONDITIONS}. Pick some with --where, or pool them with --by."
+            f"{MAX_CONDITIONS}. Pick some with --where, or pool them with --by."
         )
     effects = [row for measure in compared for row in anova(family, measure, model)]
     if any(row["test"] == "ANOVA" for row in effects) and (out := incomplete(family)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from .comparisons import Findings
-from .condition_sets import Condition, Family, cell
+from .condition_sets import ConditionFamily, ConditionResult, cell
 from .formatting import (
     capital,
     counted,
@@ -24,12 +24,12 @@ from .formatting import (
 from .hypothesis_tests import ALPHA, Row
 from .paired_comparisons import PairScale
 
-_MOST_PAIRS = 3  # that are each put into words
-_MOST_RATED = 6
+_MAX_PAIRS = 3  # that are each put into words
+_MAX_RATED = 6
 
 
 @dataclass(frozen=True)
-class Answer:
+class Conclusion:
     subject: str  # a condition; empty for a statement on several
     claim: str
     basis: str = ""
@@ -38,18 +38,18 @@ class Answer:
         return f"{self.subject}: " * bool(self.subject) + f"{self.claim}. {self.basis}".strip()
 
 
-def of_family(findings: Findings) -> list[Answer]:
+def family_conclusions(findings: Findings) -> list[Conclusion]:
     family, scale = findings.family, findings.scale
     if family.setting.kind == "curve":
         answers = [_threshold(findings, condition) for condition in family.conditions]
-    elif scale and scale.along and len(family.conditions) > _MOST_RATED:
+    elif scale and scale.along and len(family.conditions) > _MAX_RATED:
         answers = [_trend(findings, series.name, series.conditions) for series in scale.series]
     else:
         answers = [_mean(findings, condition) for condition in family.conditions]
     return [*answers, *_differences(findings)]
 
 
-def _is_detection(condition: Condition) -> bool:
+def _is_detection(condition: ConditionResult) -> bool:
     """Whether a 1 is known to mean that an edit was noticed."""
     member = condition.members[0]
     if member.fit is None or not (member.fit._group.own_outcome and member.fit._group.own_level):
@@ -61,7 +61,7 @@ def _is_detection(condition: Condition) -> bool:
     return not across and bool(cell(member.trials[0], "edit"))
 
 
-def _threshold(findings: Findings, condition: Condition) -> Answer:
+def _threshold(findings: Findings, condition: ConditionResult) -> Conclusion:
     family, members = findings.family, condition.members
     unit, name = family.setting.unit, measure_name(family, "pse")
     value, low, high, modelled = findings.best(condition, "pse")
@@ -90,10 +90,10 @@ def _threshold(findings: Findings, condition: Condition) -> Answer:
     elif family.by_person and len(members) == 1:
         basis.append(f"{people(family, 1)}, {members[0].name}.")
     basis += _jnd(findings, condition) if texts else ()
-    return Answer(condition.name, claim, " ".join(basis))
+    return Conclusion(condition.name, claim, " ".join(basis))
 
 
-def _jnd(findings: Findings, condition: Condition) -> Iterator[str]:
+def _jnd(findings: Findings, condition: ConditionResult) -> Iterator[str]:
     value, low, high, modelled = findings.best(condition, "jnd")
     if not (texts := figure_texts(value, low, high, findings.family.setting.unit)):
         return
@@ -103,7 +103,7 @@ def _jnd(findings: Findings, condition: Condition) -> Iterator[str]:
         yield f"JND {with_interval(texts)} ({'trial-level model' if modelled else 'their mean'})."
 
 
-def _beyond(condition: Condition, side: str, name: str, unit: str) -> str:
+def _beyond(condition: ConditionResult, side: str, name: str, unit: str) -> str:
     end = level_text(condition.tested[side == "above"], unit)
     noticed = {member.noticed for member in condition.members if member.beyond == side}
     typical = "typically " * any(member.beyond != side for member in condition.members)
@@ -116,7 +116,7 @@ def _beyond(condition: Condition, side: str, name: str, unit: str) -> str:
     return f"the {name} {typical}lies {side} {end}, beyond the levels tested"
 
 
-def _missing(condition: Condition, name: str) -> Iterator[str]:
+def _missing(condition: ConditionResult, name: str) -> Iterator[str]:
     if (total := len(condition.members)) == 1:
         return
     words = {"never": "never noticed it", "always": "noticed it at every level"}
@@ -135,7 +135,7 @@ def _missing(condition: Condition, name: str) -> Iterator[str]:
         yield capital(joined(f"{count} of {total} {what}" for what, count in found.items())) + "."
 
 
-def _mean(findings: Findings, condition: Condition) -> Answer:
+def _mean(findings: Findings, condition: ConditionResult) -> Conclusion:
     family, (measure,) = findings.family, findings.family.measures
     texts = figure_texts(*findings.best(condition, measure)[:3], family.setting.unit)
     words = {"rating": "rated", "setting": "set to"}.get(measure, "a share of 1s of")
@@ -145,20 +145,20 @@ def _mean(findings: Findings, condition: Condition) -> Answer:
     else:
         member = condition.members[0]
         basis = f"{people(family, 1)}, {member.name}, in {counted(len(member.trials), 'trial')}."
-    return Answer(condition.name, f"{words} {with_interval(texts)}", basis)
+    return Conclusion(condition.name, f"{words} {with_interval(texts)}", basis)
 
 
-def _trend(findings: Findings, name: str, conditions: list[Condition]) -> Answer:
+def _trend(findings: Findings, name: str, conditions: list[ConditionResult]) -> Conclusion:
     scale = findings.scale
     assert scale and scale.along
     ends = dict.fromkeys(
         f"{findings.mean(c, 'rating')['mean']:.2f} at {scale.along} {minus(c.factors[scale.along])}"
         for c in (conditions[0], conditions[-1])
     )
-    return Answer(name, f"rated {joined(ends)}", f"On a scale of 1 to {len(scale.steps)}.")
+    return Conclusion(name, f"rated {joined(ends)}", f"On a scale of 1 to {len(scale.steps)}.")
 
 
-def _differences(findings: Findings) -> Iterator[Answer]:
+def _differences(findings: Findings) -> Iterator[Conclusion]:
     """Those in the main measure, and those in the JND if there are any."""
     family = findings.family
     for measure in (m for m in family.measures if m != "level_50"):
@@ -174,18 +174,18 @@ def _differences(findings: Findings) -> Iterator[Answer]:
             claim = (
                 f"{untested} of {counted(len(compared), 'pair')} of conditions could not be tested"
             )
-            yield Answer("", claim, next(row["note"] for row in compared if "p" not in row))
-        if len(tested) == 1 or 0 < len(clear) <= _MOST_PAIRS:
+            yield Conclusion("", claim, next(row["note"] for row in compared if "p" not in row))
+        if len(tested) == 1 or 0 < len(clear) <= _MAX_PAIRS:
             yield from (_pair(family, row, len(tested) > 1) for row in clear or tested)
         elif tested:
             share = {0: "None of the", len(tested): "All"}.get(len(clear), f"{len(clear)} of the")
             verb = "differ" if clear else "clearly differs"
             claim = f"{share} {len(tested)} pairs of conditions tested {verb} in "
             basis = f"At p < {ALPHA}, after Holm’s correction."
-            yield Answer("", claim + measure_name(family, measure), basis)
+            yield Conclusion("", claim + measure_name(family, measure), basis)
 
 
-def _effect(family: Family, row: Row) -> Answer:
+def _effect(family: ConditionFamily, row: Row) -> Conclusion:
     name, clear = measure_name(family, row["measure"]), row["p_corrected"] < ALPHA
     if family.origin is not None and row["measure"] != "jnd":
         name += "’s distance from neutral"
@@ -201,11 +201,11 @@ def _effect(family: Family, row: Row) -> Answer:
         basis += f", partial η² = {row['partial_eta2']:.2f}"
         if row["n"] < len(family.participants):
             basis += f", on the {row['n']} of {len(family.participants)} who lack no condition"
-        return Answer("", claim, f"{basis}.")
-    return Answer("", claim, f"{basis}, in the trial-level model.")
+        return Conclusion("", claim, f"{basis}.")
+    return Conclusion("", claim, f"{basis}, in the trial-level model.")
 
 
-def _pair(family: Family, row: Row, corrected: bool) -> Answer:
+def _pair(family: ConditionFamily, row: Row, corrected: bool) -> Conclusion:
     name, measure = measure_name(family, row["measure"]), row["measure"]
     first, second = _quoted(row["first"]), _quoted(row["second"])
     sign = 1 if row["difference"] >= 0 else -1
@@ -224,11 +224,11 @@ def _pair(family: Family, row: Row, corrected: bool) -> Answer:
     basis = f"{capital(test)}({df_text(row['df'])}) = {abs(row['t']):.2f}, "
     basis += f"{'Holm’s ' * corrected}{p_clause(row['p_holm'])}. {row.get('note', '')}"
     if row["p_holm"] < ALPHA:
-        return Answer(
+        return Conclusion(
             "", f"The {name} is {more} for {first} than for {second}, by {size}", basis.strip()
         )
     claim = f"The {name} does not clearly differ between {first} and {second}"
-    return Answer("", claim, f"It is {more} for the first by {size}. {basis}".strip())
+    return Conclusion("", claim, f"It is {more} for the first by {size}. {basis}".strip())
 
 
 def _quoted(name: str) -> str:
@@ -236,7 +236,7 @@ def _quoted(name: str) -> str:
     return f"“{name}”" if "," in name else name
 
 
-def of_pairs(scale: PairScale) -> list[Answer]:
+def pair_conclusions(scale: PairScale) -> list[Conclusion]:
     answers = []
     for _, own in scale.table.dropna(subset="anchor").groupby("anchor", sort=False):
         ranked = own.sort_values("jod", ascending=False).to_dict("records")
@@ -244,29 +244,29 @@ def of_pairs(scale: PairScale) -> list[Answer]:
             f"{_quoted(row['condition'])} ({minus(format(row['jod'], 'z.2f'))})" for row in ranked
         ]
         clear = [pair for pair in scale.different if pair <= set(own["condition"])]
-        if len(places) > 2 * _MOST_RATED:
-            places[_MOST_RATED:-_MOST_RATED] = ["…"]
+        if len(places) > 2 * _MAX_RATED:
+            places[_MAX_RATED:-_MAX_RATED] = ["…"]
         basis = f"In JOD from {ranked[0]['anchor']}: a difference of 1 is a preference of 75%."
         if clear:
             claim = f"from most to least chosen, {', '.join(places)}"
             basis += _unclear_neighbours([row["condition"] for row in ranked], clear)
         else:
             claim = f"not clearly different: {joined(map(_quoted, own['condition']))}"
-            if len(own) > 2 * _MOST_RATED:
+            if len(own) > 2 * _MAX_RATED:
                 claim = f"not clearly different: all {len(own)} conditions"
             basis = f"No pair differs at p < {ALPHA}, after Holm’s correction."
-        answers.append(Answer(scale.name, claim, basis))
+        answers.append(Conclusion(scale.name, claim, basis))
     if alone := [r for r in scale.table.to_dict("records") if not known(r["jod"])]:
         shares = (
             f"{row['condition']} (chosen in {row['wins']} of {row['trials']})" for row in alone
         )
-        answers.append(Answer(scale.name, f"the scale has no place for {joined(shares)}"))
-    return [a if a.subject else Answer("", capital(a.claim), a.basis) for a in answers]
+        answers.append(Conclusion(scale.name, f"the scale has no place for {joined(shares)}"))
+    return [a if a.subject else Conclusion("", capital(a.claim), a.basis) for a in answers]
 
 
 def _unclear_neighbours(ranked: list[str], clear: list[set[str]]) -> str:
     """A sentence on the steps of a ranking that could be chance; empty if there are none."""
     close = [f"{_quoted(a)} and {_quoted(b)}" for a, b in pairwise(ranked) if {a, b} not in clear]
-    if len(close) > _MOST_RATED:
+    if len(close) > _MAX_RATED:
         return f" Of its {len(ranked) - 1} steps, {len(close)} are not clear differences."
     return f" Not clearly different: {'; '.join(close)}." if close else ""

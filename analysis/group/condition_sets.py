@@ -19,18 +19,18 @@ from ..psychometric.curves import Array, Counts, Interval
 from ..psychometric.diagnostics import stays_at
 from ..study_record import procedure_of
 from ..tables.read import column_key
-from ..trials.grouping import Group
-from ..trials.rows import Trial
-from .factors import Layout
+from ..trials.grouping import TrialGroup
+from ..trials.rows import TrialRow
+from .factors import FactorialDesign
 
-RATIOS = ("ratio", "share of vertices", "pixels per texel")  # units
+RATIO_UNITS = ("ratio", "share of vertices", "pixels per texel")  # units
 
 _PARTICIPANT_LIKE = (
     *("participant", "participant id", "subject", "subject id", "sub", "subj", "observer"),
 )
 
 
-class Setting(NamedTuple):
+class TaskSetting(NamedTuple):
     """What is never pooled, nor compared."""
 
     kind: str  # "curve", "rating", "adjustment", "proportion", "pair" or "measures"
@@ -47,11 +47,11 @@ class Setting(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Member:
+class ParticipantResult:
     """One participant's figures in one condition, by the name of their measure."""
 
     name: str
-    trials: list[Trial]
+    trials: list[TrialRow]
     figures: dict[str, float | None]
     intervals: dict[str, Interval | None]
     beyond: str | None = None  # "below" or "above" the levels tested
@@ -61,9 +61,9 @@ class Member:
 
 
 @dataclass(eq=False)
-class Condition:
+class ConditionResult:
     key: dict[str, str]
-    members: list[Member] = field(default_factory=list)
+    members: list[ParticipantResult] = field(default_factory=list)
     record: ConditionRecord | None = None
 
     @cached_property
@@ -109,9 +109,9 @@ class Condition:
 
 
 @dataclass(eq=False)
-class Family:
-    setting: Setting
-    conditions: list[Condition]
+class ConditionFamily:
+    setting: TaskSetting
+    conditions: list[ConditionResult]
     measures: tuple[str, ...]
     logarithmic: bool = False
     by_person: bool = True  # false if members are not known to be participants
@@ -133,17 +133,17 @@ class Family:
         across = (c.tested[0] < neutral < c.tested[1] for c in self.conditions)
         return None if any(across) else neutral
 
-    def direction(self, condition: Condition) -> int:
+    def direction(self, condition: ConditionResult) -> int:
         return -1 if self.origin is not None and condition.tested[0] < self.origin else 1
 
-    def place(self, condition: Condition, levels: ArrayLike) -> Array:
+    def place(self, condition: ConditionResult, levels: ArrayLike) -> Array:
         """Levels on the axis of comparison."""
         places = np.asarray(levels, float)
         if self.logarithmic:
             return self.direction(condition) * np.log(places / (self.origin or 1))
         return self.direction(condition) * (places - (self.origin or 0))
 
-    def level(self, condition: Condition, places: ArrayLike) -> Array:
+    def level(self, condition: ConditionResult, places: ArrayLike) -> Array:
         signed = self.direction(condition) * np.asarray(places, float)
         if self.logarithmic:
             return np.exp(np.clip(signed, -700, 700)) * (self.origin or 1)
@@ -173,25 +173,31 @@ class Family:
         return values
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> FactorialDesign:
         """By the factors that the study crossed, if they tell its conditions apart."""
         people = [{member.name for member in c.members} for c in self.conditions]
-        crossed = Layout.of([c.factors for c in self.conditions], people)
-        return crossed if crossed.factors else Layout.of([c.key for c in self.conditions], people)
+        crossed = FactorialDesign.of([c.factors for c in self.conditions], people)
+        return (
+            crossed
+            if crossed.factors
+            else FactorialDesign.of([c.key for c in self.conditions], people)
+        )
 
 
-def cell(trial: Trial, column: str) -> str:
+def cell(trial: TrialRow, column: str) -> str:
     return trial.source.texts(column)[trial.row]
 
 
-def record_of(trial: Trial) -> ConditionRecord | None:
+def record_of(trial: TrialRow) -> ConditionRecord | None:
     conditions = trial.source.session.conditions if trial.source.session else ()
     return next((c for c in conditions if c.name.strip() == trial.run[-1]), None)
 
 
-def gather(
-    entries: Iterable[tuple[Setting, dict[str, str], ConditionRecord | None, Member]],
-) -> dict[Setting, list[Condition]]:
+def group_by_setting(
+    entries: Iterable[
+        tuple[TaskSetting, dict[str, str], ConditionRecord | None, ParticipantResult]
+    ],
+) -> dict[TaskSetting, list[ConditionResult]]:
     """Members by setting and condition, in the study's order, and apart by their `group`."""
     by_setting = defaultdict(list)
     for setting, *entry in entries:
@@ -200,22 +206,24 @@ def gather(
     for setting, own in by_setting.items():
         groups = [_one_group(member.trials) for *_, member in own]
         apart = len(set(groups)) > 1 and None not in groups
-        conditions: dict[object, Condition] = {}
+        conditions: dict[object, ConditionResult] = {}
         for (key, record, member), group in zip(own, groups, strict=True):
             key = key | {"group": group or "none"} if apart else key
-            condition = conditions.setdefault(tuple(key.items()), Condition(key, record=record))
+            condition = conditions.setdefault(
+                tuple(key.items()), ConditionResult(key, record=record)
+            )
             condition.members.append(member)
         gathered[setting] = sorted(conditions.values(), key=_study_order)
     return gathered
 
 
-def _one_group(trials: Sequence[Trial]) -> str | None:
+def _one_group(trials: Sequence[TrialRow]) -> str | None:
     """Only in limen's own tables is a column of that name known to lie between participants."""
     groups = {cell(trial, "group") if trial.source.recorded else "" for trial in trials}
     return groups.pop() if len(groups) == 1 else None
 
 
-def _study_order(condition: Condition) -> tuple[int, str]:
+def _study_order(condition: ConditionResult) -> tuple[int, str]:
     session = condition.members[0].trials[0].source.session
     if (
         not session
@@ -233,8 +241,8 @@ def participant_column(names: Sequence[str]) -> str | None:
 
 
 def threshold_families(
-    groups: list[Group], fits: list[Fit], who: str | None, neutral: float | None
-) -> list[Family]:
+    groups: list[TrialGroup], fits: list[Fit], who: str | None, neutral: float | None
+) -> list[ConditionFamily]:
     """`neutral` is the user's; without it, a session's record gives it, and a ratio's is 1."""
     pools = defaultdict(list)
     for group, fit in zip(groups, fits, strict=True):
@@ -251,30 +259,36 @@ def threshold_families(
                 sides = list(_sides(name, group, fit, split))
             entries += [(setting, dict(key) | side, record, member) for side, member in sides]
     families = []
-    for setting, conditions in gather(entries).items():
+    for setting, conditions in group_by_setting(entries).items():
         members = [member for condition in conditions for member in condition.members]
         first = members[0].fit
         assert first
         crossing = any(member.figures["level_50"] is not None for member in members)
         measures = ("pse", *["level_50"] * crossing, "jnd")
         positive = all(condition.tested[0] >= 0 for condition in conditions)
-        logarithmic = positive and (setting.unit in RATIOS or first.scale == "log")
-        families.append(Family(setting, conditions, measures, logarithmic, who is not None))
+        logarithmic = positive and (setting.unit in RATIO_UNITS or first.scale == "log")
+        families.append(
+            ConditionFamily(setting, conditions, measures, logarithmic, who is not None)
+        )
     return families
 
 
-def _setting(group: Group, neutral: float | None) -> Setting:
+def _setting(group: TrialGroup, neutral: float | None) -> TaskSetting:
     if neutral is None and group.own_level:
         neutrals = {condition.neutral for _, condition in group.conditions}
         neutral = neutrals.pop() if len(neutrals) == 1 else 1 if group.unit == "ratio" else None
     study, task = group.setting["study"], group.setting["task"]
-    return Setting("curve", study, task, group.simulated, group.unit or "", group.chance, neutral)
+    return TaskSetting(
+        "curve", study, task, group.simulated, group.unit or "", group.chance, neutral
+    )
 
 
-def _member(name: str, group: Group, fit: Fit) -> Member:
+def _member(name: str, group: TrialGroup, fit: Fit) -> ParticipantResult:
     figures = {"pse": fit.pse, "level_50": fit.level_50, "jnd": fit.jnd}
     intervals = {measure: fit.interval.get(measure) for measure in figures}
-    return Member(name, group.trials, figures, intervals, fit.beyond, fit.noticed, fit.rising, fit)
+    return ParticipantResult(
+        name, group.trials, figures, intervals, fit.beyond, fit.noticed, fit.rising, fit
+    )
 
 
 def _split(fits: list[Fit], neutral: float | None) -> float | None:
@@ -295,8 +309,8 @@ def _split(fits: list[Fit], neutral: float | None) -> float | None:
 
 
 def _sides(
-    name: str, group: Group, fit: Fit, split: float
-) -> Iterator[tuple[dict[str, str], Member]]:
+    name: str, group: TrialGroup, fit: Fit, split: float
+) -> Iterator[tuple[dict[str, str], ParticipantResult]]:
     window = fit.window
     for side, sign, past in (("low", -1, "below"), ("high", 1, "above")):
         if not (trials := [trial for trial in group.trials if sign * (trial.level - split) >= 0]):
@@ -307,7 +321,7 @@ def _sides(
         counts = Counts.pooled(*zip(*((t.level, t.yes, t.trials) for t in trials), strict=True))
         yield (
             {"side": f"{side} side"},
-            Member(
+            ParticipantResult(
                 name,
                 trials,
                 {measure: getattr(window, own, None) for measure, own in names.items()},

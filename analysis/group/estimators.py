@@ -77,7 +77,7 @@ def fit_probit(counts: TrialCounts, rates: Rates, random: str) -> TypicalCurves:
     fixed[np.arange(rows), counts.condition] = np.column_stack([np.ones(rows), counts.level])
     guess, lapse = rates.guess or 0.0, rates.lapse or 0.0
     solution = laplace.solve(
-        laplace.Design(
+        laplace.ProbitDesign(
             fixed.reshape(rows, -1),
             counts.level,
             counts.yes,
@@ -157,7 +157,9 @@ def fit_hierarchical(counts: TrialCounts, rates: Rates) -> TypicalCurves:
         levels = counts.level[own] - origins[person]
         low, span = levels.min(), np.ptp(levels)
         rows = (levels - low) / span, counts.yes[own], counts.trials[own], person, exemplar
-        fit = hierarchical.fit_population(hierarchical.Answers(*rows, origins / span), rates)
+        fit = hierarchical.fit_population(
+            hierarchical.ConditionCounts(*rows, origins / span), rates
+        )
         # From the centre and log sigma to the intercept and slope, by the delta method.
         sigma = np.exp(fit.means[LOG_SIGMA])
         slope = 1 / (span * sigma)

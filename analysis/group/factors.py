@@ -24,7 +24,7 @@ class Factor:
 
 
 @dataclass(frozen=True)
-class Effect:
+class AnovaEffect:
     """A main effect or an interaction."""
 
     factors: tuple[Factor, ...]
@@ -50,13 +50,13 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Layout:
+class FactorialDesign:
     """A full crossing of factors, those between participants first. Empty if there is none."""
 
     factors: tuple[Factor, ...]
 
     @classmethod
-    def of(cls, keys: Sequence[dict[str, str]], people: Sequence[set[str]]) -> "Layout":
+    def of(cls, keys: Sequence[dict[str, str]], people: Sequence[set[str]]) -> "FactorialDesign":
         """From each condition's values of the factors, and the participants who had it."""
         factors = []
         for name in dict.fromkeys(name for key in keys for name in key):
@@ -68,9 +68,9 @@ class Layout:
         factors = [factor for side in sides for factor in _crossed_or_merged(side)]
         return cls(tuple(factors) if _crossed(factors) and _distinct(factors) == len(keys) else ())
 
-    def effects(self) -> Iterator[Effect]:
+    def effects(self) -> Iterator[AnovaEffect]:
         for size in range(1, len(self.factors) + 1):
-            yield from map(Effect, itertools.combinations(self.factors, size))
+            yield from map(AnovaEffect, itertools.combinations(self.factors, size))
 
     def order(self) -> list[int]:
         """The conditions in the order of the rows of `Effect.contrasts`."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 from ..individual.text import rounded, unit_suffix
-from .condition_sets import Family
+from .condition_sets import ConditionFamily
 
 _MINUS = re.compile(r"-(?=\d)")
 _MEASURES = {"level_50": "50% level", "jnd": "JND", "proportion": "share of 1s"}
@@ -63,11 +63,11 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def people(family: Family, number: int) -> str:
+def people(family: ConditionFamily, number: int) -> str:
     return counted(number, "simulated observer" if family.setting.simulated else "participant")
 
 
-def axis_key(family: Family) -> str:
+def axis_key(family: ConditionFamily) -> str:
     """How opposite directions are compared, if the family has them."""
     if len({family.direction(condition) for condition in family.conditions}) == 1:
         return ""
@@ -75,7 +75,7 @@ def axis_key(family: Family) -> str:
     return f" A level below neutral counts as its {opposite}."
 
 
-def measure_name(family: Family, measure: str) -> str:
+def measure_name(family: ConditionFamily, measure: str) -> str:
     if measure == "pse":
         fit = family.conditions[0].members[0].fit
         return "threshold" if fit and (fit.forced_choice or fit.window) else "PSE"

@@ -44,7 +44,7 @@ _STEP = 1e-4  # of finite differences
 
 
 @dataclass(frozen=True)
-class Answers:
+class ConditionCounts:
     """One row for each count. Levels run from 0 to 1, and the share of 1s rises with them.
 
     Each participant's levels count from their own origin, so that one fine grid serves people
@@ -60,7 +60,7 @@ class Answers:
 
 
 @dataclass(frozen=True)
-class Population:
+class PopulationFit:
     """The estimate for one condition. Arrays run over CENTRE, LOG_SIGMA, GUESS and LAPSE."""
 
     means: Array
@@ -72,9 +72,9 @@ class Population:
     converged: bool
 
 
-def fit_population(answers: Answers, rates: Rates) -> Population:
+def fit_population(answers: ConditionCounts, rates: Rates) -> PopulationFit:
     """Maximise the marginal posterior, on grids that close in on the participants' curves."""
-    grid = _Grid.first(rates)
+    grid = _QuadratureGrid.first(rates)
     start = np.array([0.5, *np.log([0.2 + answers.origins.std(), 0.12, 0.3])])
     shifts, exemplar_sd = np.zeros(answers.exemplar.max() + 1), 0.0
     for number in range(_MAX_PASSES):
@@ -96,7 +96,7 @@ def fit_population(answers: Answers, rates: Rates) -> Population:
 
 
 @dataclass(frozen=True)
-class _Grid:
+class _QuadratureGrid:
     """Evenly spaced nodes for each parameter. Rates are spaced by their square roots."""
 
     axes: tuple[Array, ...]
@@ -154,7 +154,7 @@ def _spaced(low: float, high: float, count: int) -> Array:
     return np.linspace(low, high, count if high > low else 1)
 
 
-def _likelihoods(answers: Answers, grid: _Grid) -> tuple[Array, float]:
+def _likelihoods(answers: ConditionCounts, grid: _QuadratureGrid) -> tuple[Array, float]:
     """By participant, centre and sigma, and pair of rates; and the log of the scale taken out."""
     levels = Counts.pooled(answers.level, answers.yes, answers.trials).binned(_MAX_LEVELS).levels
     nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, answers.level)
@@ -203,7 +203,7 @@ class _Marginal:
     and then the logits of the guess rate's nodes and of the lapse rate's.
     """
 
-    def __init__(self, answers: Answers, grid: _Grid) -> None:
+    def __init__(self, answers: ConditionCounts, grid: _QuadratureGrid) -> None:
         self.grid, self.origins = grid, answers.origins
         self.prior_units = np.array([1 + np.ptp(answers.origins), 1])
         self.likelihoods, self.log_scale = _likelihoods(answers, grid)
@@ -279,7 +279,7 @@ class _Marginal:
             sds.append(np.sqrt(weights @ (nodes - means[-1]) ** 2))
         return np.array(means), np.array(sds)
 
-    def population(self, point: Array, exemplar_sd: float) -> Population:
+    def population(self, point: Array, exemplar_sd: float) -> PopulationFit:
         likelihood, _, scores = self.posteriors(point)
         curvature = _symmetric(_jacobian(lambda x: self.cost(x)[1], point))
         of_prior = -_symmetric(_jacobian(lambda x: self.log_prior(x)[1], point))
@@ -288,7 +288,7 @@ class _Marginal:
         slopes = _jacobian(lambda x: self.moments(x)[0], point) @ inverse
         gradient, people = self.cost(point)[1], len(scores)
         influence = (scores - scores.mean(0)) @ slopes.T * np.sqrt(people / (people - 1))
-        return Population(
+        return PopulationFit(
             *self.moments(point),
             influence,
             _square_root(slopes @ of_prior @ slopes.T),
@@ -311,7 +311,9 @@ def _square_root(covariance: Array) -> Array:
     return (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
 
 
-def _exemplar_shifts(answers: Answers, curves: list[Array], shifts: Array) -> tuple[Array, float]:
+def _exemplar_shifts(
+    answers: ConditionCounts, curves: list[Array], shifts: Array
+) -> tuple[Array, float]:
     """One scoring step for each exemplar's shift of the centre, and the shifts' spread.
 
     The shifts are shrunk as in a random-effects meta-analysis (DerSimonian and Laird).

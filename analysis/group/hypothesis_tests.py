@@ -12,7 +12,7 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
 
 from ..psychometric.curves import Array, Interval
-from .factors import Effect, Layout
+from .factors import AnovaEffect, FactorialDesign
 
 Row = dict[str, Any]
 ALPHA = 0.05
@@ -77,7 +77,7 @@ def with_holm(rows: list[Row]) -> list[Row]:
     return rows
 
 
-def anova(values: Array, layout: Layout) -> list[Row]:
+def anova(values: Array, layout: FactorialDesign) -> list[Row]:
     """Type III tests of every effect, on the participants who had all their group's conditions.
 
     Each effect within participants is a set of contrasts of their figures, and each contrast is
@@ -126,7 +126,9 @@ def _sphericity(products: Array, df: int) -> tuple[float, float]:
     return epsilon, float(stats.chi2.sf(statistic, size * (size + 1) // 2 - 1))
 
 
-def wald_anova(estimates: Array, covariance: Array, layout: Layout, n: int, df: int) -> list[Row]:
+def wald_anova(
+    estimates: Array, covariance: Array, layout: FactorialDesign, n: int, df: int
+) -> list[Row]:
     """The same effects, tested on a model's estimate for each condition.
 
     This is the ANOVA-type statistic, with Box's epsilon. Wald's own would invert a covariance that
@@ -147,6 +149,6 @@ def wald_anova(estimates: Array, covariance: Array, layout: Layout, n: int, df: 
     return rows
 
 
-def _effect_row(effect: Effect, test: str, n: int, f: float, df1: int, df2: int) -> Row:
+def _effect_row(effect: AnovaEffect, test: str, n: int, f: float, df1: int, df2: int) -> Row:
     named = {"effect": effect.name, "kind": effect.kind, "test": test, "n": n}
     return named | {"F": f, "df1": df1, "df2": df2, "p": stats.f.sf(f, df1, df2)}

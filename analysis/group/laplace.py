@@ -24,13 +24,13 @@ Indices = NDArray[np.intp]
 # The parameters in theta. The first three are the Cholesky factor of intercept and slope.
 INTERCEPT, SHEAR, SLOPE, CONDITION, CONDITION_SLOPE, EXEMPLAR = range(6)
 _STEP, _CURVATURE_STEP = 1e-5, 1e-4  # of finite differences
-_MOST_STEPS = 60
-_SETTLED = 1e-8  # far below those, or the mode's error would enter the standard errors
+_MAX_STEPS = 60
+_MODE_TOLERANCE = 1e-8  # far below those, or the mode's error would enter the standard errors
 # Too wide to move an estimate, but a condition that nobody noticed cannot run off to infinity.
-_WIDEST_EFFECT = 50.0
+_FIXED_EFFECT_PRIOR_SD = 50.0
 
 
-class Arrow:
+class ArrowheadMatrix:
     """Inverts I + A'WA, which is a block for each participant, bordered by the exemplars.
 
     So the time grows with the number of participants, not with its cube.
@@ -93,7 +93,7 @@ class Arrow:
 
 
 @dataclass(frozen=True)
-class Design:
+class ProbitDesign:
     """One row for each count. Participants, conditions and exemplars are numbered from 0."""
 
     fixed: Array
@@ -109,7 +109,7 @@ class Design:
 
 
 @dataclass(frozen=True)
-class Solution:
+class ProbitSolution:
     beta: Array
     covariance: Array
     theta: Array
@@ -117,9 +117,9 @@ class Solution:
     converged: bool
 
 
-def solve(design: Design) -> Solution:
+def solve(design: ProbitDesign) -> ProbitSolution:
     """Maximise the approximate marginal likelihood."""
-    problem = _Problem(design)
+    problem = _LaplaceObjective(design)
     size = design.fixed.shape[1]
     start = problem.start()
     # In units of the curvature at the start, BFGS needs a fraction of the steps.
@@ -134,19 +134,21 @@ def solve(design: Design) -> Solution:
     covariance = np.linalg.pinv(curvature, hermitian=True).astype(float)
     beta, theta = problem.unpack(found.x)
     converged = np.linalg.eigvalsh(curvature)[0] > 0 and gradient @ covariance @ gradient < 0.01
-    return Solution(beta, covariance[:size, :size], theta, _penalty(beta) - cost, bool(converged))
+    return ProbitSolution(
+        beta, covariance[:size, :size], theta, _penalty(beta) - cost, bool(converged)
+    )
 
 
 def _penalty(beta: Array) -> float:
-    return float(beta @ beta) / (2 * _WIDEST_EFFECT**2)
+    return float(beta @ beta) / (2 * _FIXED_EFFECT_PRIOR_SD**2)
 
 
-class _Problem:
+class _LaplaceObjective:
     """The cost and its gradient. No parameter is bounded: a sign in theta changes nothing."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: ProbitDesign) -> None:
         self.design = design
-        self.arrow = Arrow(design.participant, design.condition, design.exemplar)
+        self.arrow = ArrowheadMatrix(design.participant, design.condition, design.exemplar)
         self.patterns = np.zeros((6, len(design.level), 5))  # A's entries, for each of theta
         self.patterns[INTERCEPT, :, 0] = self.patterns[CONDITION, :, 2] = 1
         self.patterns[SHEAR, :, 0] = self.patterns[SLOPE, :, 1] = design.level
@@ -205,9 +207,9 @@ class _Problem:
             except np.linalg.LinAlgError:  # guesses and lapses make the likelihood non-concave
                 solver = arrow.factor(entries, np.maximum(observed, 0))[0]
             step = solver(arrow.gather(entries, terms[1]) - u)
-            if np.abs(step).max() < _SETTLED or next(steps) == _MOST_STEPS:
+            if np.abs(step).max() < _MODE_TOLERANCE or next(steps) == _MAX_STEPS:
                 return u + step, solver
-            while (moved := at(u + step))[2] > cost + 1e-9 and np.abs(step).max() > _SETTLED:
+            while (moved := at(u + step))[2] > cost + 1e-9 and np.abs(step).max() > _MODE_TOLERANCE:
                 step = step / 2
             u, (eta, terms, cost) = u + step, moved
 
@@ -235,7 +237,7 @@ class _Problem:
             by_eta[:, None] * u[arrow.columns] + score[:, None] * adjoint + weight[:, None] * spread
         )
         by_theta = np.tensordot(self.patterns, by_entry, 2)[[*design.terms]]
-        by_beta = design.fixed.T @ by_eta + beta / _WIDEST_EFFECT**2
+        by_beta = design.fixed.T @ by_eta + beta / _FIXED_EFFECT_PRIOR_SD**2
         return float(cost), np.concatenate([by_beta, by_theta], dtype=float)
 
     def curvature(self, point: Array) -> Array:

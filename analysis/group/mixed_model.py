@@ -9,20 +9,20 @@ import pandas as pd
 from scipy import special
 
 from ..psychometric.curves import Array, Counts
-from ..psychometric.diagnostics import separation, turns_round
+from ..psychometric.diagnostics import rises_and_falls, separation
 from ..psychometric.maximum_likelihood import FEW_TRIALS
 from ..psychometric.parameters import Rates
 from ..study_record import condition_of
-from ..trials.sources import Source
-from .condition_sets import Condition, Family, cell
+from ..trials.sources import TableSource
+from .condition_sets import ConditionFamily, ConditionResult, cell
 from .estimators import TrialCounts, TypicalCurves, fit_hierarchical, fit_probit
 from .formatting import joined
 from .hypothesis_tests import Row
 
-FEWEST_PARTICIPANTS = 3
-MOST_CONDITIONS = 40
-MOST_EXEMPLARS = 500
-FEWEST_TO_SHIFT = 20  # trials of an exemplar; with fewer, its shift would fit their noise
+MIN_PARTICIPANTS = 3
+MAX_CONDITIONS = 40
+MAX_EXEMPLARS = 500
+MIN_TRIALS_PER_EXEMPLAR = 20  # trials of an exemplar; with fewer, its shift would fit their noise
 _FREQUENT = 0.05  # a mean rate of guesses or of lapses
 _MAX_BIAS = 0.5  # of a mean, in its standard errors
 _QUARTILE = special.ndtri(0.75)
@@ -32,8 +32,8 @@ _QUARTILE = special.ndtri(0.75)
 class MixedModel:
     """The typical participant's figures in each condition, with their covariance."""
 
-    family: Family
-    conditions: list[Condition]  # those of the family that have a curve to fit
+    family: ConditionFamily
+    conditions: list[ConditionResult]  # those of the family that have a curve to fit
     counts: TrialCounts
     curves: TypicalCurves
     from_priors: tuple[str, ...]  # the rates that each participant's own fit estimates with a prior
@@ -46,14 +46,14 @@ class MixedModel:
         groups = int(np.prod(between)) if self.family.layout.factors else groups
         return max(int(self.counts.participant.max()) + 1 - groups, 1)
 
-    def has_slope(self, condition: Condition) -> bool:
+    def has_slope(self, condition: ConditionResult) -> bool:
         """Whether it is clearly not zero. The PSE and the JND are quotients by it."""
         curves, index = self.curves, 2 * self.conditions.index(condition) + 1
         reach = _t_quantile(condition) * np.sqrt(abs(curves.covariance[index, index]))
         return curves.converged and bool(abs(curves.beta[index]) >= reach)
 
     @cached_property
-    def corrected(self) -> list[Condition]:
+    def corrected(self) -> list[ConditionResult]:
         """The conditions in which the mean of the participants' own PSEs is biased.
 
         An adaptive track or a short session cannot show that somebody often guesses or lapses, so
@@ -64,7 +64,7 @@ class MixedModel:
             condition, values = self.family.conditions[index], own[~np.isnan(own[:, index]), index]
             trials = [sum(trial.trials for trial in member.trials) for member in condition.members]
             is_short = condition.adaptive or np.median(trials) < FEW_TRIALS
-            if not is_short or np.isnan(modelled) or len(values) < FEWEST_PARTICIPANTS:
+            if not is_short or np.isnan(modelled) or len(values) < MIN_PARTICIPANTS:
                 continue
             rates, error = self.rates(condition), values.std(ddof=1) / np.sqrt(len(values))
             is_frequent = any(rates[name] > _FREQUENT for name in self.from_priors)
@@ -72,7 +72,7 @@ class MixedModel:
                 found.append(condition)
         return found
 
-    def rates(self, condition: Condition) -> Row:
+    def rates(self, condition: ConditionResult) -> Row:
         if condition not in self.conditions:
             return {}
         index = self.conditions.index(condition)
@@ -123,7 +123,7 @@ class MixedModel:
         values[[side is not None for side in self._beyond(measure)]] = np.nan
         return values, slopes @ self.curves.covariance @ slopes.T
 
-    def share(self, condition: Condition, levels: Array) -> Array:
+    def share(self, condition: ConditionResult, levels: Array) -> Array:
         """The typical participant's share of 1s."""
         index, curves, counts = self.conditions.index(condition), self.curves, self.counts
         z = (self.family.place(condition, levels) - counts.pivots[index]) / counts.steps[index]
@@ -191,16 +191,18 @@ class MixedModel:
         }
 
 
-def _t_quantile(condition: Condition) -> float:
+def _t_quantile(condition: ConditionResult) -> float:
     return special.stdtrit(max(len(condition.members) - 1, 1), 0.975)
 
 
-def fit_mixed(family: Family, rates: Rates, random: str, notes: list[str]) -> MixedModel | None:
+def fit_mixed(
+    family: ConditionFamily, rates: Rates, random: str, notes: list[str]
+) -> MixedModel | None:
     """None, with a note, if the data cannot bear the model."""
-    if len(family.participants) < FEWEST_PARTICIPANTS or len(family.conditions) > MOST_CONDITIONS:
+    if len(family.participants) < MIN_PARTICIPANTS or len(family.conditions) > MAX_CONDITIONS:
         notes.append(
-            f"No mixed model was fitted: it takes {FEWEST_PARTICIPANTS} participants or more, and "
-            f"{MOST_CONDITIONS} conditions at most."
+            f"No mixed model was fitted: it takes {MIN_PARTICIPANTS} participants or more, and "
+            f"{MAX_CONDITIONS} conditions at most."
         )
         return None
     tables = {}
@@ -243,7 +245,7 @@ def fit_mixed(family: Family, rates: Rates, random: str, notes: list[str]) -> Mi
     return model
 
 
-def _why_left_out(condition: Condition, table: pd.DataFrame) -> str | None:
+def _why_left_out(condition: ConditionResult, table: pd.DataFrame) -> str | None:
     counts = Counts.pooled(table["place"], table["yes"], table["trials"])
     if len(counts.levels) < 2 or not (counts.yes.any() and counts.no.any()):
         return "it has no curve"
@@ -251,19 +253,22 @@ def _why_left_out(condition: Condition, table: pd.DataFrame) -> str | None:
         return "its answers rise and fall"
     if separation(counts):
         return "it is separated"
-    if len(set(table["participant"])) < FEWEST_PARTICIPANTS:
-        return f"it has under {FEWEST_PARTICIPANTS} participants"
+    if len(set(table["participant"])) < MIN_PARTICIPANTS:
+        return f"it has under {MIN_PARTICIPANTS} participants"
     return None
 
 
 def _numbered(
-    family: Family, tables: dict[Condition, pd.DataFrame], rates: Rates, notes: list[str]
+    family: ConditionFamily,
+    tables: dict[ConditionResult, pd.DataFrame],
+    rates: Rates,
+    notes: list[str],
 ) -> TrialCounts:
     rows = pd.concat([table.assign(condition=i) for i, table in enumerate(tables.values())])
     varied = len(rows.drop_duplicates(["exemplar", "condition"])) > len(tables)
     totals = rows.groupby(["exemplar", "condition"])["trials"].sum()
-    is_thin = np.median(np.asarray(totals)) < FEWEST_TO_SHIFT
-    if varied and (is_thin if rates.free() else len(set(rows["exemplar"])) > MOST_EXEMPLARS):
+    is_thin = np.median(np.asarray(totals)) < MIN_TRIALS_PER_EXEMPLAR
+    if varied and (is_thin if rates.free() else len(set(rows["exemplar"])) > MAX_EXEMPLARS):
         notes.append(
             "The mixed model cannot tell so many exemplars apart, so its JND is for all of them "
             "together, like each participant's own."
@@ -289,21 +294,21 @@ def _numbered(
     )
 
 
-def _is_two_sided(condition: Condition) -> bool:
+def _is_two_sided(condition: ConditionResult) -> bool:
     """Whether a third of its people or more got no curve because their answers turn round."""
     fits = [m.fit for m in condition.members if m.fit and m.rising is None and not m.fit.window]
-    turning = sum(len(fit.counts.levels) > 2 and turns_round(fit.counts) for fit in fits)
+    turning = sum(len(fit.counts.levels) > 2 and rises_and_falls(fit.counts) for fit in fits)
     return 3 * turning >= len(condition.members)
 
 
-def _sign(family: Family, condition: Condition) -> int:
+def _sign(family: ConditionFamily, condition: ConditionResult) -> int:
     votes = sum(2 * m.rising - 1 for m in condition.members if m.rising is not None)
     if not votes and family.origin is None and condition.record:
         votes = condition.record.range[1] - condition.record.range[0]
     return int(np.sign(votes)) * family.direction(condition) or 1
 
 
-def _counts(family: Family, condition: Condition) -> pd.DataFrame:
+def _counts(family: ConditionFamily, condition: ConditionResult) -> pd.DataFrame:
     exemplar = cache(_exemplar)
     rows = pd.DataFrame(
         (m.name, exemplar(t.source, t.run[-1], cell(t, "exemplar")), t.level, t.yes, t.trials)
@@ -320,7 +325,7 @@ def _summed(rows: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows.groupby(keys, as_index=False).sum())
 
 
-def _exemplar(source: Source, condition: str, label: str) -> str:
+def _exemplar(source: TableSource, condition: str, label: str) -> str:
     """limen numbers exemplars within a condition; those with equal settings are one."""
     if not source.recorded:
         return label

@@ -20,13 +20,13 @@ from scipy.sparse.csgraph import connected_components
 from ..errors import DataError
 from ..psychometric.curves import TINY, Array
 from ..tables.cells import is_missing, plain_number
-from ..trials.rows import Trial
-from .condition_sets import Condition, Setting, cell, record_of
+from ..trials.rows import TrialRow
+from .condition_sets import ConditionResult, TaskSetting, cell, record_of
 from .hypothesis_tests import ALPHA, with_holm
 
-MOST_ITEMS = 200
-FEWEST_TO_JACKKNIFE = 3
-_MOST_JACKKNIVES = 50
+MAX_ITEMS = 200
+MIN_JACKKNIFE_PARTICIPANTS = 3
+_MAX_JACKKNIVES = 50
 _JOD = 1 / special.ndtri(0.75)
 
 _Key = tuple[tuple[str, str], ...]
@@ -45,13 +45,13 @@ def scale(choices: pd.DataFrame, items: Sequence[str]) -> tuple[pd.DataFrame, li
     its set has no value. `se` takes trials as independent. The interval is the wider of the one
     from `se` and, with three participants or more, a jackknife's over participants.
     """
-    if len(items) > MOST_ITEMS:
+    if len(items) > MAX_ITEMS:
         raise DataError(
             f"The pairs name {len(items)} different things, and a scale holds at most "
-            f"{MOST_ITEMS}. Check that the two columns name conditions."
+            f"{MAX_ITEMS}. Check that the two columns name conditions."
         )
     size, known = len(items), pd.Index(items)
-    people = pd.factorize(choices["participant"])[0] % _MOST_JACKKNIVES
+    people = pd.factorize(choices["participant"])[0] % _MAX_JACKKNIVES
     each = np.zeros((people.max() + 1, size, size))
     winners, losers = (known.get_indexer(pd.Index(choices[side])) for side in ("winner", "loser"))
     np.add.at(each, (people, winners, losers), choices["count"].to_numpy())
@@ -89,7 +89,7 @@ def _one_set(each: Array) -> tuple[Array, Array, Array, Array]:
     errors = _pair_errors(np.pad(np.linalg.inv(_laplacian(weights)).astype(float), (1, 0)))
     reach, p = special.ndtri(0.975) * errors, 2 * special.ndtr(-np.abs(gaps) / (errors + TINY))
     each = each[each.any((1, 2))]
-    if (people := len(each)) >= FEWEST_TO_JACKKNIFE:
+    if (people := len(each)) >= MIN_JACKKNIFE_PARTICIPANTS:
         # One step from the full fit: it stays finite even where a refit would have no maximum.
         moves = np.array([_step(wins - own, values) for own in each])
         spread = _pair_errors((people - 1) * np.cov(moves.T, bias=True))
@@ -124,7 +124,7 @@ def _step(wins: Array, values: Array) -> Array:
 
 @dataclass(frozen=True)
 class PairScale:
-    setting: Setting
+    setting: TaskSetting
     name: str  # what tells it from the study's other scales
     table: pd.DataFrame  # as `thurstone.scale` gives it
     different: list[set[str]]  # the pairs that clearly differ
@@ -144,17 +144,19 @@ class PairScale:
         ]
 
 
-def own_scales(trials: list[Trial], by: Sequence[str]) -> list[PairScale]:
+def own_scales(trials: list[TrialRow], by: Sequence[str]) -> list[PairScale]:
     """A condition that was shown at several levels is an item at each."""
     pools = defaultdict(list)
     for trial in trials:
         if trial.measure == "pair" and not trial.catch:
-            setting = Setting("pair", cell(trial, "study"), cell(trial, "task"), trial.simulated)
+            setting = TaskSetting(
+                "pair", cell(trial, "study"), cell(trial, "task"), trial.simulated
+            )
             pools[setting, tuple((name, cell(trial, name)) for name in by)].append(trial)
     return [_own_scale(setting, key, pool) for (setting, key), pool in pools.items()]
 
 
-def _own_scale(setting: Setting, key: _Key, trials: list[Trial]) -> PairScale:
+def _own_scale(setting: TaskSetting, key: _Key, trials: list[TrialRow]) -> PairScale:
     shown = [((t.run[-1], None if math.isnan(t.level) else t.level), _versus(t)) for t in trials]
     found = {side for pair in shown for side in pair}
     levels = Counter(name for name, _ in found)
@@ -178,7 +180,7 @@ def _own_scale(setting: Setting, key: _Key, trials: list[Trial]) -> PairScale:
     return replace(scale, synthetic=any(r.synthetic for t in trials if (r := record_of(t))))
 
 
-def _versus(trial: Trial) -> tuple[str, float | None]:
+def _versus(trial: TrialRow) -> tuple[str, float | None]:
     text, table = cell(trial, "versus_level"), trial.source.table
     if (level := plain_number(text)) is None and not is_missing(text):
         column = table.require(["versus_level"], "level")
@@ -186,7 +188,7 @@ def _versus(trial: Trial) -> tuple[str, float | None]:
     return cell(trial, "versus"), level
 
 
-def table_scales(trials: list[Trial], by: Sequence[str], who: str | None) -> list[PairScale]:
+def table_scales(trials: list[TrialRow], by: Sequence[str], who: str | None) -> list[PairScale]:
     """One scale for each value of `by`."""
     pools: dict[tuple[bool, _Key], list[_Choice]] = defaultdict(list)
     for trial in trials:
@@ -197,12 +199,12 @@ def table_scales(trials: list[Trial], by: Sequence[str], who: str | None) -> lis
                 (second, first, person, trial.trials - trial.yes),
             ]
     return [
-        _scaled(Setting("pair", "", "", simulated), key, own, sorted({c[0] for c in own}))
+        _scaled(TaskSetting("pair", "", "", simulated), key, own, sorted({c[0] for c in own}))
         for (simulated, key), own in sorted(pools.items())
     ]
 
 
-def _scaled(setting: Setting, key: _Key, choices: list[_Choice], items: list[str]) -> PairScale:
+def _scaled(setting: TaskSetting, key: _Key, choices: list[_Choice], items: list[str]) -> PairScale:
     table = pd.DataFrame(choices).set_axis(["winner", "loser", "participant", "count"], axis=1)
-    name = Condition(dict(key)).name if key else ""
+    name = ConditionResult(dict(key)).name if key else ""
     return PairScale(setting, name, *scale(table, items), len({c[2] for c in choices}))

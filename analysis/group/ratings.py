@@ -9,33 +9,41 @@ import numpy as np
 from scipy.stats import rankdata
 
 from ..study_record import task_of
-from ..trials.rows import Trial
-from .condition_sets import Condition, Family, Member, Setting, cell, gather, record_of
+from ..trials.rows import TrialRow
+from .condition_sets import (
+    ConditionFamily,
+    ConditionResult,
+    ParticipantResult,
+    TaskSetting,
+    cell,
+    group_by_setting,
+    record_of,
+)
 from .hypothesis_tests import Row, mean_interval
 from .settings_and_rates import values_of
 
-_MOST_STEPS = 100
+_MAX_STEPS = 100
 
 
 @dataclass(frozen=True)
-class Series:
+class RatingSeries:
     """The conditions that differ only in the scale's numeric factor."""
 
     name: str
-    conditions: list[Condition]
+    conditions: list[ConditionResult]
     correlation: float | None  # Spearman's, of rating with that factor; the participants' mean
 
 
 @dataclass(frozen=True)
-class Scale:
+class RatingScale:
     """The ratings of one study, on one question."""
 
-    family: Family
+    family: ConditionFamily
     question: str
     steps: list[str]
     along: str | None  # the numeric factor
-    series: list[Series]
-    counts: dict[Condition, list[int]]  # of each step
+    series: list[RatingSeries]
+    counts: dict[ConditionResult, list[int]]  # of each step
 
     def rows(self) -> list[Row]:
         return [
@@ -45,17 +53,17 @@ class Scale:
         ]
 
 
-def rating_scales(trials: list[Trial], by: Sequence[str] | None) -> list[Scale]:
+def rating_scales(trials: list[TrialRow], by: Sequence[str] | None) -> list[RatingScale]:
     own = [trial for trial in trials if trial.measure == "rating"]
     values = dict(zip(own, values_of(own), strict=True))
     pools = defaultdict(list)
     for trial, value in values.items():
         question, steps = _asked(trial)
-        if not (value.is_integer() and 1 <= value <= (len(steps) or _MOST_STEPS)):
+        if not (value.is_integer() and 1 <= value <= (len(steps) or _MAX_STEPS)):
             table = trial.source.table
             column = table.require(["value"], "response")
             raise table.fault(trial.row, column, f"{value:g} is no step of the scale. Correct it.")
-        setting = Setting("rating", cell(trial, "study"), cell(trial, "task"), trial.simulated)
+        setting = TaskSetting("rating", cell(trial, "study"), cell(trial, "task"), trial.simulated)
         # Unedited conditions have no level to lie along.
         pools[setting, question, steps, math.isnan(trial.level)].append(trial)
     return [
@@ -64,7 +72,7 @@ def rating_scales(trials: list[Trial], by: Sequence[str] | None) -> list[Scale]:
     ]
 
 
-def _asked(trial: Trial) -> tuple[str, tuple[str, ...]]:
+def _asked(trial: TrialRow) -> tuple[str, tuple[str, ...]]:
     task = task_of(trial.source.session, trial.run[-1])
     answers = task.get("answers")
     return str(task.get("question", "")), tuple(map(str, answers)) if isinstance(
@@ -73,13 +81,13 @@ def _asked(trial: Trial) -> tuple[str, tuple[str, ...]]:
 
 
 def _scale(
-    setting: Setting,
+    setting: TaskSetting,
     question: str,
     steps: tuple[str, ...],
-    trials: list[Trial],
-    values: dict[Trial, float],
+    trials: list[TrialRow],
+    values: dict[TrialRow, float],
     by: Sequence[str] | None,
-) -> Scale:
+) -> RatingScale:
     steps = steps or tuple(str(n + 1) for n in range(int(max(values[t] for t in trials))))
     pools = defaultdict(list)
     for trial in trials:
@@ -92,9 +100,9 @@ def _scale(
         own = np.array([values[trial] for trial in pool])
         low, high = np.clip(mean_interval(own), 1, len(steps))
         ends = None if np.isnan(low) else (low, high)
-        member = Member(name, pool, {"rating": float(own.mean())}, {"rating": ends})
+        member = ParticipantResult(name, pool, {"rating": float(own.mean())}, {"rating": ends})
         entries.append((setting, dict(key), record_of(pool[0]), member))
-    (conditions,) = gather(entries).values()
+    (conditions,) = group_by_setting(entries).values()
 
     along = _numeric_factor([condition.factors for condition in conditions])
     lines = defaultdict(list)
@@ -104,7 +112,7 @@ def _scale(
             # A crossed condition's name ends with its factors' values.
             value = float(condition.factors[along])
             key["condition"] = key["condition"].replace(f", {along} {value:g}", "", 1)
-        lines[Condition(key).name].append(condition)
+        lines[ConditionResult(key).name].append(condition)
     counts = {
         condition: np.bincount(
             [int(values[t]) - 1 for m in condition.members for t in m.trials], minlength=len(steps)
@@ -112,8 +120,8 @@ def _scale(
         for condition in conditions
     }
     series = [_series(name, own, along, values) for name, own in lines.items()]
-    return Scale(
-        Family(setting, conditions, ("rating",)), question, [*steps], along, series, counts
+    return RatingScale(
+        ConditionFamily(setting, conditions, ("rating",)), question, [*steps], along, series, counts
     )
 
 
@@ -138,10 +146,10 @@ def _numeric_factor(keys: list[dict[str, str]]) -> str | None:
 
 
 def _series(
-    name: str, conditions: list[Condition], along: str | None, values: dict[Trial, float]
-) -> Series:
+    name: str, conditions: list[ConditionResult], along: str | None, values: dict[TrialRow, float]
+) -> RatingSeries:
     if not along:
-        return Series(name, conditions, None)
+        return RatingSeries(name, conditions, None)
     people = defaultdict(list)
     for condition in conditions:
         for member in condition.members:
@@ -153,4 +161,4 @@ def _series(
         if len(pairs) > 2 and np.ptp(pairs, axis=0).all()
     ]
     conditions = sorted(conditions, key=lambda condition: float(condition.factors[along]))
-    return Series(name, conditions, float(np.mean(correlations)) if correlations else None)
+    return RatingSeries(name, conditions, float(np.mean(correlations)) if correlations else None)

@@ -8,14 +8,22 @@ from scipy import special
 
 from ..psychometric.curves import Interval
 from ..tables.cells import numbers
-from ..trials.rows import Trial
-from .condition_sets import RATIOS, Family, Member, Setting, cell, gather, record_of
+from ..trials.rows import TrialRow
+from .condition_sets import (
+    RATIO_UNITS,
+    ConditionFamily,
+    ParticipantResult,
+    TaskSetting,
+    cell,
+    group_by_setting,
+    record_of,
+)
 from .hypothesis_tests import mean_interval
 
 
-def values_of(trials: Sequence[Trial]) -> list[float]:
+def values_of(trials: Sequence[TrialRow]) -> list[float]:
     """The `value` of each trial: a rating, or a setting."""
-    found: dict[Trial, float] = {}
+    found: dict[TrialRow, float] = {}
     by_source = defaultdict(list)
     for trial in trials:
         by_source[trial.source].append(trial)
@@ -32,48 +40,50 @@ def exact_interval(count: float, total: float) -> Interval:
     return float(low), float(high)
 
 
-def setting_families(trials: list[Trial], by: Sequence[str]) -> Iterator[Family]:
+def setting_families(trials: list[TrialRow], by: Sequence[str]) -> Iterator[ConditionFamily]:
     """Each participant's mean setting in each condition; of ratios, the geometric mean."""
     own = [trial for trial in trials if trial.measure == "adjustment"]
     values = dict(zip(own, values_of(own), strict=True))
     pools = _pools(own, by)
     linear = {key[0] for key, pool in pools.items() if any(values[t] <= 0 for t in pool)}
-    linear |= {setting for setting, *_ in pools if setting.unit not in RATIOS}
+    linear |= {setting for setting, *_ in pools if setting.unit not in RATIO_UNITS}
     entries = []
     for (setting, key, name), pool in pools.items():
         there, back = (np.array, np.array) if setting in linear else (np.log, np.exp)
         places = there([values[trial] for trial in pool])
         mean, low, high = map(float, back([places.mean(), *mean_interval(places)]))
         ends = None if np.isnan(low) else (low, high)
-        member = Member(name, pool, {"setting": mean}, {"setting": ends})
+        member = ParticipantResult(name, pool, {"setting": mean}, {"setting": ends})
         entries.append((setting, dict(key), record_of(pool[0]), member))
-    for setting, conditions in gather(entries).items():
-        yield Family(setting, conditions, ("setting",), setting not in linear)
+    for setting, conditions in group_by_setting(entries).items():
+        yield ConditionFamily(setting, conditions, ("setting",), setting not in linear)
 
 
-def proportion_families(trials: list[Trial], by: Sequence[str]) -> Iterator[Family]:
+def proportion_families(trials: list[TrialRow], by: Sequence[str]) -> Iterator[ConditionFamily]:
     """Each participant's share of 1s, in conditions that have no level."""
     entries = []
     own = [trial for trial in trials if trial.measure == "proportion"]
     for (setting, key, name), pool in _pools(own, by).items():
         ones = sum(trial.yes for trial in pool)
         share, ends = ones / len(pool), exact_interval(ones, len(pool))
-        member = Member(name, pool, {"proportion": share}, {"proportion": ends})
+        member = ParticipantResult(name, pool, {"proportion": share}, {"proportion": ends})
         setting = setting._replace(unit="", neutral=None)
         entries.append((setting, dict(key), record_of(pool[0]), member))
-    for setting, conditions in gather(entries).items():
-        yield Family(setting, conditions, ("proportion",))
+    for setting, conditions in group_by_setting(entries).items():
+        yield ConditionFamily(setting, conditions, ("proportion",))
 
 
 def _pools(
-    trials: list[Trial], by: Sequence[str]
-) -> dict[tuple[Setting, tuple[tuple[str, str], ...], str], list[Trial]]:
+    trials: list[TrialRow], by: Sequence[str]
+) -> dict[tuple[TaskSetting, tuple[tuple[str, str], ...], str], list[TrialRow]]:
     """Whatever `by` says, unlike edits and opposite directions stay apart."""
     pools = defaultdict(list)
     for trial in trials:
         study, task, unit = (cell(trial, name) for name in ("study", "task", "unit"))
         neutral = record.neutral if (record := record_of(trial)) else None
-        setting = Setting(trial.measure, study, task, trial.simulated, unit, trial.chance, neutral)
+        setting = TaskSetting(
+            trial.measure, study, task, trial.simulated, unit, trial.chance, neutral
+        )
         key = tuple((name, cell(trial, name)) for name in by)
         pools[setting, key].append(trial)
     people = defaultdict(list)
@@ -86,7 +96,7 @@ def _pools(
     return people
 
 
-def _sides(trials: list[Trial], setting: Setting) -> list[str]:
+def _sides(trials: list[TrialRow], setting: TaskSetting) -> list[str]:
     """Where each setting's condition lies from neutral: by its range, or else by its settings."""
     neutral = 1 if setting.neutral is None and setting.unit == "ratio" else setting.neutral
     if setting.kind != "adjustment":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..individual.text import unit_suffix
 from .comparisons import Findings
-from .condition_sets import Family
+from .condition_sets import ConditionFamily
 from .formatting import (
     axis_key,
     capital,
@@ -22,12 +22,12 @@ from .formatting import (
 from .hypothesis_tests import Row
 from .paired_comparisons import PairScale
 
-MOST_SHOWN = 15  # rows of a table of tests that is not folded away
+MAX_ROWS_SHOWN = 15  # rows of a table of tests that is not folded away
 Cell = list[str]  # a text, then its interval's ends if it has one; empty if there is nothing
 
 
 @dataclass(frozen=True)
-class Grid:
+class TextTable:
     title: str
     rows: list[dict[str, Cell]]  # by the column's title
     key: str = ""  # how to read it
@@ -54,13 +54,13 @@ def _figure(row: Row, name: str, unit: str = "", ends: str = "") -> Cell:
     return figure_texts(row.get(name), row.get(f"{ends}low"), row.get(f"{ends}high"), unit)
 
 
-def _unit(family: Family) -> tuple[str, str]:
+def _unit(family: ConditionFamily) -> tuple[str, str]:
     """The unit for the cells, if it is a symbol; else a sentence for the key."""
     unit = family.setting.unit
     return (unit, "") if len(unit_suffix(unit)) <= 3 else ("", f"The unit is {unit}. ")
 
 
-def means(findings: Findings) -> Grid:
+def means(findings: Findings) -> TextTable:
     family, rows = findings.family, []
     unit, spelt_out = _unit(family)
     for condition in family.conditions:
@@ -96,10 +96,10 @@ def means(findings: Findings) -> Grid:
         key += " There is no mean where frequent guesses or lapses would bias it."
     modelled = any(row.get("Model’s JND") for row in rows)
     minor = ("Participants", "Mean 50% level", *("Mean JND", "With a JND") * modelled)
-    return Grid("Means", rows, key, minor=minor)
+    return TextTable("Means", rows, key, minor=minor)
 
 
-def tests(findings: Findings) -> Iterator[Grid]:
+def tests(findings: Findings) -> Iterator[TextTable]:
     """For each measure, its analysis of variance and its pairs of conditions."""
     family = findings.family
     for measure in family.measures:
@@ -113,7 +113,7 @@ def tests(findings: Findings) -> Iterator[Grid]:
                 f"{basis} The corrected p multiplies both degrees of freedom by Greenhouse and "
                 "Geisser’s ε."
             )
-            yield Grid(
+            yield TextTable(
                 f"{capital(name)}: analysis of variance",
                 [*map(_effect, effects)],
                 key,
@@ -129,7 +129,7 @@ def tests(findings: Findings) -> Iterator[Grid]:
             notes = dict.fromkeys(row["note"] for row in pairs if "note" in row)
             key += "".join(f" {'*' * n} {note}" for n, note in enumerate(notes, 1))
             rows = [_pair(row, _unit(family)[0], [*notes]) for row in pairs]
-            yield Grid(
+            yield TextTable(
                 f"{capital(name)}: pairs of conditions", rows, key, 2, measure, ("p", "dz", "g")
             )
 
@@ -165,7 +165,7 @@ def _pair(row: Row, unit: str, notes: list[str]) -> dict[str, Cell]:
     }
 
 
-def model(findings: Findings) -> Grid | None:
+def model(findings: Findings) -> TextTable | None:
     if not findings.model:
         return None
     found = findings.model.summary()
@@ -195,10 +195,12 @@ def model(findings: Findings) -> Grid | None:
         f"{counted(found['trials'], 'trial')}; guess rate {guess}, lapse rate {lapse}. "
         f"Standard deviations: {listed}."
     )
-    return Grid("The trial-level model", rows, key + " The fit is singular." * found["singular"])
+    return TextTable(
+        "The trial-level model", rows, key + " The fit is singular." * found["singular"]
+    )
 
 
-def pairs(scale: PairScale) -> Grid:
+def pairs(scale: PairScale) -> TextTable:
     apart = len(set(scale.table["anchor"].dropna())) > 1
     rows = [
         {
@@ -212,10 +214,10 @@ def pairs(scale: PairScale) -> Grid:
         for row in scale.table.to_dict("records")
     ]
     key = "In JOD from the anchor, which is 0, with 95% intervals. 1 JOD is a preference of 75%."
-    return Grid(f"Thurstone scale{f': {scale.name}' * bool(scale.name)}", rows, key, 1 + apart)
+    return TextTable(f"Thurstone scale{f': {scale.name}' * bool(scale.name)}", rows, key, 1 + apart)
 
 
-def quality(sessions: list[Row]) -> Grid:
+def quality(sessions: list[Row]) -> TextTable:
     def count(row: Row, name: str) -> Cell:
         return [] if row[name] is None else [str(row[name])]
 
@@ -246,10 +248,10 @@ def quality(sessions: list[Row]) -> Grid:
         }
         for row in sessions
     ]
-    return Grid("Sessions", rows, names=2)
+    return TextTable("Sessions", rows, names=2)
 
 
-def left_out(found: list[Row]) -> Grid:
+def left_out(found: list[Row]) -> TextTable:
     by_reason = defaultdict(list)
     for row in found:
         by_reason[row["reason"]].append(row)
@@ -263,4 +265,4 @@ def left_out(found: list[Row]) -> Grid:
         }
         for reason, own in by_reason.items()
     ]
-    return Grid("Rows left out", rows, names=2)
+    return TextTable("Rows left out", rows, names=2)

@@ -8,17 +8,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
-from ..errors import DataError, doubt
+from ..errors import DataError, fit_warning
 from ..psychometric import bayes, diagnostics, maximum_likelihood
-from ..psychometric.curves import SHAPES, Axis, Bell, Counts, Form, Sigmoid, TwoEdges
-from ..psychometric.parameters import Estimate, Family, Rates
+from ..psychometric.curves import SHAPES, Bell, Counts, Form, LevelAxis, Sigmoid, TwoEdges
+from ..psychometric.parameters import CurveFamily, Estimate, Rates
 from ..psychometric.priors import PRIORS, without_approach
 from ..tables.cells import plain_number
 from ..trials.filters import Where
-from ..trials.grouping import Group
+from ..trials.grouping import TrialGroup
 from ..trials.load import read_data
 from ..trials.sources import Tables
-from .identifiability import supported, warned
+from .identifiability import with_identifiable_figures, with_warnings
 from .result import FitResult, fits_frame, no_intervals
 from .reversal_mean import reversal_mean
 from .signal_detection import with_detection
@@ -30,9 +30,9 @@ if TYPE_CHECKING:
 CURVES = (*SHAPES, "bell")
 METHODS = ("bayes", "ml")
 SCALES = ("linear", "log")
-FEWEST_LEVELS = 3
-FEWEST_WINDOW_LEVELS = 5
-FEWEST_TRIALS = 10
+MIN_LEVELS = 3
+MIN_WINDOW_LEVELS = 5
+MIN_TRIALS = 10
 
 Rate = float | str | None
 Percents = float | str | Sequence[float | str] | None
@@ -60,7 +60,7 @@ class Fits(list[Fit]):
         return fits_frame(self)
 
 
-class Model:
+class CurveFitter:
     """`fit` is `read_data`, then `Model.fit` on each group. The options are those of `fit`."""
 
     def __init__(
@@ -105,10 +105,10 @@ class Model:
             self.guess = self.lapse = self.lapse if self.guess is None else self.guess
             self.most = None, most_guess or most_lapse
 
-    def fit(self, group: Group) -> Fit:
+    def fit(self, group: TrialGroup) -> Fit:
         return Fit(**vars(self._fit(group)))
 
-    def _fit(self, group: Group) -> FitResult:
+    def _fit(self, group: TrialGroup) -> FitResult:
         counts, rates = group.counts, self.rates(group)
         logarithmic = self.scale == "log"
         if logarithmic and counts.levels[0] < 0:
@@ -147,7 +147,7 @@ class Model:
         mean, count = reversal_mean(group, logarithmic)
         return replace(result, reversal_mean=mean, n_reversals=count)
 
-    def rates(self, group: Group) -> Rates:
+    def rates(self, group: TrialGroup) -> Rates:
         guess = group.chance if self.guess_is_chance else self.guess
         if (guess or 0) + (self.lapse or 0) >= 1:
             raise DataError(
@@ -157,23 +157,23 @@ class Model:
         return Rates(guess, self.lapse, self.equal and guess is None, self.most)
 
     def _estimate(self, counts: Counts, forms: list[Form], rates: Rates) -> Estimate:
-        axis = Axis.over(counts.levels, self.scale == "log")
+        axis = LevelAxis.over(counts.levels, self.scale == "log")
         if self.method == "bayes" and self.priors == "limen":
             axis = without_approach(axis, counts)
-        families = [Family(form, axis, rates, {"level_50": 0.5} | self.at) for form in forms]
+        families = [CurveFamily(form, axis, rates, {"level_50": 0.5} | self.at) for form in forms]
         placed = replace(counts, levels=axis.position(counts.levels)).binned()
         if self.method == "ml":
             return maximum_likelihood.estimate(placed, families)
         return bayes.estimate(placed, families, self.priors, self.overdispersion)
 
-    def _one_sided(self, blank: FitResult, group: Group, rates: Rates) -> FitResult:
+    def _one_sided(self, blank: FitResult, group: TrialGroup, rates: Rates) -> FitResult:
         counts = group.counts
-        if reason := _why_no_curve(counts, FEWEST_LEVELS):
+        if reason := _why_no_curve(counts, MIN_LEVELS):
             return _without_curve(blank, group, reason)
-        if diagnostics.turns_round(counts):
-            return warned(
+        if diagnostics.rises_and_falls(counts):
+            return with_warnings(
                 blank,
-                doubt(
+                fit_warning(
                     "The answers both rise and fall with the level, so no one curve describes "
                     "them. Fit a window with --two-sided, or each side on its own with --where."
                 ),
@@ -182,14 +182,14 @@ class Model:
         estimate = self._estimate(counts, forms, rates)
         if not estimate.depends_on_level:
             return _without_curve(blank, group, _NO_CHANGE)
-        result = supported(blank, estimate)
+        result = with_identifiable_figures(blank, estimate)
         if result.rising != group.expected_rising and (result.beyond or group.conditions):
             # A few early false alarms, and then no 1s at all, are no falling curve.
             flat = _without_curve(blank, group, _NO_CHANGE)
             if flat.beyond:
                 return flat
         if group.stronger_is_higher not in (None, result.rising):
-            return warned(
+            return with_warnings(
                 replace(result, beyond=None, noticed=None),
                 "The share of 1s falls as the edit gets stronger. Check that the keys were not "
                 "swapped before using these figures.",
@@ -198,9 +198,9 @@ class Model:
         if task_unknown and diagnostics.looks_forced(
             counts, bool(result.rising), estimate.rates[0]
         ):
-            return warned(
+            return with_warnings(
                 result,
-                doubt(
+                fit_warning(
                     "The share of 1s stays well above 0, as in a forced choice. If it was one, "
                     "give the rate of guessing right, such as --guess 0.5.",
                     by_chance=True,
@@ -208,9 +208,9 @@ class Model:
             )
         return result
 
-    def _window(self, blank: FitResult, group: Group, rates: Rates) -> FitResult:
+    def _window(self, blank: FitResult, group: TrialGroup, rates: Rates) -> FitResult:
         counts = group.counts
-        reason = _why_no_curve(counts, FEWEST_WINDOW_LEVELS)
+        reason = _why_no_curve(counts, MIN_WINDOW_LEVELS)
         if not reason:
             # In limen's own conditions, an edit goes unnoticed near its neutral level.
             known = group.crosses_neutral and group.own_outcome
@@ -219,11 +219,13 @@ class Model:
                 for inside in ((0,) if known else (0, 1))
             ]
             if (estimate := self._estimate(counts, forms, rates)).depends_on_level:
-                return supported(blank, estimate)
+                return with_identifiable_figures(blank, estimate)
         sides = {_flat_end(blank, rising)[1] for rising in (True, False)}
         noticed = sides.pop() if len(sides) == 1 else None
         reason = reason or _NO_CHANGE
-        return warned(replace(blank, noticed=noticed), reason if noticed else _no_curve(reason))
+        return with_warnings(
+            replace(blank, noticed=noticed), reason if noticed else _no_curve(reason)
+        )
 
 
 _NO_CHANGE = (
@@ -245,18 +247,18 @@ def _flat_end(blank: FitResult, rising: bool) -> tuple[_End, _End]:
 def _no_curve(reason: str) -> str:
     """As a doubt, without the counts that differ from fit to fit."""
     kind = reason if reason == _NO_CHANGE else "There are too few levels or trials for a curve."
-    return doubt(reason, kind)
+    return fit_warning(reason, kind)
 
 
-def _without_curve(blank: FitResult, group: Group, reason: str) -> FitResult:
+def _without_curve(blank: FitResult, group: TrialGroup, reason: str) -> FitResult:
     """Flat answers may still show on which side the threshold lies."""
     rising = group.expected_rising
     end, noticed = _flat_end(blank, rising)
     if not end or group.has_two_sides:  # 1s at both ends place no threshold beyond either
-        return warned(blank, _no_curve(reason))
+        return with_warnings(blank, _no_curve(reason))
     side = "above" if rising == (end == "never") else "below"
     rate = "high even at the weakest" if end == "always" else "low even at the strongest"
-    return warned(
+    return with_warnings(
         replace(blank, beyond=side, noticed=noticed),
         reason,
         f"The share of 1s is {rate} level, so the threshold counts as {side} the levels tested.",
@@ -273,8 +275,8 @@ def _why_no_curve(counts: Counts, fewest_levels: int) -> str | None:
             f"All {total} answers are the same ({int(counts.yes.any())}), so there is no curve: "
             "the threshold lies outside the levels tested, or the task was misunderstood."
         )
-    if total < FEWEST_TRIALS:
-        return f"Too few trials for a curve: {total}, and it needs at least {FEWEST_TRIALS}."
+    if total < MIN_TRIALS:
+        return f"Too few trials for a curve: {total}, and it needs at least {MIN_TRIALS}."
     if len(counts.levels) < fewest_levels:
         return (
             f"Too few levels for a curve: {len(counts.levels)}, and it needs at least "
@@ -367,7 +369,7 @@ def fit(
     Raises:
         DataError: If a table or an option cannot be used.
     """
-    model = Model(
+    model = CurveFitter(
         guess=guess,
         lapse=lapse,
         curve=curve,

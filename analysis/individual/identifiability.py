@@ -5,38 +5,38 @@ from typing import Literal
 
 import numpy as np
 
-from ..errors import doubt
+from ..errors import fit_warning
 from ..psychometric import diagnostics
 from ..psychometric.curves import Interval, Sigmoid
 from ..psychometric.parameters import Estimate
-from .result import FitResult, Window
+from .result import FitResult, ThresholdWindow
 
 VAGUE_JND = 12  # the ratio of its interval's ends
 UNKNOWN_JND = 40
 PRIOR_LED = 0.7  # the posterior's spread over the prior's: the prior is then half of what is known
 POOR_FIT = 0.001
-MOST_EXTRAPOLATION = 0.12  # of the range tested
+MAX_EXTRAPOLATION = 0.12  # of the range tested
 
 _STEP = "A vertical step fits the answers as well as any curve, so there is no JND."
 
 Side = Literal["below", "above"]
 
 
-def warned(result: FitResult, *warnings: str) -> FitResult:
+def with_warnings(result: FitResult, *warnings: str) -> FitResult:
     """The doubts about the figures come first, then the notes on the table."""
     return replace(result, warnings=[*warnings, *result.warnings])
 
 
-def supported(blank: FitResult, estimate: Estimate) -> FitResult:
+def with_identifiable_figures(blank: FitResult, estimate: Estimate) -> FitResult:
     """Fill in those figures of an estimate that the data determine."""
     form = estimate.family.form
-    judge = _Judge(blank, estimate)
+    judge = _Identifiability(blank, estimate)
     if isinstance(form, Sigmoid):
         return judge.one_sided(form.rising)
     return judge.two_sided(form.inside)
 
 
-class _Judge:
+class _Identifiability:
     def __init__(self, blank: FitResult, estimate: Estimate) -> None:
         self.blank, self.estimate, self.counts = blank, estimate, blank.counts
         self.lowest, self.highest = blank.tested
@@ -65,7 +65,7 @@ class _Judge:
             return False
         ranges = abs(float(estimate.family.axis.position(level)) - 0.5) - 0.5
         gap = max(self.lowest - level, level - self.highest)
-        return ranges < MOST_EXTRAPOLATION and gap < estimate.figures[jnd]
+        return ranges < MAX_EXTRAPOLATION and gap < estimate.figures[jnd]
 
     def _beyond(self, name: str, jnd: str, words: str) -> Side | None:
         """The side on which a threshold is out of reach."""
@@ -81,7 +81,9 @@ class _Judge:
         outside = f"{words[0].upper()}{words[1:]} lies outside {self.tested}, {side} them"
         if self._near(level, jnd):
             kind = "A threshold is extrapolated, just outside the levels tested."
-            self.warnings.insert(0, doubt(f"{outside}: it is extrapolated, though not far.", kind))
+            self.warnings.insert(
+                0, fit_warning(f"{outside}: it is extrapolated, though not far.", kind)
+            )
             return None
         self.warnings.insert(0, f"{outside}, so neither it nor its JND is given.")
         return side
@@ -109,7 +111,7 @@ class _Judge:
         if rests := self.estimate.prior_spread[row] > PRIOR_LED:
             text = f"The prior says more about {words} than the data do: it needs more trials."
             # The even rows are thresholds. A group's JND does not rest on these priors.
-            self.warnings.append(text if row % 2 else doubt(text, by_chance=True))
+            self.warnings.append(text if row % 2 else fit_warning(text, by_chance=True))
         return rests
 
     def one_sided(self, rising: bool) -> FitResult:
@@ -120,7 +122,7 @@ class _Judge:
         if side := self._beyond("pse", "jnd", "the PSE"):
             end = "never" if rising == (side == "above") else "always"
             noticed = diagnostics.stays_at(end, self.counts, rising, blank.guess)
-            return warned(replace(blank, beyond=side, noticed=noticed), self.warnings[0])
+            return with_warnings(replace(blank, beyond=side, noticed=noticed), self.warnings[0])
         self._rests_on_prior("the PSE", 0)
         if not self._slope_is_known("jnd", "the JND", 1, switch):
             self._drop("jnd", "width")
@@ -143,12 +145,12 @@ class _Judge:
         shares = (self.estimate.probability(levels) - guess) / (1 - guess - lapse)
         found = _separated(switch, "not the JND") if switch else _STEP
         if not len(levels) or np.abs(shares - 0.5).min() > 0.47:
-            return warned(
+            return with_warnings(
                 blank, found, "Maximum likelihood has no solution here; --method bayes gives a PSE."
             )
         level = float(levels[np.abs(shares - 0.5).argmin()])
         crosses = guess < 0.5 < 1 - lapse and not blank.forced_choice
-        return warned(
+        return with_warnings(
             replace(
                 blank, pse=level, level_50=level if crosses else None, guess=guess, lapse=lapse
             ),
@@ -196,7 +198,7 @@ class _Judge:
                 self._drop(jnd)
         if self.blank.at:
             self.warnings.append("--at gives no levels for a window; fit each side with --where.")
-        window = Window(
+        window = ThresholdWindow(
             inside=inside, low_beyond=beyond["low"], high_beyond=beyond["high"], **self.figures
         )
         drawn = all(f"jnd_{name}" in self.figures or beyond[name] for name in beyond)
@@ -212,7 +214,7 @@ class _Judge:
 
     def _filled(self, result: FitResult, *, drawn: bool) -> FitResult:
         estimate = self.estimate
-        deviance, p = diagnostics.goodness(self.counts, estimate)
+        deviance, p = diagnostics.goodness_of_fit(self.counts, estimate)
         if p is not None and p < POOR_FIT:
             so = "the intervals may be too narrow"
             if estimate.overdispersion is not None:
@@ -220,7 +222,7 @@ class _Judge:
             text = (
                 f"The answers stray from the curve by more than chance (p < {POOR_FIT}), so {so}."
             )
-            self.warnings.append(doubt(text, by_chance=True))
+            self.warnings.append(fit_warning(text, by_chance=True))
         guess, lapse = estimate.rates
         result = replace(
             result,
@@ -232,7 +234,7 @@ class _Judge:
             deviance_p=p,
             _curve=estimate.probability if drawn else None,
         )
-        return warned(result, *self.warnings)
+        return with_warnings(result, *self.warnings)
 
 
 def _separated(switch: Interval, outcome: str) -> str:

@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from ..psychometric.curves import Interval
-from ..trials.rows import Trial
+from ..trials.rows import TrialRow
 from .result import FitResult
 from .text import key_texts, pse_name
 
-MOST_POINTS = 40
+MAX_POINTS = 40
 
 INK, GREY, BLUE, ORANGE = "#1f2933", "#7b8794", "#0b62a4", "#c8551b"
 COLOURS = (BLUE, ORANGE, "#2e8b57", "#8a4fa8", INK, "#c79a00", "#3aa6c9", "#c2477f")
@@ -110,7 +110,7 @@ def plot_fit(fit: FitResult, ax: Axes | None = None, *, dot_area: float = 130) -
         from matplotlib import pyplot
 
         ax = pyplot.subplots(layout="constrained")[1]
-    counts = fit.counts.binned(MOST_POINTS)
+    counts = fit.counts.binned(MAX_POINTS)
     if fit.forced_choice and fit.guess:
         ax.axhline(fit.guess, color=GREY, linewidth=0.6, linestyle=":")
     area = np.maximum(dot_area * counts.trials / max(counts.trials.max(), 8), 4)
@@ -144,15 +144,17 @@ def thresholds(fit: FitResult) -> dict[str, float]:
     return {name: level for name, level in found.items() if level is not None}
 
 
-def tracks_of(trials: Sequence[Trial]) -> list[list[Trial]]:
-    tracks: dict[object, list[Trial]] = defaultdict(list)
+def tracks_of(trials: Sequence[TrialRow]) -> list[list[TrialRow]]:
+    tracks: dict[object, list[TrialRow]] = defaultdict(list)
     for trial in trials:
         if trial.track and trial.source.recorded and not trial.catch:
             tracks[trial.source, trial.run, trial.track].append(trial)
     return list(tracks.values())
 
 
-def plot_tracks(fit: FitResult, tracks: list[list[Trial]], ax: Axes, one: str, room: float) -> None:
+def plot_tracks(
+    fit: FitResult, tracks: list[list[TrialRow]], ax: Axes, one: str, room: float
+) -> None:
     """Each track's level, trial by trial. `one` names the answer that is drawn filled."""
     for level in thresholds(fit).values():
         ax.axhline(level, color=BLUE, linewidth=0.8, linestyle="--")

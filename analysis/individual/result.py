@@ -11,11 +11,11 @@ from ..psychometric.curves import Array, Counts, Interval
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..trials.grouping import Group
+    from ..trials.grouping import TrialGroup
 
 
 @dataclass(frozen=True, kw_only=True)
-class Window:
+class ThresholdWindow:
     """The stretch of levels between two thresholds. Intervals are in `Fit.interval`, by name."""
 
     inside: Literal[0, 1]  # the answer that is commoner inside the window than outside
@@ -55,7 +55,7 @@ class FitResult:
     # and is set only if the answers stayed at the floor or at the ceiling.
     beyond: Literal["below", "above"] | None = None
     noticed: Literal["never", "always"] | None = None
-    window: Window | None = None  # of a two-sided fit, which has no `pse` or `jnd`
+    window: ThresholdWindow | None = None  # of a two-sided fit, which has no `pse` or `jnd`
     overdispersion: float | None = None  # 0 if answers are binomial, up to 1
     deviance: float | None = None
     deviance_p: float | None = None  # the chance of so large a deviance if the curve were true
@@ -71,7 +71,7 @@ class FitResult:
     scale: str
     method: str
     priors: str | None  # None for maximum likelihood
-    _group: "Group" = field(repr=False, compare=False)
+    _group: "TrialGroup" = field(repr=False, compare=False)
     _curve: Callable[[ArrayLike], Array] | None = field(default=None, repr=False, compare=False)
 
     @property

@@ -6,19 +6,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..trials.grouping import Group
-from ..trials.rows import Trial
+from ..trials.grouping import TrialGroup
+from ..trials.rows import TrialRow
 
-MOST_AVERAGED = 6
+MAX_AVERAGED = 6
 NEVER_AVERAGED = 2  # the first come from large steps, on the way in
-_FEWEST_MOVES = 10  # fewer could obey a staircase's rule by chance
+_MIN_MOVES = 10  # fewer could obey a staircase's rule by chance
 
 
-def reversal_mean(group: Group, logarithmic: bool) -> tuple[float | None, int]:
+def reversal_mean(group: TrialGroup, logarithmic: bool) -> tuple[float | None, int]:
     """The mean over tracks of each one's last reversals, and how many went into it."""
     used = []
     for levels in _reversals(group):
-        count = min(MOST_AVERAGED, (len(levels) - NEVER_AVERAGED) // 2 * 2)
+        count = min(MAX_AVERAGED, (len(levels) - NEVER_AVERAGED) // 2 * 2)
         if count > 0:
             used.append(np.array(levels[-count:]))
     if not used or (logarithmic and min(levels.min() for levels in used) <= 0):
@@ -27,7 +27,7 @@ def reversal_mean(group: Group, logarithmic: bool) -> tuple[float | None, int]:
     return float(np.exp(mean) if logarithmic else mean), sum(map(len, used))
 
 
-def _tracks(trials: Sequence[Trial], by_block: bool) -> list[list[Trial]]:
+def _tracks(trials: Sequence[TrialRow], by_block: bool) -> list[list[TrialRow]]:
     tracks = defaultdict(list)
     for trial in trials:
         block = by_block and trial.source.texts("block")[trial.row]
@@ -35,7 +35,7 @@ def _tracks(trials: Sequence[Trial], by_block: bool) -> list[list[Trial]]:
     return list(tracks.values())
 
 
-def _reversals(group: Group) -> list[list[float]]:
+def _reversals(group: TrialGroup) -> list[list[float]]:
     """The levels at which each track turned: as marked, or else as its levels show."""
     trials = [trial for trial in group.trials if not trial.catch and trial.trials == 1]
     if any(trial.reversal for trial in trials) or group.recorded:
@@ -47,13 +47,13 @@ def _reversals(group: Group) -> list[list[float]]:
     return []
 
 
-def _turns(track: list[Trial]) -> list[float]:
+def _turns(track: list[TrialRow]) -> list[float]:
     """Empty unless the level moves as a staircase's: one way after a 1, the other after a 0."""
     moves = [
         (trial, following.level > trial.level)
         for trial, following in itertools.pairwise(track)
         if following.level != trial.level
     ]
-    if len(moves) < _FEWEST_MOVES or len({up == bool(trial.yes) for trial, up in moves}) > 1:
+    if len(moves) < _MIN_MOVES or len({up == bool(trial.yes) for trial, up in moves}) > 1:
         return []
     return [trial.level for (_, was), (trial, up) in itertools.pairwise(moves) if up != was]

@@ -8,11 +8,11 @@ from scipy import special
 
 from ..psychometric.curves import Array, Counts
 from ..tables.cells import label
-from ..trials.grouping import Group
-from ..trials.rows import Trial
+from ..trials.grouping import TrialGroup
+from ..trials.rows import TrialRow
 from .result import FitResult
 
-FEWEST_TRIALS = 5
+MIN_TRIALS = 5
 _Z_95 = float(special.ndtri(0.975))
 
 
@@ -23,7 +23,7 @@ def _score(yes: Array, trials: Array) -> tuple[Array, Array]:
     return score, rate * (1 - rate) / (trials + 1) * 2 * np.pi * np.exp(score**2)
 
 
-def _neutral(group: Group) -> float | None:
+def _neutral(group: TrialGroup) -> float | None:
     """Without a session to say, the one level of the catch trials, unless they are easy ones."""
     if group.conditions:
         return group.neutral
@@ -32,16 +32,16 @@ def _neutral(group: Group) -> float | None:
     return catches[0].level if len({t.level for t in catches}) == 1 and not easy else None
 
 
-def with_detection(fit: FitResult, group: Group) -> FitResult:
+def with_detection(fit: FitResult, group: TrialGroup) -> FitResult:
     """In a forced choice a catch trial is the easiest edit, so there are no false alarms."""
     if fit.forced_choice or (group.recorded and not group.own_level):
         return fit
     neutral = _neutral(group)
 
-    def is_unedited(trial: Trial) -> bool:
+    def is_unedited(trial: TrialRow) -> bool:
         return neutral is not None and math.isclose(trial.level, neutral, abs_tol=1e-12)
 
-    def ones(trial: Trial) -> float:
+    def ones(trial: TrialRow) -> float:
         # As recorded, whichever answer the curve was told to count.
         if group.own_outcome or not group.recorded:
             return trial.yes
@@ -49,10 +49,10 @@ def with_detection(fit: FitResult, group: Group) -> FitResult:
 
     unedited = [*group.unedited, *filter(is_unedited, group.trials)]
     absent = sum(trial.trials for trial in unedited)
-    if absent < FEWEST_TRIALS:
+    if absent < MIN_TRIALS:
         return fit
     edited = [(t.level, ones(t), t.trials) for t in group.trials if not is_unedited(t)]
-    if sum(trials for *_, trials in edited) < FEWEST_TRIALS:
+    if sum(trials for *_, trials in edited) < MIN_TRIALS:
         return fit
     counts = Counts.pooled(*zip(*edited, strict=True))
     alarms = sum(map(ones, unedited))
@@ -66,7 +66,7 @@ def with_detection(fit: FitResult, group: Group) -> FitResult:
     )
     d_prime, criterion = float(hit - alarm), float(-(hit + alarm) / 2)
     reach = _Z_95 * float(np.sqrt(variances.sum()))
-    enough = counts.part((counts.trials >= FEWEST_TRIALS) & ~alike)
+    enough = counts.part((counts.trials >= MIN_TRIALS) & ~alike)
     each = _score(enough.yes, enough.trials)[0] - alarm
     return replace(
         fit,

@@ -20,42 +20,42 @@ from ..psychometric.curves import Array
 from ..records.derive import measure_rows
 from ..tables.cells import is_missing, numbers
 from ..tables.read import Table, listed, read_table
-from ..trials.rows import Trial
-from ..trials.sources import Source, read_record
+from ..trials.rows import TrialRow
+from ..trials.sources import TableSource, read_record
 
 _AGAIN = "Run `limen measure` on the data again"
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class MeasuredTrials:
     """Trials, with a row of measures for each. What is not defined is NaN."""
 
-    trials: list[Trial]
+    trials: list[TrialRow]
     units: dict[str, str]  # by the name of each column's measure
     values: Array
     references: Array  # the same measures of each trial's reference
 
-    def rows(self, chosen: Sequence[int]) -> "Measured":
+    def rows(self, chosen: Sequence[int]) -> "MeasuredTrials":
         chosen = list(chosen)
         trials = [self.trials[row] for row in chosen]
-        return Measured(trials, self.units, self.values[chosen], self.references[chosen])
+        return MeasuredTrials(trials, self.units, self.values[chosen], self.references[chosen])
 
 
 @dataclass(frozen=True, eq=False)
-class _Sheet:
+class _MeasureTable:
     record: MeasuresRecord
     table: Table
     rows: dict[float, int]  # by the trial's number
     levels: Array
 
 
-def read_measures(trials: Sequence[Trial]) -> tuple[Measured, list[str]]:
+def read_measures(trials: Sequence[TrialRow]) -> tuple[MeasuredTrials, list[str]]:
     """Those of the trials that have measures, and notes on any that should have."""
     notes: list[str] = []
     sheets = {source: _sheet(source, notes) for source in dict.fromkeys(t.source for t in trials)}
     records = [sheet.record for sheet in sheets.values() if sheet]
     units = {name: unit for record in records for name, unit in record.units.items()}
-    found: dict[_Sheet, list[tuple[Trial, int]]] = {}
+    found: dict[_MeasureTable, list[tuple[TrialRow, int]]] = {}
     for trial in trials:
         if (sheet := sheets[trial.source]) and (row := _row(sheet, trial)) is not None:
             found.setdefault(sheet, []).append((trial, row))
@@ -75,16 +75,16 @@ def read_measures(trials: Sequence[Trial]) -> tuple[Measured, list[str]]:
             "The sessions were measured with different natural clips or versions of limen, so "
             f"their measures may not agree. {_AGAIN}, all at once."
         )
-    return Measured(kept, units, *np.concatenate(blocks, axis=1)), notes
+    return MeasuredTrials(kept, units, *np.concatenate(blocks, axis=1)), notes
 
 
-def is_measured(source: Source) -> bool:
+def is_measured(source: TableSource) -> bool:
     if source.journal and source.journal.count("measures"):
         return True
     return bool(source.session and source.path and source.path.with_name(MEASURES_FILE).exists())
 
 
-def _sheet(source: Source, notes: list[str]) -> _Sheet | None:
+def _sheet(source: TableSource, notes: list[str]) -> _MeasureTable | None:
     if not source.journal:
         return _saved_sheet(source)
     if recorded := measure_rows(source.journal):
@@ -123,7 +123,7 @@ def _sheet(source: Source, notes: list[str]) -> _Sheet | None:
     return None
 
 
-def _is_whole(sheet: _Sheet, source: Source) -> bool:
+def _is_whole(sheet: _MeasureTable, source: TableSource) -> bool:
     """Whether its rows are those of the journal's first trials, and its last row is complete."""
     assert source.journal
     trials, path = source.journal.of("trial"), source.journal.path.with_name(MEASURES_FILE)
@@ -136,7 +136,7 @@ def _is_whole(sheet: _Sheet, source: Source) -> bool:
     )
 
 
-def _saved_sheet(source: Source) -> _Sheet | None:
+def _saved_sheet(source: TableSource) -> _MeasureTable | None:
     if not (source.path and is_measured(source)):
         return None
     if not (described := source.path.with_name(MEASURES_RECORD_FILE)).exists():
@@ -153,14 +153,14 @@ def _saved_sheet(source: Source) -> _Sheet | None:
     return _indexed(record, table)
 
 
-def _indexed(record: MeasuresRecord, table: Table) -> _Sheet:
+def _indexed(record: MeasuresRecord, table: Table) -> _MeasureTable:
     rows = {number: row for row, number in enumerate(_column(table, "trial").tolist())}
     if len(rows) < len(table.rows):
         raise DataError(f"{table.name} has two rows for one trial. {_AGAIN}.")
-    return _Sheet(record, table, rows, _column(table, "level"))
+    return _MeasureTable(record, table, rows, _column(table, "level"))
 
 
-def _row(sheet: _Sheet, trial: Trial) -> int | None:
+def _row(sheet: _MeasureTable, trial: TrialRow) -> int | None:
     number = trial.source.texts("trial")[trial.row]
     row = sheet.rows.get(float(number)) if number.isdecimal() else None
     # The margin is for a spreadsheet that has saved fewer digits.

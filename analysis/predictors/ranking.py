@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from ..psychometric.curves import Array, Axis
-from .load import Measured
+from ..psychometric.curves import Array, LevelAxis
+from .load import MeasuredTrials
 
 LAPSE = 0.02  # also the least that either answer is given, so that one slip decides no ranking
 VALUE, CHANGE, LOG_CHANGE = "value", "change", "log change"
@@ -24,7 +24,7 @@ _ZOOMS = 4
 _NEGLIGIBLE = 14.0  # below the best log likelihood
 _STEPS = 500  # to which positions are rounded, so that the work does not grow with the trials
 
-FEWEST_CLUSTERS = 5  # participants, from which on the intervals are over them and not over trials
+MIN_CLUSTERS = 5  # participants, from which on the intervals are over them and not over trials
 
 _TIE = 1e-4  # bits: proportional measures differ by no more than their rounding
 
@@ -32,11 +32,11 @@ Bits = tuple[float, float, float]  # an answer, with its 95% interval
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class MeasureCurve:
     """Over a measure's value, or over the size of its change from the reference."""
 
     over: str
-    axis: Axis
+    axis: LevelAxis
     grid: Array  # (3, cells)
     weights: Array  # of the cells, in the posterior
     evidence: float  # the log of the marginal likelihood
@@ -50,41 +50,41 @@ def places_of(over: str, values: Array, references: Array) -> Array:
     return values if over == VALUE else np.abs(values - references)
 
 
-def held_out(
+def leave_one_out(
     values: Array, references: Array, yes: Array, chance: float | None
-) -> tuple[Array, Curve | None]:
+) -> tuple[Array, MeasureCurve | None]:
     """Each answer's log likelihood in bits, given the others; and the likeliest curve.
 
     A measure does not say on which scale it is seen, so each counts by its evidence.
     """
     fits = [_fitted(*scale, yes, chance) for scale in _scales(values, references)]
     if not fits:
-        return blind(yes), None
+        return baseline_log_likelihood(yes), None
     weights = special.softmax([curve.evidence for curve, _ in fits])
     return -np.log2(weights @ [inverses for _, inverses in fits]), fits[weights.argmax()][0]
 
 
-def blind(yes: Array) -> Array:
+def baseline_log_likelihood(yes: Array) -> Array:
     """Likewise, from the rate of the other answers alone."""
     share = (yes.sum() - yes + 0.5) / len(yes)
     return np.log2(np.clip(np.where(yes > 0, share, 1 - share), LAPSE, 1 - LAPSE))
 
 
-def _scales(values: Array, references: Array) -> Iterator[tuple[str, Axis, Array]]:
+def _scales(values: Array, references: Array) -> Iterator[tuple[str, LevelAxis, Array]]:
     changes, sizes = values - references, places_of(CHANGE, values, references)
     if np.ptp(sizes):
-        yield CHANGE, Axis.over(sizes, False), sizes
+        yield CHANGE, LevelAxis.over(sizes, False), sizes
     if len(np.unique(sizes[sizes > 0])) > 1:
-        yield LOG_CHANGE, Axis.over(sizes, True), sizes
+        yield LOG_CHANGE, LevelAxis.over(sizes, True), sizes
     one_way = np.ptp(references) == 0 and (changes.min() >= 0 or changes.max() <= 0)
     if np.ptp(values) and not one_way:  # or it is the change again
-        yield VALUE, (rising := Axis.over(values, False)), values
-        yield VALUE, Axis(rising.low + rising.span, -rising.span, False), values
+        yield VALUE, (rising := LevelAxis.over(values, False)), values
+        yield VALUE, LevelAxis(rising.low + rising.span, -rising.span, False), values
 
 
 def _fitted(
-    over: str, axis: Axis, places: Array, yes: Array, chance: float | None
-) -> tuple[Curve, Array]:
+    over: str, axis: LevelAxis, places: Array, yes: Array, chance: float | None
+) -> tuple[MeasureCurve, Array]:
     """And for each answer, the posterior mean of one over its probability."""
     steps, step_of = np.unique(np.rint(axis.position(places) * _STEPS), return_inverse=True)
     ones, zeros = np.bincount(step_of, yes), np.bincount(step_of, 1 - yes)
@@ -106,7 +106,7 @@ def _fitted(
     weights = special.softmax(heights)
     evidence = float(np.logaddexp.reduce(heights) + np.log(sizes.prod() / volume))
     inverses = np.where(yes > 0, *(((1 / p) @ weights)[step_of] for p in (shares, 1 - shares)))
-    return Curve(over, axis, grid, weights, evidence), inverses
+    return MeasureCurve(over, axis, grid, weights, evidence), inverses
 
 
 def _shares(positions: Array, grid: Array) -> Array:
@@ -116,28 +116,28 @@ def _shares(positions: Array, grid: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Standing:
+class RankedMeasure:
     measure: str
     rank: int
     gain: Bits  # over predicting the mean rate
     behind: Bits  # the best measure
-    curve: Curve | None
+    curve: MeasureCurve | None
 
     @property
     def rivals_the_best(self) -> bool:
         return self.behind[1] <= _TIE
 
 
-def rank(measured: Measured, names: list[str], people: np.ndarray) -> list[Standing]:
+def rank(measured: MeasuredTrials, names: list[str], people: np.ndarray) -> list[RankedMeasure]:
     """From the best. `people` numbers each trial's, from 0."""
-    guessed, gains, curves = blind(_answers(measured)), {}, {}
+    guessed, gains, curves = baseline_log_likelihood(_answers(measured)), {}, {}
     for name in names:
-        bits, curves[name] = _held_out(measured, name)
+        bits, curves[name] = _leave_one_out(measured, name)
         gains[name] = bits - guessed
     means = {name: float(gain.mean()) for name, gain in gains.items()}
     order = sorted(names, key=lambda name: -means[name])
     return [
-        Standing(
+        RankedMeasure(
             name,
             1 + sum(other > means[name] + _TIE for other in means.values()),
             _mean(gains[name], people),
@@ -148,28 +148,30 @@ def rank(measured: Measured, names: list[str], people: np.ndarray) -> list[Stand
     ]
 
 
-def unexplained(measured: Measured, name: str, conditions: np.ndarray, people: np.ndarray) -> Bits:
+def unexplained(
+    measured: MeasuredTrials, name: str, conditions: np.ndarray, people: np.ndarray
+) -> Bits:
     """What a curve for each condition gains over one for all: nothing, if the measure is right."""
-    gains = -_held_out(measured, name)[0]
+    gains = -_leave_one_out(measured, name)[0]
     for condition in np.unique(conditions):
         rows = np.flatnonzero(conditions == condition)
-        gains[rows] += _held_out(measured.rows(rows.tolist()), name)[0]
+        gains[rows] += _leave_one_out(measured.rows(rows.tolist()), name)[0]
     return _mean(gains, people)
 
 
-def _answers(measured: Measured) -> Array:
+def _answers(measured: MeasuredTrials) -> Array:
     return np.array([trial.yes for trial in measured.trials], float)
 
 
-def _held_out(measured: Measured, name: str) -> tuple[Array, Curve | None]:
+def _leave_one_out(measured: MeasuredTrials, name: str) -> tuple[Array, MeasureCurve | None]:
     column = [*measured.units].index(name)
     values, references = measured.values[:, column], measured.references[:, column]
-    return held_out(values, references, _answers(measured), measured.trials[0].chance)
+    return leave_one_out(values, references, _answers(measured), measured.trials[0].chance)
 
 
 def _mean(bits: Array, people: np.ndarray) -> Bits:
     """With a t interval from the cluster-robust standard error."""
-    clusters = people if people.max() + 1 >= FEWEST_CLUSTERS else np.arange(len(bits))
+    clusters = people if people.max() + 1 >= MIN_CLUSTERS else np.arange(len(bits))
     mean = float(bits.mean())
     sums = np.bincount(clusters, bits - mean)
     error = np.sqrt(np.sum(sums**2) * len(sums) / (len(sums) - 1)) / len(bits)

@@ -2,35 +2,35 @@
 
 from collections import defaultdict
 
-from ..group.conclusions import Answer
+from ..group.conclusions import Conclusion
 from ..group.formatting import counted, figure_texts, joined, minus
 from ..group.hypothesis_tests import Row
-from ..group.text_tables import Grid
-from .ranking import FEWEST_CLUSTERS, LAPSE, Bits
-from .thresholds import Link
+from ..group.text_tables import TextTable
+from .ranking import LAPSE, MIN_CLUSTERS, Bits
+from .thresholds import PredictorResult
 
-_MOST_RIVALS = 4
+_MAX_RIVALS = 4
 _HARDLY = 2e-4
 
 
-def answer(link: Link) -> Answer | None:
+def answer(link: PredictorResult) -> Conclusion | None:
     if not link.standings:
         return None
     best, *rest = link.standings
     gain, low, high = _bits(best.gain)
     basis = f"({gain} bits an answer, 95% interval {low} to {high}; {len(rest) + 1} measures)"
     if best.gain[1] <= 0:
-        return Answer("", "No measure clearly predicts the answers across conditions", basis)
+        return Conclusion("", "No measure clearly predicts the answers across conditions", basis)
     claim = f"Of the measures, {best.measure} predicts the answers best across conditions"
     if rivals := [one.measure for one in rest if one.rivals_the_best]:
-        named = joined(rivals) if len(rivals) <= _MOST_RIVALS else f"{len(rivals)} others"
+        named = joined(rivals) if len(rivals) <= _MAX_RIVALS else f"{len(rivals)} others"
         claim += f", but not clearly better than {named}"
     if link.unexplained and link.unexplained[1] > 0:
         claim += ". Yet the conditions do not share one curve over it"
-    return Answer("", claim, basis)
+    return Conclusion("", claim, basis)
 
 
-def ranking(link: Link) -> Grid:
+def ranking(link: PredictorResult) -> TextTable:
     rows = [
         {
             "Measure": [one.measure],
@@ -41,7 +41,7 @@ def ranking(link: Link) -> Grid:
         }
         for one in link.standings
     ]
-    over = "participants" if link.participants >= FEWEST_CLUSTERS else "trials"
+    over = "participants" if link.participants >= MIN_CLUSTERS else "trials"
     key = (
         "Each answer is predicted from all the others, by one curve for all conditions. The gain "
         f"is over predicting their mean rate. The 95% intervals are over {over}, and hold for "
@@ -52,10 +52,10 @@ def ranking(link: Link) -> Grid:
             " Over the best measure, a curve for each condition would gain a further {} bits ({} "
             "to {}); above 0, the measure misses something that is seen."
         ).format(*_bits(link.unexplained))
-    return Grid("Ranking of the measures", rows, key, names=2)
+    return TextTable("Ranking of the measures", rows, key, names=2)
 
 
-def thresholds(link: Link) -> Grid:
+def thresholds(link: PredictorResult) -> TextTable:
     """The group's where there is one, or else the one person's."""
     grouped = {row["condition"] for row in link.thresholds if row["participant"] is None}
     order = [one.measure for one in link.standings]
@@ -79,10 +79,12 @@ def thresholds(link: Link) -> Grid:
         "interpolated between the stimuli that were shown. A measure that captures what is seen "
         "changes by about as much in every condition. Those that no edit changes are left out."
     )
-    return Grid("Thresholds in each measure", [rows[x] for x in rows if x in shown], key, names=2)
+    return TextTable(
+        "Thresholds in each measure", [rows[x] for x in rows if x in shown], key, names=2
+    )
 
 
-def method(link: Link) -> str:
+def method(link: PredictorResult) -> str:
     text = "Each trial’s stimulus was rebuilt and measured."
     if not link.standings:
         return text

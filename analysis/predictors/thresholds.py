@@ -10,19 +10,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..group.comparisons import Findings
-from ..group.condition_sets import Condition, Setting, cell
+from ..group.condition_sets import ConditionResult, TaskSetting, cell
 from ..group.formatting import joined, known
 from ..group.hypothesis_tests import Row
 from ..individual.fit import Fit
 from ..psychometric.curves import Array
-from .load import Measured, is_measured, read_measures
-from .ranking import Bits, Standing, rank, unexplained
+from .load import MeasuredTrials, is_measured, read_measures
+from .ranking import Bits, RankedMeasure, rank, unexplained
 
 
-class Conversion:
+class LevelConverter:
     """One condition's measures against its level, from the stimuli that were shown."""
 
-    def __init__(self, measured: Measured) -> None:
+    def __init__(self, measured: MeasuredTrials) -> None:
         exemplars = np.array([cell(trial, "exemplar") for trial in measured.trials])
         levels = np.array([trial.level for trial in measured.trials])
         both = np.stack([measured.values, measured.references], axis=1)
@@ -63,17 +63,17 @@ def _at(levels: Array, table: Array, wanted: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False)
-class Link:
+class PredictorResult:
     """All conditions of one task, whatever their edits' units."""
 
-    setting: Setting
+    setting: TaskSetting
     fits: list[Fit]
-    measured: Measured
+    measured: MeasuredTrials
     conditions: list[str]
     condition_of: Array  # each trial's place among them
     participants: int
     thresholds: list[Row]  # the group's have no participant
-    standings: list[Standing]
+    standings: list[RankedMeasure]
     unexplained: Bits | None  # by the best measure
     notes: list[str]
 
@@ -87,9 +87,9 @@ class Link:
         ]
 
 
-def find_links(findings: Sequence[Findings]) -> tuple[list[Link], list[str]]:
+def analyse_predictors(findings: Sequence[Findings]) -> tuple[list[PredictorResult], list[str]]:
     """With warnings about the measures as a whole. There are none until `limen measure` has run."""
-    pools: dict[Setting, list[tuple[Findings, Condition]]] = defaultdict(list)
+    pools: dict[TaskSetting, list[tuple[Findings, ConditionResult]]] = defaultdict(list)
     links, warnings = [], []
     for own in (own for own in findings if own.family.setting.kind == "curve"):
         task = own.family.setting._replace(kind="measures", unit="", neutral=None)
@@ -110,7 +110,7 @@ def find_links(findings: Sequence[Findings]) -> tuple[list[Link], list[str]]:
     return links, list(dict.fromkeys(warnings))
 
 
-def _as_recorded(condition: Condition) -> bool:
+def _as_recorded(condition: ConditionResult) -> bool:
     """One of the study's own, over its own level and answer: --by may have pooled several."""
     groups = [member.fit._group for member in condition.members if member.fit]
     names = {trial.run[-1] for member in condition.members for trial in member.trials}
@@ -118,8 +118,8 @@ def _as_recorded(condition: Condition) -> bool:
 
 
 def _link(
-    setting: Setting, pool: list[tuple[Findings, Condition]], measured: Measured
-) -> Link | None:
+    setting: TaskSetting, pool: list[tuple[Findings, ConditionResult]], measured: MeasuredTrials
+) -> PredictorResult | None:
     row_of = {trial: row for row, trial in enumerate(measured.trials)}
     changed = np.nan_to_num(measured.values - measured.references) != 0
     conditions: list[str] = []
@@ -152,10 +152,10 @@ def _link(
         )
     fits = [m.fit for _, condition in pool for m in condition.members if m.fit]
     found = thresholds, standings, left, notes
-    return Link(setting, fits, measured, conditions, condition_of, len(people), *found)
+    return PredictorResult(setting, fits, measured, conditions, condition_of, len(people), *found)
 
 
-def _comparable(measured: Measured, notes: list[str]) -> list[str]:
+def _comparable(measured: MeasuredTrials, notes: list[str]) -> list[str]:
     """Measures can be ranked only on the same answers."""
     defined = np.isfinite(measured.values + measured.references)
     names = np.array(list(measured.units))
@@ -164,8 +164,10 @@ def _comparable(measured: Measured, notes: list[str]) -> list[str]:
     return names[defined.all(axis=0) & (np.ptp(measured.values, axis=0) > 0)].tolist()
 
 
-def _thresholds(findings: Findings, condition: Condition, measured: Measured) -> Iterator[Row]:
-    conversion = Conversion(measured)
+def _thresholds(
+    findings: Findings, condition: ConditionResult, measured: MeasuredTrials
+) -> Iterator[Row]:
+    conversion = LevelConverter(measured)
     levels: dict[str | None, Sequence[float | None]] = {}
     if findings.family.is_group:
         levels[None] = findings.best(condition, "pse")[:3]

@@ -11,21 +11,21 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from scipy import special
 
-from ..errors import doubt
+from ..errors import fit_warning
 from . import importance_sampling
 from .curves import Array, Counts
-from .parameters import Estimate, Family
+from .parameters import CurveFamily, Estimate
 from .priors import OVERDISPERSION, PRIORS
 
 NUDGE = 1e-3  # the function is asked for up to two of these beyond the upper limits
 _LENGTHS = np.array([1, 0.4, 0.1, 0.01, 2])
-_LEAST_CURVATURE = 1e-3
-_LONGEST_STEP = 2
-_LEAST_GAIN = 1e-9
-_MOST_STEPS = 100
+_MIN_CURVATURE = 1e-3
+_MAX_STEP = 2
+_MIN_GAIN = 1e-9
+_MAX_STEPS = 100
 
 # Bayes factors for the curve against a constant rate.
-LEAST_BAYES_FACTOR = 5
+MIN_BAYES_FACTOR = 5
 CLEAR_BAYES_FACTOR = 20
 
 _DECISIVE = 4  # a gap in log evidence after which a form is dropped unrefined
@@ -33,13 +33,13 @@ _CHUNK = 16_000  # numbers worked on at once: they stay in the processor's cache
 _IMPOSSIBLE = -1e30
 
 
-def climb(height: Callable[[Array], Array], start: Array, low: Array, high: Array) -> Array:
+def find_mode(height: Callable[[Array], Array], start: Array, low: Array, high: Array) -> Array:
     """`height` takes a column for each point, in units that make the peak about 1 wide."""
     size, (first, second) = len(start), np.triu_indices(len(start))
     unit = np.eye(size)
     nudges = NUDGE * np.hstack([np.zeros((size, 1)), unit, unit[:, first] + unit[:, second]])
     tried, here, top, curvature = start[:, None], start, -np.inf, np.empty((size, size))
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         tried = np.minimum(np.maximum(tried, low[:, None]), high[:, None])
         heights = height((tried[..., None] + nudges[:, None]).reshape(size, -1))
         heights = heights.reshape(-1, nudges.shape[1])
@@ -53,10 +53,10 @@ def climb(height: Callable[[Array], Array], start: Array, low: Array, high: Arra
         alone = here + slope / np.maximum(curvature.diagonal(), 1)
         free = (low < alone) & (alone < high)
         values, axes = np.linalg.eigh(np.where(free & free[:, None], curvature, unit))
-        step = axes @ ((slope * free) @ axes / np.maximum(np.abs(values), _LEAST_CURVATURE))
-        step /= max(np.abs(step).max() / _LONGEST_STEP, 1)
+        step = axes @ ((slope * free) @ axes / np.maximum(np.abs(values), _MIN_CURVATURE))
+        step /= max(np.abs(step).max() / _MAX_STEP, 1)
         step = np.where(free, step, np.where(alone <= low, low, high) - here)
-        if step @ slope < _LEAST_GAIN:
+        if step @ slope < _MIN_GAIN:
             break
         tried = here[:, None] + step[:, None] * _LENGTHS
     return here
@@ -76,10 +76,12 @@ def _log_rising(start: Array, count: Array) -> Array:
     )
 
 
-class _Posterior:
+class _CurvePosterior:
     """Over the family's parameters, then the overdispersion if it is estimated."""
 
-    def __init__(self, counts: Counts, family: Family, priors: str, overdispersed: bool) -> None:
+    def __init__(
+        self, counts: Counts, family: CurveFamily, priors: str, overdispersed: bool
+    ) -> None:
         self.counts, self.family = counts, family
         self.overdispersed = overdispersed
         self.priors = PRIORS[priors](counts, family) + [OVERDISPERSION] * overdispersed
@@ -138,7 +140,7 @@ class _Posterior:
 
         least, most = (np.array([prior.limits for prior in self.priors]) / scale).T
         start = central[:, (likelihoods[chosen] + log_prior(central)).argmax()] / scale[:, 0]
-        return climb(height, start, least + 1e-9, most - 3 * NUDGE)[:, None] * scale
+        return find_mode(height, start, least + 1e-9, most - 3 * NUDGE)[:, None] * scale
 
 
 def _constant_log_evidence(counts: Counts) -> float:
@@ -149,15 +151,15 @@ def _constant_log_evidence(counts: Counts) -> float:
 
 
 def estimate(
-    counts: Counts, families: Sequence[Family], priors: str, overdispersion: bool
+    counts: Counts, families: Sequence[CurveFamily], priors: str, overdispersion: bool
 ) -> Estimate:
     """From counts at positions on the axis, for the family with the most evidence."""
-    rivals = [_Posterior(counts, family, priors, overdispersion) for family in families]
+    rivals = [_CurvePosterior(counts, family, priors, overdispersion) for family in families]
     most = max(rival.sample.log_evidence for rival in rivals)
     if len(rivals[0].priors) <= 5:  # in more dimensions the prior's own sample is too thin a guide
         rivals = [rival for rival in rivals if rival.sample.log_evidence > most - _DECISIVE]
     for rival in rivals:
-        rival.sample = importance_sampling.scout(rival.of_scores, rival.sample)
+        rival.sample = importance_sampling.pilot_sample(rival.of_scores, rival.sample)
     posterior = max(rivals, key=lambda rival: rival.sample.log_evidence)
     sample = posterior.sample = importance_sampling.refine(posterior.of_scores, posterior.sample)
 
@@ -175,15 +177,15 @@ def estimate(
         figures = {name: middle for name, (_, middle, _) in quantiles.items()}
 
     warnings = []
-    if sample.effective < importance_sampling.ENOUGH / 4:
+    if sample.effective < importance_sampling.TARGET_EFFECTIVE_SIZE / 4:
         warnings.append(
-            doubt("The posterior did not settle; check these figures with --method ml.")
+            fit_warning("The posterior did not settle; check these figures with --method ml.")
         )
     # Only curves whose edges are in order are possible: half of the prior's.
     log_factor = sample.log_evidence + np.log(family.form.pairs) - _constant_log_evidence(counts)
     if log_factor < np.log(CLEAR_BAYES_FACTOR):
         warnings.append(
-            doubt(
+            fit_warning(
                 "The evidence that the answers change with the level is weak (Bayes factor under "
                 f"{CLEAR_BAYES_FACTOR}): random answers sometimes look like these.",
                 by_chance=True,
@@ -195,7 +197,7 @@ def estimate(
         best,
         figures,
         {name: (low, high) for name, (low, _, high) in quantiles.items()},
-        depends_on_level=bool(log_factor > np.log(LEAST_BAYES_FACTOR)),
+        depends_on_level=bool(log_factor > np.log(MIN_BAYES_FACTOR)),
         overdispersion=float(best[-1, 0]) if overdispersion else None,
         prior_spread=tuple(np.sqrt(offsets**2 @ weights).tolist()),
         warnings=tuple(warnings),

@@ -19,7 +19,7 @@ Array = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Interval = tuple[float, float]
 
-MOST_LEVELS = 256  # more distinct levels than this are binned, so that a fit takes bounded time
+MAX_LEVELS = 256  # more distinct levels than this are binned, so that a fit takes bounded time
 TINY = 1e-12  # keeps the logarithm of a probability finite
 
 
@@ -93,7 +93,7 @@ class Counts:
     def part(self, chosen: Flags) -> Self:
         return type(self)(self.levels[chosen], self.yes[chosen], self.trials[chosen])
 
-    def binned(self, most: int = MOST_LEVELS) -> Self:
+    def binned(self, most: int = MAX_LEVELS) -> Self:
         """At most `most` levels, each the mean of neighbours; bins are narrow and hold few."""
         if len(self.levels) <= most:
             return self
@@ -107,7 +107,7 @@ class Counts:
 
 
 @dataclass(frozen=True)
-class Axis:
+class LevelAxis:
     """Maps levels to positions, 0 to 1 over those tested, so that no fit depends on the unit."""
 
     low: float
@@ -136,7 +136,7 @@ def _distance(positions: Array, centre: Array, log_width: Array) -> Array:
     return (positions[:, None] - centre) * np.exp(-log_width)
 
 
-def _spread(shape: Shape, axis: Axis, centre: Array, log_width: Array, share: float) -> Array:
+def _spread(shape: Shape, axis: LevelAxis, centre: Array, log_width: Array, share: float) -> Array:
     """The distance in levels from F = share to F = 1 - share."""
     width = np.exp(log_width)
     start, end = (axis.level(centre + width * shape.distance(p)) for p in (share, 1 - share))
@@ -172,13 +172,13 @@ class Sigmoid:
     def possible(self, parameters: Array) -> Flags | bool:
         return True
 
-    def level_at(self, parameters: Array, axis: Axis, share: Array) -> Array:
+    def level_at(self, parameters: Array, axis: LevelAxis, share: Array) -> Array:
         """Infinite for a share that is never reached, even where the axis ends at level 0."""
         distance = self.shape.distance(share if self.rising else 1 - share)
         levels = axis.level(self._centre(parameters) + np.exp(parameters[1]) * distance)
         return np.where(np.isfinite(distance), levels, distance)
 
-    def figures(self, parameters: Array, axis: Axis) -> Figures:
+    def figures(self, parameters: Array, axis: LevelAxis) -> Figures:
         edge = self._centre(parameters), parameters[1]
         return {
             "pse": axis.level(edge[0]),
@@ -187,7 +187,7 @@ class Sigmoid:
         }
 
 
-def _window(axis: Axis, low: Array, high: Array) -> Figures:
+def _window(axis: LevelAxis, low: Array, high: Array) -> Figures:
     ends = axis.level(low), axis.level(high)
     centre = axis.level((low + high) / 2)
     return {"low": ends[0], "high": ends[1], "centre": centre, "size": ends[1] - ends[0]}
@@ -221,7 +221,7 @@ class TwoEdges:
     def possible(self, parameters: Array) -> Flags | bool:
         return parameters[0] < parameters[2]
 
-    def figures(self, parameters: Array, axis: Axis) -> Figures:
+    def figures(self, parameters: Array, axis: LevelAxis) -> Figures:
         return _window(axis, parameters[0], parameters[2]) | {
             name: _spread(self.shape, axis, parameters[k], parameters[k + 1], 0.25) / 2
             for name, k in (("jnd_low", 0), ("jnd_high", 2))
@@ -248,7 +248,7 @@ class Bell:
     def possible(self, parameters: Array) -> Flags | bool:
         return True
 
-    def figures(self, parameters: Array, axis: Axis) -> Figures:
+    def figures(self, parameters: Array, axis: LevelAxis) -> Figures:
         centre, width = parameters[0], np.exp(parameters[1])
         near, far = (width * np.sqrt(-np.log(share) / self._RATE) for share in (0.75, 0.25))
         return _window(axis, centre - width / 2, centre + width / 2) | {

@@ -27,7 +27,7 @@ def separation(counts: Counts) -> Interval | None:
     return None
 
 
-def turns_round(counts: Counts) -> bool:
+def rises_and_falls(counts: Counts) -> bool:
     """Whether some middle stretch of levels lies well above, or well below, both ends."""
     counts = counts.binned(40)
     yes, trials = (np.concatenate([[0], np.cumsum(n)]) for n in (counts.yes, counts.trials))
@@ -56,14 +56,14 @@ def trend(counts: Counts, z: float = 3) -> int:
     return int(np.sign(score)) if score**2 > z**2 * variance else 0
 
 
-def runs_one_way(each: Sequence[Counts], neutral: float) -> bool:
+def is_monotonic(each: Sequence[Counts], neutral: float) -> bool:
     """Whether several people's answers only rise, or only fall, across the neutral level."""
     pooled = Counts.pooled(*np.hstack([[c.levels, c.yes, c.trials] for c in each]))
     sides = (pooled.part(sign * (pooled.levels - neutral) >= 0) for sign in (-1, 1))
     ways = {trend(side, _Z_AGAINST) for side in sides} | {trend(pooled)}
     if len(ways - {0}) != 1:
         return False
-    return not any(len(counts.levels) > 2 and turns_round(counts) for counts in (pooled, *each))
+    return not any(len(counts.levels) > 2 and rises_and_falls(counts) for counts in (pooled, *each))
 
 
 def _deviance(ones: Array, trials: Array, p: Array) -> Array:
@@ -72,7 +72,7 @@ def _deviance(ones: Array, trials: Array, p: Array) -> Array:
     )
 
 
-def goodness(counts: Counts, estimate: Estimate) -> tuple[float, float | None]:
+def goodness_of_fit(counts: Counts, estimate: Estimate) -> tuple[float, float | None]:
     """The deviance, and the chance of one so large from binomial answers to a true curve.
 
     With few trials a level the deviance is far from chi-squared. So its exact mean and variance

@@ -15,18 +15,18 @@ from .curves import Array
 
 LogLikelihood = Callable[[Array], Array]
 
-SCOUTS = 768  # points a round, while the mixture looks for the posterior
+PILOT_POINTS = 768  # points a round, while the mixture looks for the posterior
 POINTS = 4096
-ENOUGH = 1300  # the effective sample size at which to stop
-_FEWEST_SCOUTS = 60
-_MOST_ROUNDS = 50
-_MOST_POINTS = 8 * POINTS
-_FREEDOM = 7
+TARGET_EFFECTIVE_SIZE = 1300  # the effective sample size at which to stop
+_MIN_EFFECTIVE_SIZE = 60
+_MAX_ROUNDS = 50
+_MAX_POINTS = 8 * POINTS
+_T_DF = 7
 _BASES = (2, 3, 5, 7, 11, 13, 17, 19)
 
 
 @dataclass(frozen=True)
-class Sample:
+class WeightedSample:
     """Weighted points: a row for each parameter, and a column for each point."""
 
     points: Array
@@ -46,7 +46,7 @@ class Sample:
     def log_evidence(self) -> float:
         return float(self.log_weights.max() - np.log(self.weights.max() * len(self.weights)))
 
-    def flattened(self, effective: float) -> "Sample":
+    def flattened(self, effective: float) -> "WeightedSample":
         """With its weights raised to a power below 1, so that enough points have a say."""
         if self.effective >= effective:
             return self
@@ -54,7 +54,7 @@ class Sample:
         gap = logs.max() - np.partition(logs, -int(effective))[-int(effective)]
         power = min(1, 8 / max(gap, 1e-9))
         while sample.effective < effective and power > 1e-30:
-            sample = Sample(self.points, logs * power)
+            sample = WeightedSample(self.points, logs * power)
             power *= 0.7
         return sample
 
@@ -93,15 +93,15 @@ def _standard_points(dimensions: int, count: int, heavy: bool) -> Array:
             row += digit * (number % base)
             number //= base
     points = special.ndtri(shares[:-1])
-    return points * np.sqrt(_FREEDOM / special.chdtri(_FREEDOM, shares[-1])) if heavy else points
+    return points * np.sqrt(_T_DF / special.chdtri(_T_DF, shares[-1])) if heavy else points
 
 
-def from_prior(log_likelihood: LogLikelihood, dimensions: int) -> Sample:
-    points = _standard_points(dimensions, SCOUTS, heavy=False)
-    return Sample(points, log_likelihood(points))
+def from_prior(log_likelihood: LogLikelihood, dimensions: int) -> WeightedSample:
+    points = _standard_points(dimensions, PILOT_POINTS, heavy=False)
+    return WeightedSample(points, log_likelihood(points))
 
 
-def _shares(sample: Sample, sliced: bool) -> Array:
+def _shares(sample: WeightedSample, sliced: bool) -> Array:
     """For each component of a mixture, the weights that it is fitted to.
 
     One takes all the points. The others take the tails of each parameter, so that the mixture
@@ -117,7 +117,9 @@ def _shares(sample: Sample, sliced: bool) -> Array:
     return shares / shares.sum(axis=1, keepdims=True)
 
 
-def _draw(log_likelihood: LogLikelihood, sample: Sample, count: int, sliced: bool) -> Sample:
+def _draw(
+    log_likelihood: LogLikelihood, sample: WeightedSample, count: int, sliced: bool
+) -> WeightedSample:
     dimensions = len(sample.points)
     shares = _shares(sample, sliced)
     means = (shares @ sample.points.T)[..., None]
@@ -136,35 +138,41 @@ def _draw(log_likelihood: LogLikelihood, sample: Sample, count: int, sliced: boo
     white -= (inverses @ (means - means[0])).reshape(-1, 1)
     white = white.reshape(len(shares), dimensions, -1)
     reach = np.einsum("cdn,cdn->cn", white, white)
-    reach += _FREEDOM
-    power = -(_FREEDOM + dimensions) / 2
-    heights = np.diagonal(inverses, axis1=1, axis2=2).prod(axis=1) / _FREEDOM**power
+    reach += _T_DF
+    power = -(_T_DF + dimensions) / 2
+    heights = np.diagonal(inverses, axis1=1, axis2=2).prod(axis=1) / _T_DF**power
     density = heights @ np.power(reach, power, out=reach)
     # The ratio of the two densities' constants.
     constant = (
-        special.gammaln(_FREEDOM / 2)
-        - special.gammaln((_FREEDOM + dimensions) / 2)
-        + dimensions / 2 * np.log(_FREEDOM / 2)
+        special.gammaln(_T_DF / 2)
+        - special.gammaln((_T_DF + dimensions) / 2)
+        + dimensions / 2 * np.log(_T_DF / 2)
     )
     log_prior = constant - np.einsum("dn,dn->n", points, points) / 2
-    return Sample(points, log_likelihood(points) + log_prior - np.log(density / len(shares)))
+    return WeightedSample(
+        points, log_likelihood(points) + log_prior - np.log(density / len(shares))
+    )
 
 
-def scout(log_likelihood: LogLikelihood, sample: Sample) -> Sample:
+def pilot_sample(log_likelihood: LogLikelihood, sample: WeightedSample) -> WeightedSample:
     """A small sample of the posterior, closing in from a sample of the prior."""
-    for _ in range(_MOST_ROUNDS):
-        settled = sample.effective > _FEWEST_SCOUTS
-        sample = _draw(log_likelihood, sample.flattened(_FEWEST_SCOUTS), SCOUTS, sliced=settled)
-        if sample.effective > 3 * _FEWEST_SCOUTS or (settled and sample.effective > _FEWEST_SCOUTS):
+    for _ in range(_MAX_ROUNDS):
+        settled = sample.effective > _MIN_EFFECTIVE_SIZE
+        sample = _draw(
+            log_likelihood, sample.flattened(_MIN_EFFECTIVE_SIZE), PILOT_POINTS, sliced=settled
+        )
+        if sample.effective > 3 * _MIN_EFFECTIVE_SIZE or (
+            settled and sample.effective > _MIN_EFFECTIVE_SIZE
+        ):
             break
     return sample
 
 
-def refine(log_likelihood: LogLikelihood, sample: Sample) -> Sample:
+def refine(log_likelihood: LogLikelihood, sample: WeightedSample) -> WeightedSample:
     """A sample large enough for the ends of intervals."""
     count = POINTS
     while True:
-        sample = _draw(log_likelihood, sample.flattened(_FEWEST_SCOUTS), count, sliced=True)
-        if sample.effective >= ENOUGH or count >= _MOST_POINTS:
+        sample = _draw(log_likelihood, sample.flattened(_MIN_EFFECTIVE_SIZE), count, sliced=True)
+        if sample.effective >= TARGET_EFFECTIVE_SIZE or count >= _MAX_POINTS:
             return sample
         count *= 2

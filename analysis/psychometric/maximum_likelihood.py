@@ -6,28 +6,28 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
-from ..errors import doubt
+from ..errors import fit_warning
 from .curves import TINY, Array, Bell, Counts, Flags, Sigmoid, TwoEdges
-from .parameters import Estimate, Family
+from .parameters import CurveFamily, Estimate
 
 REFITS = 1000
-MOST_FAILED_REFITS = 50  # beyond this, those that are left no longer give a 95% interval
+MAX_FAILED_REFITS = 50  # beyond this, those that are left no longer give a 95% interval
 FEW_TRIALS = 100
 
 # Centres and widths are in units of the range tested.
 _CENTRE_LIMITS = (-5, 6)
 _LOG_WIDTH_LIMITS = (np.log(1e-4), np.log(100))
 _STARTING_WIDTHS = np.log([0.01, 0.05, 0.15, 0.4, 1, 3])
-_STARTS_A_WIDTH = 4
-_MOST_STEPS = 200
+_STARTS_PER_WIDTH = 4
+_MAX_STEPS = 200
 _FEW_SYSTEMS = 100
 _SPREADS = ("jnd", "width", "jnd_low", "jnd_high")
 
 
-class Problem:
+class LikelihoodProblem:
     """Sets of counts at the same positions, with a column for each set and its parameters."""
 
-    def __init__(self, counts: Counts, family: Family) -> None:
+    def __init__(self, counts: Counts, family: CurveFamily) -> None:
         self.family = family
         self.positions, self.trials = counts.levels, counts.trials[:, None]
         self._least_variance = 1e-3 / self.trials
@@ -71,7 +71,7 @@ class Problem:
         p = self.family.probability(now, self.positions)
         height, damping = self._height(p, yes), np.full(len(active), 0.01)
         stretch = np.ones(len(active))
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             step, score = self._scoring_step(now, p, yes, damping)
             step *= stretch
             step /= np.abs(step).max(axis=0, initial=1)
@@ -111,7 +111,7 @@ class Problem:
         grid = np.array([*(row for edge in places for row in (edge[place], width)), *rates])
         heights = self._height(self.family.probability(grid, self.positions), yes)
         heights = heights.reshape(len(_STARTING_WIDTHS), -1)
-        chosen = np.argsort(-heights, axis=1)[:, :_STARTS_A_WIDTH]
+        chosen = np.argsort(-heights, axis=1)[:, :_STARTS_PER_WIDTH]
         chosen += np.arange(len(heights))[:, None] * heights.shape[1]
         return grid[:, chosen.ravel()], float(heights.max())
 
@@ -199,10 +199,12 @@ def _binomial(yes: Array, trials: Array, p: Array | float) -> Array:
     return special.xlogy(yes, p) + special.xlog1py(trials - yes, -p)
 
 
-def likeliest(counts: Counts, families: Sequence[Family]) -> tuple[Problem, Array, float]:
+def best_fit(
+    counts: Counts, families: Sequence[CurveFamily]
+) -> tuple[LikelihoodProblem, Array, float]:
     """The best curve of any family, and its log likelihood, from counts at positions."""
     yes = counts.yes[:, None]
-    problems = [Problem(counts, family) for family in families]
+    problems = [LikelihoodProblem(counts, family) for family in families]
     starts = [problem.starts(yes) for problem in problems]
     # A direction whose best start is this far behind cannot catch up.
     worth = max(height for _, height in starts) - 5 - 0.05 * counts.trials.sum()
@@ -216,14 +218,14 @@ def likeliest(counts: Counts, families: Sequence[Family]) -> tuple[Problem, Arra
     )
 
 
-def estimate(counts: Counts, families: Sequence[Family]) -> Estimate:
+def estimate(counts: Counts, families: Sequence[CurveFamily]) -> Estimate:
     """The likeliest curve, with its intervals and doubts."""
-    problem, best, height = likeliest(counts, families)
+    problem, best, height = best_fit(counts, families)
     family, yes = problem.family, counts.yes[:, None]
     ends, warnings = _intervals(problem, best)
     if counts.trials.sum() < FEW_TRIALS * (2 if isinstance(family.form, TwoEdges) else 1):
         warnings.append(
-            doubt(
+            fit_warning(
                 f"With under {FEW_TRIALS} trials for a threshold, maximum likelihood tends to give "
                 "too small a JND and too narrow intervals; prefer --method bayes."
             )
@@ -238,7 +240,7 @@ def estimate(counts: Counts, families: Sequence[Family]) -> Estimate:
     if p >= 0.05:
         flat = "The slope is not clearly different from zero"
         so = "so the JND and even the curve's direction are in doubt."
-        warnings.insert(0, doubt(f"{flat} (p = {p:.2f}), {so}", f"{flat}, {so}"))
+        warnings.insert(0, fit_warning(f"{flat} (p = {p:.2f}), {so}", f"{flat}, {so}"))
     return Estimate(
         family,
         best,
@@ -250,14 +252,16 @@ def estimate(counts: Counts, families: Sequence[Family]) -> Estimate:
     )
 
 
-def _intervals(problem: Problem, best: Array) -> tuple[dict[str, tuple[float, float]], list[str]]:
+def _intervals(
+    problem: LikelihoodProblem, best: Array
+) -> tuple[dict[str, tuple[float, float]], list[str]]:
     refits, failed = problem.bootstrap(best)
     intervals, warnings, withheld = {}, [], False
     for name, values in problem.family.figures(refits).items():
         # A failed refit still places the PSE, and leaving it out would narrow the interval.
         if name in _SPREADS:
             own = failed[int(name == "jnd_high")]
-            if own.sum() > MOST_FAILED_REFITS:
+            if own.sum() > MAX_FAILED_REFITS:
                 withheld = True
                 continue
             values = values[~own]

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .curves import TINY, Array, Axis, Figures, Form, Interval, Sigmoid
+from .curves import TINY, Array, Figures, Form, Interval, LevelAxis, Sigmoid
 
-MOST_GUESS = 0.65
-MOST_LAPSE = 0.3
+MAX_GUESS = 0.65
+MAX_LAPSE = 0.3
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Rates:
 
     def free(self, most: float | None = None) -> dict[str, float]:
         """The upper limit of each rate that is estimated: the user's, or `most`, or our own."""
-        most_guess = self.most[0] or most or MOST_GUESS * (1 - (self.lapse or 0))
-        most_lapse = self.most[1] or most or MOST_LAPSE * (1 - (self.guess or 0))
+        most_guess = self.most[0] or most or MAX_GUESS * (1 - (self.lapse or 0))
+        most_lapse = self.most[1] or most or MAX_LAPSE * (1 - (self.guess or 0))
         limits = {}
         if self.guess is None and not self.equal:
             limits["guess"] = min(most_guess, 1 - (self.lapse or 0))
@@ -35,11 +35,11 @@ class Rates:
 
 
 @dataclass(frozen=True)
-class Family:
+class CurveFamily:
     """A parameter array has the form's rows, then one for each rate that is estimated."""
 
     form: Form
-    axis: Axis
+    axis: LevelAxis
     rates: Rates
     at: dict[str, float]  # the shares of 1s whose levels are wanted, by name
 
@@ -77,7 +77,7 @@ class Family:
 class Estimate:
     """One curve of a family, and how sure the method is of it. Figures are in levels."""
 
-    family: Family
+    family: CurveFamily
     parameters: Array  # one column
     figures: dict[str, float]
     intervals: dict[str, Interval]  # 95%, where the method has one

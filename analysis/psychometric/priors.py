@@ -6,8 +6,8 @@ from functools import cached_property, lru_cache
 import numpy as np
 from scipy import special
 
-from .curves import Array, Axis, Counts, Flags, Interval, TwoEdges
-from .parameters import Family
+from .curves import Array, Counts, Flags, Interval, LevelAxis, TwoEdges
+from .parameters import CurveFamily
 
 WIDTH_MEDIAN = 0.4
 WIDTH_LOG_SD = 1.0
@@ -85,7 +85,7 @@ def _flat_width(least: float) -> Prior:
     return Prior(density, (np.log(least), np.log(3)))
 
 
-def without_approach(axis: Axis, counts: Counts) -> Axis:
+def without_approach(axis: LevelAxis, counts: Counts) -> LevelAxis:
     """The range for limen's priors, less the far levels that a staircase passed on its way in.
 
     Priors over the whole range would expect a far shallower curve than such a track can show.
@@ -103,10 +103,10 @@ def without_approach(axis: Axis, counts: Counts) -> Axis:
     far = positions < low, positions > high
     if high - low > _MAX_NARROWED or any(map(is_mixed, far)) or not is_mixed(~(far[0] | far[1])):
         return axis
-    return Axis(axis.low + low * axis.span, (high - low) * axis.span, axis.logarithmic)
+    return LevelAxis(axis.low + low * axis.span, (high - low) * axis.span, axis.logarithmic)
 
 
-def _limen(counts: Counts, family: Family) -> list[Prior]:
+def _limen(counts: Counts, family: CurveFamily) -> list[Prior]:
     # Each edge of a window has half the range.
     median = WIDTH_MEDIAN / (2 if isinstance(family.form, TwoEdges) else 1)
     frequent = {"guess": FREQUENT_GUESSERS, "lapse": FREQUENT_LAPSERS}
@@ -114,7 +114,7 @@ def _limen(counts: Counts, family: Family) -> list[Prior]:
     return [CENTRE, _log_normal_width(median)] * family.form.pairs + rates
 
 
-def _psignifit(counts: Counts, family: Family) -> list[Prior]:
+def _psignifit(counts: Counts, family: CurveFamily) -> list[Prior]:
     width = _flat_width(max(float(np.diff(counts.levels).min()), 1e-6))
     # Where one rate stands for both, psignifit applies its prior twice.
     b = 19 if family.rates.equal else 10

@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from ..errors import DataError
 from ..files import ConditionRecord, PracticeRecord, TrackRecord
 from .privacy import factor_labels, public_display, public_study
-from .schema import LINES, Line
+from .schema import EVENT_SCHEMAS, EventSchema
 
 FORMAT = 2
 RESTORE_JOURNAL = "Restore the journal from a backup, or put that line back as it was"
@@ -154,7 +154,7 @@ class JournalFile(EventLog):
         if kind == "start" and type(event.get("format")) is int and event["format"] > FORMAT:
             raise DataError(f"{self.path} was written by a later limen. Upgrade limen.")
         try:
-            LINES.get(kind, Line).model_validate_json(text, strict=True)
+            EVENT_SCHEMAS.get(kind, EventSchema).model_validate_json(text, strict=True)
         except ValidationError as error:
             raise self.fault(number, describe_fault(error)) from None
 

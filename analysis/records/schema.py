@@ -39,11 +39,11 @@ def _is_time(text: str) -> str:
     return text
 
 
-class _Strict(BaseModel):
+class _Schema(BaseModel):
     model_config = ConfigDict(extra="ignore", allow_inf_nan=False, defer_build=True)
 
 
-class Line(_Strict):
+class EventSchema(_Schema):
     """Any event. Each may report the tracks and the practice that it changed."""
 
     event: str
@@ -54,11 +54,11 @@ class Line(_Strict):
     finished: bool = False
 
 
-class _Kind(_Strict):
+class _KindSchema(_Schema):
     kind: str
 
 
-class _Staircase(_Strict):
+class _StaircaseSchema(_Schema):
     starts: list[str]
     up: PositiveInt
     down: PositiveInt
@@ -67,20 +67,20 @@ class _Staircase(_Strict):
     max_trials: PositiveInt
 
 
-class _OwnLevels(_Strict):
+class _OwnLevelsSchema(_Schema):
     unit: str = ""
     neutral: float
 
 
-class _Alternatives(_Strict):
+class _AlternativesSchema(_Schema):
     alternatives: _Number
 
 
-class _Settings(_Kind):
+class _SettingsSchema(_KindSchema):
     """A plugin's settings may be of any type, so only those of built-in kinds are checked."""
 
     model_config = ConfigDict(extra="allow")
-    built_in: ClassVar[dict[str, type[_Strict]]] = {}
+    built_in: ClassVar[dict[str, type[_Schema]]] = {}
 
     @model_validator(mode="after")
     def _has_its_settings(self) -> Self:
@@ -89,34 +89,34 @@ class _Settings(_Kind):
         return self
 
 
-class _Edit(_Settings):
-    built_in: ClassVar = {"media": _OwnLevels, "transition": _OwnLevels}
+class _EditSchema(_SettingsSchema):
+    built_in: ClassVar = {"media": _OwnLevelsSchema, "transition": _OwnLevelsSchema}
 
 
-class _HeldEdit(_Edit):
+class _HeldEditSchema(_EditSchema):
     level: float
 
 
-class _Procedure(_Settings):
-    built_in: ClassVar = {"staircase": _Staircase}
+class _ProcedureSchema(_SettingsSchema):
+    built_in: ClassVar = {"staircase": _StaircaseSchema}
 
 
-class _Task(_Settings):
-    built_in: ClassVar = {"n-afc": _Alternatives, "odd-one-out": _Alternatives}
+class _TaskSchema(_SettingsSchema):
+    built_in: ClassVar = {"n-afc": _AlternativesSchema, "odd-one-out": _AlternativesSchema}
 
     question: str
     answers: list[str]
 
 
-class _Condition(_Strict):
+class _ConditionSchema(_Schema):
     name: str
-    exemplars: list[_Kind] = Field(min_length=1)
+    exemplars: list[_KindSchema] = Field(min_length=1)
     factors: list[dict[str, str | float]]
-    edit: _Edit
-    hold: list[_HeldEdit] = []
+    edit: _EditSchema
+    hold: list[_HeldEditSchema] = []
     range: tuple[float, float]
-    procedure: _Procedure
-    task: _Task
+    procedure: _ProcedureSchema
+    task: _TaskSchema
     block: str
     groups: list[str]
 
@@ -127,51 +127,51 @@ class _Condition(_Strict):
         return self
 
 
-class _Practice(_Strict):
+class _PracticeSchema(_Schema):
     trials: _Number
     criterion: float
     rounds: PositiveInt
     required: bool
 
 
-class _Block(_Strict):
+class _BlockSchema(_Schema):
     name: str
-    practice: _Practice | None
+    practice: _PracticeSchema | None
 
 
-class _SessionSettings(_Strict):
+class _SessionSettingsSchema(_Schema):
     fixation: _Seconds
     most_repeats: NonNegativeInt
 
 
-class _Visit(_Strict):
+class _VisitSchema(_Schema):
     consent: list[str]
 
 
-class _DisplaySettings(_Strict):
+class _DisplaySettingsSchema(_Schema):
     quality: Literal["full", "light"] = "full"
 
 
-class _Study(_Strict):
+class _StudySchema(_Schema):
     name: str
     plugins: list[str] = []
-    session: _SessionSettings
-    display: _DisplaySettings
-    visit: _Visit
+    session: _SessionSettingsSchema
+    display: _DisplaySettingsSchema
+    visit: _VisitSchema
     exclude: ExclusionRules
-    block: list[_Block]
-    condition: list[_Condition] = Field(min_length=1)
+    block: list[_BlockSchema]
+    condition: list[_ConditionSchema] = Field(min_length=1)
 
 
-class _Display(_Strict):
+class _DisplaySchema(_Schema):
     kind: str
     size: tuple[_Side, _Side] = (1, 1)
     refresh_rate: Annotated[float, Field(ge=1)] | None = None
     gamma: list[Annotated[float, Field(gt=0)]] | None = None
 
 
-class _Run(Line):
-    display: _Display
+class _RunEvent(EventSchema):
+    display: _DisplaySchema
     versions: dict[str, str]
     study_folder: str = ""  # only in format 1
     conditions: list[ConditionRecord] = []
@@ -185,9 +185,9 @@ class _Run(Line):
         return self
 
 
-class _Start(_Run):
+class _StartEvent(_RunEvent):
     format: PositiveInt
-    study: _Study
+    study: _StudySchema
     participant: str
     session: _Number
     seed: int
@@ -195,15 +195,15 @@ class _Start(_Run):
     inputs: dict[str, str]
 
 
-class _Stimulus(_Strict):
+class _StimulusSchema(_Schema):
     condition: str
     exemplar: PositiveInt
     level: float
     unedited: bool
 
 
-class _Showing(_Strict):
-    stimuli: list[_Stimulus] = Field(min_length=1)
+class _ShowingSchema(_Schema):
+    stimuli: list[_StimulusSchema] = Field(min_length=1)
     size: tuple[_Side, _Side]
     replay: _Count
     looped: bool
@@ -221,12 +221,12 @@ class _Showing(_Strict):
         return self
 
 
-class _Example(Line):
+class _ExampleEvent(EventSchema):
     block_name: str
-    shown: list[_Showing] = Field(min_length=1)
+    shown: list[_ShowingSchema] = Field(min_length=1)
 
 
-class _Trial(_Example):
+class _TrialEvent(_ExampleEvent):
     trial: PositiveInt
     block: _Number
     kind: Literal["main", "catch", "practice"]
@@ -259,11 +259,11 @@ class _Trial(_Example):
     height_deg: float | None
 
 
-class _Consent(Line):
+class _ConsentEvent(EventSchema):
     given: bool
 
 
-class _Slot(Line):
+class _SlotEvent(EventSchema):
     slot: _Number
     group: str | None
     blocks: list[str]
@@ -271,25 +271,25 @@ class _Slot(Line):
     refill: bool = False
 
 
-class _Answer(Line):
+class _QuestionnaireEvent(EventSchema):
     name: str
     answer: str | float | None
 
 
-class _Rename(Line):
+class _RenameEvent(EventSchema):
     participant: str = Field(min_length=1)
 
 
-class _Still(Still):
+class _StillSchema(Still):
     file: str = Field(pattern=r"^stills/[\w-]+\.png$")  # `limen rebuild` writes to it
     panel: tuple[_Side, _Side] | None = None
 
 
-class _Stills(Line):
-    stills: dict[str, list[_Still]]  # by condition
+class _StillsEvent(EventSchema):
+    stills: dict[str, list[_StillSchema]]  # by condition
 
 
-class _Measures(Line):
+class _MeasuresEvent(EventSchema):
     record: MeasuresRecord
     levels: list[float | None] = Field(min_length=1)  # for each trial
     values: list[list[float | None]]  # for each trial: its measures, then its reference's
@@ -302,15 +302,15 @@ class _Measures(Line):
         return self
 
 
-LINES: dict[str, type[Line]] = {
-    "start": _Start,
-    "resume": _Run,
-    "trial": _Trial,
-    "example": _Example,
-    "consent": _Consent,
-    "slot": _Slot,
-    "questionnaire": _Answer,
-    "rename": _Rename,
-    "stills": _Stills,
-    "measures": _Measures,
+EVENT_SCHEMAS: dict[str, type[EventSchema]] = {
+    "start": _StartEvent,
+    "resume": _RunEvent,
+    "trial": _TrialEvent,
+    "example": _ExampleEvent,
+    "consent": _ConsentEvent,
+    "slot": _SlotEvent,
+    "questionnaire": _QuestionnaireEvent,
+    "rename": _RenameEvent,
+    "stills": _StillsEvent,
+    "measures": _MeasuresEvent,
 }

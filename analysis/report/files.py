@@ -14,7 +14,7 @@ from ..files import guarded
 from ..individual.plots import Plot
 
 MANIFEST = ".limen-files"
-_LONGEST_NAME = 50
+_MAX_NAME_LENGTH = 50
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
@@ -28,7 +28,7 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 def named(plots: Iterable[Plot]) -> Iterator[tuple[str, Plot]]:
     """A numbered name for each, of letters and digits alone."""
     for number, plot in enumerate(plots, 1):
-        words = "-".join(re.findall(r"[^\W_]+", plot.name.lower()))[:_LONGEST_NAME]
+        words = "-".join(re.findall(r"[^\W_]+", plot.name.lower()))[:_MAX_NAME_LENGTH]
         yield f"{number:02d}-{words}".rstrip("-"), plot
 
 

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..group.comparisons import Findings
-from ..group.condition_sets import Condition
+from ..group.condition_sets import ConditionResult
 from ..group.formatting import axis_key, capital, known, measure_name
 from ..group.paired_comparisons import PairScale
 from ..individual.fit import Fit
@@ -28,17 +28,17 @@ from ..individual.plots import (
     smooth_levels,
 )
 from ..individual.text import unit_suffix
-from ..study.pipeline import Study
+from ..study.pipeline import StudyResult
 from ..study_record import task_of
-from ..trials.grouping import Group
+from ..trials.grouping import TrialGroup
 
-MOST_ROWS = 40
-_MOST_DIFFERENCES = 15
+MAX_ROWS = 40
+_MAX_DIFFERENCES = 15
 _WIDTH, _HEIGHT = 4.8, 3.1
 _GOLDEN = 0.618034
 
 
-class Labels(NamedTuple):
+class AxisLabels(NamedTuple):
     level: str
     one: str  # the answer that counts as 1
 
@@ -52,8 +52,8 @@ def with_unit(name: str, unit: str | None) -> str:
     return f"{name} ({suffix})" if suffix else name
 
 
-def labels_of(study: Study, fits: Sequence[Fit]) -> Labels:
-    first: Group = fits[0]._group
+def labels_of(study: StudyResult, fits: Sequence[Fit]) -> AxisLabels:
+    first: TrialGroup = fits[0]._group
     edits = {fit._group.own_level and fit._group.setting["edit"] for fit in fits}
     level = (len(edits) == 1 and edits.pop()) or study.options.get("level") or "level"
     answer = yes = study.options.get("yes")
@@ -65,14 +65,14 @@ def labels_of(study: Study, fits: Sequence[Fit]) -> Labels:
         if fits[0].forced_choice and yes is None
         else f"“{1 if answer is None else answer}”"
     )
-    return Labels(with_unit(str(level), first.unit), one)
+    return AxisLabels(with_unit(str(level), first.unit), one)
 
 
-def of_family(study: Study, findings: Findings) -> Iterator[Plot]:
+def family_plots(study: StudyResult, findings: Findings) -> Iterator[Plot]:
     family, scale = findings.family, findings.scale
     if scale and scale.along and len(scale.series) <= len(COLOURS):
         yield _ratings(findings)
-    elif 1 < len(family.conditions) + family.is_group <= MOST_ROWS:
+    elif 1 < len(family.conditions) + family.is_group <= MAX_ROWS:
         for measure in (m for m in family.measures if m != "level_50"):
             if any(
                 m.figures[measure] is not None or m.beyond
@@ -88,7 +88,7 @@ def of_family(study: Study, findings: Findings) -> Iterator[Plot]:
         fits = [m.fit for condition in family.conditions for m in condition.members if m.fit]
         yield _population(findings, labels_of(study, fits))
     tested = [r for r in findings.comparisons if r["measure"] == family.measures[0] and "p" in r]
-    if 1 < len(tested) <= _MOST_DIFFERENCES:
+    if 1 < len(tested) <= _MAX_DIFFERENCES:
         yield _differences(findings, tested)
 
 
@@ -162,7 +162,7 @@ def _figures(findings: Findings, measure: str) -> Plot:
 
 
 def _curve_axes(
-    ax: Axes, conditions: Sequence[Condition], logarithmic: bool, labels: Labels
+    ax: Axes, conditions: Sequence[ConditionResult], logarithmic: bool, labels: AxisLabels
 ) -> None:
     ends = [end for condition in conditions for end in condition.tested]
     level_axis(ax.xaxis, (min(ends), max(ends)), logarithmic)
@@ -171,7 +171,7 @@ def _curve_axes(
     )
 
 
-def _modelled(findings: Findings, condition: Condition, ax: Axes, **style: object) -> None:
+def _modelled(findings: Findings, condition: ConditionResult, ax: Axes, **style: object) -> None:
     family, model = findings.family, findings.model
     if model and model.curves.converged and condition in model.conditions:
         levels = smooth_levels(condition.tested, family.logarithmic)
@@ -179,7 +179,7 @@ def _modelled(findings: Findings, condition: Condition, ax: Axes, **style: objec
         ax.plot(levels, model.share(condition, levels), lw=1.8, **style)  # pyright: ignore
 
 
-def _population(findings: Findings, labels: Labels) -> Plot:
+def _population(findings: Findings, labels: AxisLabels) -> Plot:
     family = findings.family
 
     def draw(figure: Figure) -> None:
@@ -196,7 +196,9 @@ def _population(findings: Findings, labels: Labels) -> Plot:
     return Plot("population curves", caption, (_WIDTH, _HEIGHT), draw, family.setting.simulated)
 
 
-def all_curves(findings: Findings, conditions: list[Condition], labels: Labels, name: str) -> Plot:
+def all_curves(
+    findings: Findings, conditions: list[ConditionResult], labels: AxisLabels, name: str
+) -> Plot:
     """Every participant's curve in one condition, under the population's."""
     family = findings.family
 
@@ -284,9 +286,9 @@ def _ratings(findings: Findings) -> Plot:
     return Plot("ratings", caption, (_WIDTH, _HEIGHT), draw, findings.family.setting.simulated)
 
 
-def of_pairs(scale: PairScale) -> Iterator[Plot]:
+def pair_plots(scale: PairScale) -> Iterator[Plot]:
     table = scale.table.dropna(subset="jod")
-    if not 0 < len(table) <= MOST_ROWS:
+    if not 0 < len(table) <= MAX_ROWS:
         return
     anchors = list(dict.fromkeys(table["anchor"]))
     rows = sorted(table.to_dict("records"), key=lambda r: (anchors.index(r["anchor"]), -r["jod"]))

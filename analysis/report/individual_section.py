@@ -8,25 +8,25 @@ from dataclasses import dataclass
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..group.condition_sets import Condition
+from ..group.condition_sets import ConditionResult
 from ..group.formatting import capital, figure_texts, minus
 from ..individual import plots
 from ..individual.fit import Fit
 from ..individual.plots import Plot
 from ..individual.text import figure, key_texts, pse_name, unit_suffix
 from ..study.data_quality import track_fault
-from ..study.pipeline import Study
+from ..study.pipeline import StudyResult
 from ..study_record import edit_settings
 from . import group_plots, stimulus_section
-from .group_plots import Labels, labels_of
+from .group_plots import AxisLabels, labels_of
 
-MOST_TRACK_TRIALS = 3000
-_MOST_LARGE_PANELS = 2
+MAX_TRACK_TRIALS = 3000
+_MAX_LARGE_PANELS = 2
 _SHEET_COLUMNS, _SHEET_PANELS = 4, 24
 
 
 @dataclass(frozen=True)
-class Row:
+class FitRow:
     """One fit, as the page shows it. A cell is a figure's text, then its interval's ends."""
 
     name: str
@@ -39,20 +39,20 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Section:
+class ConditionSection:
     """The fits of one condition."""
 
     title: str
     description: str
     labels: list[str]
-    pictures: list[stimulus_section.Picture]
+    pictures: list[stimulus_section.CaptionedStill]
     overview: Plot | None
-    rows: list[Row]
+    rows: list[FitRow]
     large: bool
     sheets: list[Plot]  # the rows' plots, many to a figure
 
 
-def sections(study: Study) -> tuple[str | None, list[Section]]:
+def sections(study: StudyResult) -> tuple[str | None, list[ConditionSection]]:
     """The column that rows are named by, and the sections."""
     names = list(key_texts(study.fits[0].group)) if study.fits else []
     # In anybody's table, people usually come first.
@@ -71,14 +71,14 @@ def sections(study: Study) -> tuple[str | None, list[Section]]:
     found = []
     for (rest, _), fits in sorted(pools.items(), key=lambda pool: order[id(pool[1][0])]):
         key = dict(rest) | ({"study": fits[0]._group.setting["study"]} if len(studies) > 1 else {})
-        found.append(_section(study, Condition(key).name if key else "", fits, who))
+        found.append(_section(study, ConditionResult(key).name if key else "", fits, who))
     return who, found
 
 
-def _section(study: Study, title: str, fits: list[Fit], who: str | None) -> Section:
+def _section(study: StudyResult, title: str, fits: list[Fit], who: str | None) -> ConditionSection:
     records = [record for fit in fits for _, record in fit._group.conditions]
     limits = min(fit.tested[0] for fit in fits), max(fit.tested[1] for fit in fits)
-    labels, large = labels_of(study, fits), len(fits) <= _MOST_LARGE_PANELS
+    labels, large = labels_of(study, fits), len(fits) <= _MAX_LARGE_PANELS
     names = [fit.group[who] if who else "" for fit in fits]
     curves = [_curve(fit, limits, labels, large) for fit in fits]
     tracks = [_tracks(fit, limits, labels, large) for fit in fits]
@@ -90,9 +90,9 @@ def _section(study: Study, title: str, fits: list[Fit], who: str | None) -> Sect
             _panel("Answers by level, with the fitted curve", curve, large, simulated),
             track and _panel("The level on each trial", track, large, simulated),
         )
-        rows.append(Row(name, fit, cells, _summary(fit, cells), *panels, _track_notes(fit)))
+        rows.append(FitRow(name, fit, cells, _summary(fit, cells), *panels, _track_notes(fit)))
     marks = {"simulated observer": simulated, "synthetic motion": any(r.synthetic for r in records)}
-    return Section(
+    return ConditionSection(
         title,
         _description(fits),
         [label for label, applies in marks.items() if applies],
@@ -121,7 +121,7 @@ def _description(fits: list[Fit]) -> str:
 _Drawing = Callable[[Axes], None]
 
 
-def _curve(fit: Fit, limits: tuple[float, float], labels: Labels, large: bool) -> _Drawing:
+def _curve(fit: Fit, limits: tuple[float, float], labels: AxisLabels, large: bool) -> _Drawing:
     def draw(ax: Axes) -> None:
         plots.plot_fit(fit, ax, dot_area=130 if large else 55)
         plots.level_axis(ax.xaxis, limits, fit.scale == "log", 6 if large else 4)
@@ -132,7 +132,9 @@ def _curve(fit: Fit, limits: tuple[float, float], labels: Labels, large: bool) -
     return draw
 
 
-def _tracks(fit: Fit, limits: tuple[float, float], labels: Labels, large: bool) -> _Drawing | None:
+def _tracks(
+    fit: Fit, limits: tuple[float, float], labels: AxisLabels, large: bool
+) -> _Drawing | None:
     tracks = plots.tracks_of(fit._group.trials)
 
     def draw(ax: Axes) -> None:
@@ -140,7 +142,7 @@ def _tracks(fit: Fit, limits: tuple[float, float], labels: Labels, large: bool) 
         plots.level_axis(ax.yaxis, limits, fit.scale == "log", 6 if large else 4)
         ax.set_ylabel(labels.level)
 
-    return draw if 0 < sum(map(len, tracks)) <= MOST_TRACK_TRIALS else None
+    return draw if 0 < sum(map(len, tracks)) <= MAX_TRACK_TRIALS else None
 
 
 def _panel(caption: str, drawing: _Drawing, large: bool, simulated: bool) -> Plot:
@@ -169,7 +171,7 @@ def _sheets(
         own = panels[start : start + _SHEET_PANELS]
         columns = min(len(own), _SHEET_COLUMNS)
         rows = math.ceil(len(own) / columns)
-        across, down = (3.6, 2.6) if len(panels) <= _MOST_LARGE_PANELS else (1.7, 1.45)
+        across, down = (3.6, 2.6) if len(panels) <= _MAX_LARGE_PANELS else (1.7, 1.45)
         size = 0.6 + across * columns, 0.4 + down * rows
 
         def draw(figure: Figure, own=own, shape=(rows, columns), size=size) -> None:  # noqa: ANN001
@@ -187,7 +189,7 @@ def _sheets(
         yield Plot(title, "", size, draw, simulated)
 
 
-def _overview(study: Study, fits: list[Fit], labels: Labels, title: str) -> Plot | None:
+def _overview(study: StudyResult, fits: list[Fit], labels: AxisLabels, title: str) -> Plot | None:
     own = set(map(id, fits))
     for findings in study.findings:
         conditions = findings.family.conditions

@@ -14,23 +14,23 @@ from ..group import text_tables
 from ..group.comparisons import Findings
 from ..group.condition_sets import record_of
 from ..group.formatting import capital, counted, figure_texts, joined, known, minus
-from ..group.text_tables import Grid
+from ..group.text_tables import TextTable
 from ..individual.plots import Plot
 from ..individual.text import pse_name
 from ..predictors import text as linked
-from ..predictors.thresholds import Link
+from ..predictors.thresholds import PredictorResult
 from ..records.privacy import without_data_folders
 from ..study import data_quality
 from ..study.analyse import Analysis, tabulate
 from ..study.methods_text import exclusions
-from ..study.pipeline import Study, work_out
+from ..study.pipeline import StudyResult, run_analysis
 from ..study_record import task_of
 from ..trials.sources import Tables
 from . import files as saving
 from . import group_plots, individual_section, predictor_plots, stimulus_section
 from .group_plots import labels_of
 
-MOST_FITS = 500
+MAX_FITS = 500
 _HEADINGS = {
     "curve": "The group",
     "rating": "Ratings",
@@ -41,15 +41,15 @@ _HEADINGS = {
 
 
 @dataclass(frozen=True)
-class _Part:
+class _GroupSection:
     """The section on one family of conditions, one set of paired comparisons, or the measures."""
 
     title: str
     labels: list[str]
     plots: list[Plot]
-    grids: list[Grid]
-    more: list[Grid]  # folded away
-    pictures: list[stimulus_section.Picture]
+    grids: list[TextTable]
+    more: list[TextTable]  # folded away
+    pictures: list[stimulus_section.CaptionedStill]
     findings: Findings | None = None
     notes: Sequence[str] = ()
 
@@ -73,7 +73,7 @@ def write_report(
     """
     out = Path(out)
     saving.check_page(out)
-    study = work_out(paths, most_fits=MOST_FITS, **options)
+    study = run_analysis(paths, max_fits=MAX_FITS, **options)
     analysis, parts = tabulate(study), _parts(study)
     who, sections = individual_section.sections(study)
     # Warnings name files, and a report is made to be passed on.
@@ -97,7 +97,7 @@ def write_report(
     return out
 
 
-def _parts(study: Study) -> list[_Part]:
+def _parts(study: StudyResult) -> list[_GroupSection]:
     parts = []
     for findings in study.findings:
         family, scale = findings.family, findings.scale
@@ -108,7 +108,7 @@ def _parts(study: Study) -> list[_Part]:
         shown = [
             g
             for g in tests
-            if g.measure == family.measures[0] and len(g.rows) <= text_tables.MOST_SHOWN
+            if g.measure == family.measures[0] and len(g.rows) <= text_tables.MAX_ROWS_SHOWN
         ]
         more = [
             grid for grid in (*tests, text_tables.model(findings)) if grid and grid not in shown
@@ -118,13 +118,13 @@ def _parts(study: Study) -> list[_Part]:
         )
         synthetic = any(c.record and c.record.synthetic for c in family.conditions)
         parts.append(
-            _Part(
+            _GroupSection(
                 ": ".join(
                     filter(None, (_HEADINGS[family.setting.kind], study.title(family.setting)))
                 ),
                 ["simulated observer"] * family.setting.simulated
                 + ["synthetic motion"] * synthetic,
-                list(group_plots.of_family(study, findings)),
+                list(group_plots.family_plots(study, findings)),
                 main + shown,
                 more,
                 stimulus_section.condition_pictures(pictured)
@@ -136,11 +136,11 @@ def _parts(study: Study) -> list[_Part]:
     for setting in dict.fromkeys(scale.setting for scale in study.scales):
         own = [scale for scale in study.scales if scale.setting == setting]
         parts.append(
-            _Part(
+            _GroupSection(
                 ": ".join(filter(None, (_HEADINGS["pair"], study.title(setting)))),
                 ["simulated observer"] * setting.simulated
                 + ["synthetic motion"] * any(scale.synthetic for scale in own),
-                [plot for scale in own for plot in group_plots.of_pairs(scale)],
+                [plot for scale in own for plot in group_plots.pair_plots(scale)],
                 [*map(text_tables.pairs, own)],
                 [],
                 [],
@@ -149,12 +149,12 @@ def _parts(study: Study) -> list[_Part]:
     return parts + [_measures(study, link) for link in study.links]
 
 
-def _measures(study: Study, link: Link) -> _Part:
+def _measures(study: StudyResult, link: PredictorResult) -> _GroupSection:
     synthetic = any((record := record_of(t)) and record.synthetic for t in link.measured.trials)
-    return _Part(
+    return _GroupSection(
         ": ".join(filter(None, ("Measures and answers", study.title(link.setting)))),
         ["simulated observer"] * link.setting.simulated + ["synthetic motion"] * synthetic,
-        list(predictor_plots.of_link(link, labels_of(study, link.fits).share)),
+        list(predictor_plots.plots(link, labels_of(study, link.fits).share)),
         [grid for grid in [linked.thresholds(link)] if grid.rows],
         [grid for grid in [linked.ranking(link)] if grid.rows],
         [],
@@ -162,7 +162,7 @@ def _measures(study: Study, link: Link) -> _Part:
     )
 
 
-def _with_equivalents(grid: Grid, findings: Findings) -> Grid:
+def _with_equivalents(grid: TextTable, findings: Findings) -> TextTable:
     """Adds what each threshold comes to in a physical quantity, such as the distance thrown."""
     if findings.family.setting.kind != "curve":
         return grid
@@ -193,11 +193,11 @@ def templates(*folders: Path) -> jinja2.Environment:
 
 
 def _page(
-    study: Study,
+    study: StudyResult,
     analysis: Analysis,
-    parts: list[_Part],
+    parts: list[_GroupSection],
     who: str | None,
-    sections: list[individual_section.Section],
+    sections: list[individual_section.ConditionSection],
     tables: dict[str, bytes],
 ) -> str:
     sources = study.sources
@@ -239,7 +239,7 @@ def _page(
     )
 
 
-def _columns(rows: list[individual_section.Row]) -> list[str]:
+def _columns(rows: list[individual_section.FitRow]) -> list[str]:
     """The cells that some row fills; the PSE and the JND show even if none does."""
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     always = ("pse", "jnd")

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..individual.plots import BLUE, COLOURS, GREY, INK, Plot, level_axis, smooth_levels
-from ..predictors.ranking import LOG_CHANGE, VALUE, Curve, Standing, places_of
-from ..predictors.thresholds import Link
+from ..predictors.ranking import LOG_CHANGE, VALUE, MeasureCurve, RankedMeasure, places_of
+from ..predictors.thresholds import PredictorResult
 from ..psychometric.curves import Counts
 from .group_plots import estimate, named_rows, wrapped
 
@@ -18,14 +18,14 @@ _POINTS = 8  # at most, for each condition
 _WIDTH = 4.8
 
 
-def of_link(link: Link, share: str) -> Iterator[Plot]:
+def plots(link: PredictorResult, share: str) -> Iterator[Plot]:
     """`share` names the axis of answers."""
     if link.standings:
         yield _ranking(link)
         yield _curves(link, share)
 
 
-def _ranking(link: Link) -> Plot:
+def _ranking(link: PredictorResult) -> Plot:
     def draw(figure: Figure) -> None:
         ax = named_rows(figure, [one.measure for one in link.standings])
         ax.axvline(0, color=INK, lw=0.8)
@@ -41,7 +41,7 @@ def _ranking(link: Link) -> Plot:
     return Plot("ranking of measures", caption, size, draw, link.setting.simulated)
 
 
-def _curves(link: Link, share: str) -> Plot:
+def _curves(link: PredictorResult, share: str) -> Plot:
     shown = [(one, one.curve) for one in link.standings if one.curve][:_PANELS]
     rows = math.ceil(len(shown) / 2)
 
@@ -67,7 +67,7 @@ def _curves(link: Link, share: str) -> Plot:
     )
 
 
-def _panel(ax: Axes, link: Link, standing: Standing, curve: Curve) -> None:
+def _panel(ax: Axes, link: PredictorResult, standing: RankedMeasure, curve: MeasureCurve) -> None:
     measured = link.measured
     column, unit = [*measured.units].index(standing.measure), measured.units[standing.measure]
     places = places_of(curve.over, measured.values[:, column], measured.references[:, column])

@@ -9,7 +9,7 @@ import numpy as np
 from ...text.files import read_bytes
 from ..errors import DataError
 from ..files import SESSION_FILE, Equivalent, Still
-from ..group.condition_sets import Condition, cell
+from ..group.condition_sets import ConditionResult, cell
 from ..group.formatting import level_text, minus
 from ..group.settings_and_rates import exact_interval
 from ..individual.fit import Fit
@@ -18,20 +18,20 @@ from ..individual.text import rounded, unit_suffix
 from ..psychometric.curves import Interval
 from ..records.session_folders import MAX_STILL_BYTES, PNG_START, read_still
 from ..tables.cells import label
-from ..trials.grouping import Group
-from ..trials.sources import Source
+from ..trials.grouping import TrialGroup
+from ..trials.sources import TableSource
 
-_MOST_STILLS = 3
+_MAX_STILLS = 3
 
 
 @dataclass(frozen=True)
-class Picture:
+class CaptionedStill:
     png: bytes
     label: str
     caption: str
 
 
-def pictures(fits: list[Fit]) -> list[Picture]:
+def pictures(fits: list[Fit]) -> list[CaptionedStill]:
     """The still of the reference, and the one nearest the (median) threshold."""
     if not fits[0]._group.own_level:
         return []
@@ -52,22 +52,22 @@ def pictures(fits: list[Fit]) -> list[Picture]:
                 caption = "Reference"
                 if still.level is not None:
                     caption = f"{title}: {level_text(still.level, fits[0].unit or '')}"
-                shown.append(Picture(png, caption, still.caption))
+                shown.append(CaptionedStill(png, caption, still.caption))
                 break
     return shown
 
 
-def condition_pictures(conditions: list[Condition]) -> list[Picture]:
+def condition_pictures(conditions: list[ConditionResult]) -> list[CaptionedStill]:
     """The strongest still of each of the first few conditions."""
     shown = []
-    for condition in conditions[:_MOST_STILLS]:
+    for condition in conditions[:_MAX_STILLS]:
         record, source = condition.record, condition.members[0].trials[0].source
         for still in record.stills[-1:] if record else ():
             assert record
             varies = still.level is not None and record.range[0] != record.range[1]
             level = f": {level_text(still.level or 0, record.unit)}" * varies
             if png := _read_still(source, still):
-                shown.append(Picture(png, record.name + level, still.caption))
+                shown.append(CaptionedStill(png, record.name + level, still.caption))
     return shown
 
 
@@ -75,7 +75,7 @@ def _same(level: float, other: float | None) -> bool:
     return other is not None and math.isclose(level, other, rel_tol=1e-9)
 
 
-def _read_still(source: Source, still: Still) -> bytes | None:
+def _read_still(source: TableSource, still: Still) -> bytes | None:
     assert source.path
     if source.journal:
         if not (png := read_still(source.path.parent, still)):
@@ -103,7 +103,7 @@ def _read_still(source: Source, still: Still) -> bytes | None:
 
 
 def equivalents(
-    groups: list[Group], pse: float | None, ends: Interval | None
+    groups: list[TrialGroup], pse: float | None, ends: Interval | None
 ) -> dict[str, list[str]]:
     """For each physical quantity, its change from neutral at the PSE: in its unit, then in %."""
     conditions = [condition for group in groups for _, condition in group.conditions]
@@ -145,7 +145,7 @@ def _change(equivalent: Equivalent, neutral: float, pse: float, ends: Interval |
     return [*map(minus, (f"{value}{unit_suffix(equivalent.unit)}{share}", *bounds))]
 
 
-def catch_errors(group: Group) -> list[str]:
+def catch_errors(group: TrialGroup) -> list[str]:
     """The rate of wrong answers on catch trials, then its exact 95% interval.
 
     In yes-no they are unedited, so 1 is a false alarm. In a forced choice they are the easiest.

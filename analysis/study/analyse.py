@@ -13,7 +13,7 @@ from ..group.hypothesis_tests import Row
 from ..trials.sources import Tables
 from . import data_quality
 from .methods_text import methods
-from .pipeline import Study, work_out
+from .pipeline import StudyResult, run_analysis
 
 _SETTING = "study task simulated"
 _COLUMNS = {
@@ -108,10 +108,10 @@ def analyse(
     Raises:
         DataError: If a table or an option cannot be used.
     """
-    return tabulate(work_out(table, pair=pair, neutral=neutral, random=random, **options))
+    return tabulate(run_analysis(table, pair=pair, neutral=neutral, random=random, **options))
 
 
-def tabulate(study: Study) -> Analysis:
+def tabulate(study: StudyResult) -> Analysis:
     def each(rows: Callable[[Findings], list[Row]]) -> list[Row]:
         return [f.family.setting.columns() | row for f in study.findings for row in rows(f)]
 

@@ -11,28 +11,28 @@ from ..group.condition_sets import cell
 from ..group.hypothesis_tests import Row
 from ..study_record import had_a_screen, procedure_of, table_in
 from ..tables.cells import plain_number
-from ..trials.duplicates import REPEATED
-from ..trials.rows import Trial
+from ..trials.duplicates import DUPLICATE
+from ..trials.rows import TrialRow
 
 TOO_FAST = 0.1  # seconds, unless the study has a rule
-MOST_FAULTY = 0.1  # the share of a session's trials
-LEAST_CATCH = 0.75
+MAX_FAULTY_SHARE = 0.1  # the share of a session's trials
+MIN_CATCH_ACCURACY = 0.75
 BIAS_P = 0.01
 
 
-def quality(trials: list[Trial]) -> list[Row]:
+def quality(trials: list[TrialRow]) -> list[Row]:
     """A row for each of limen's own sessions, over all its trials but the practice."""
     sessions = defaultdict(list)
     for trial in trials:
-        skipped = trial.left_out in ("outside --where", REPEATED)
+        skipped = trial.left_out in ("outside --where", DUPLICATE)
         if trial.source.recorded and cell(trial, "kind") != "practice" and not skipped:
             sessions[cell(trial, "study"), trial.simulated, *trial.run[:2]].append(trial)
     names = ("study", "simulated", "participant", "session")
     return [dict(zip(names, key, strict=True)) | _session(own) for key, own in sessions.items()]
 
 
-def _session(trials: list[Trial]) -> Row:
-    def measured(name: str, among: list[Trial]) -> list[float]:
+def _session(trials: list[TrialRow]) -> Row:
+    def measured(name: str, among: list[TrialRow]) -> list[float]:
         return [x for trial in among if (x := plain_number(cell(trial, name))) is not None]
 
     session = trials[0].source.session
@@ -68,11 +68,11 @@ def _session(trials: list[Trial]) -> Row:
     return row | {"flags": "; ".join(_flags(row))}
 
 
-def _right(catch: Trial) -> bool:
+def _right(catch: TrialRow) -> bool:
     return (plain_number(cell(catch, "outcome")) == 1) == bool(plain_number(cell(catch, "chance")))
 
 
-def _side_bias(trials: list[Trial]) -> Row:
+def _side_bias(trials: list[TrialRow]) -> Row:
     """The answer that was most often given beyond its due, where answers name places."""
     trials = [trial for trial in trials if cell(trial, "chance") or cell(trial, "versus")]
     placed = [(cell(t, "response"), cell(t, "position"), cell(t, "task")) for t in trials]
@@ -99,9 +99,9 @@ def _flags(row: Row) -> Iterator[str]:
         ("too_fast", "too-fast answers"),
         ("missed", "missed deadlines"),
     ):
-        if (row[name] or 0) > MOST_FAULTY * row["trials"]:
+        if (row[name] or 0) > MAX_FAULTY_SHARE * row["trials"]:
             yield words
-    if row["catch_right"] < LEAST_CATCH * row["catch_trials"]:
+    if row["catch_right"] < MIN_CATCH_ACCURACY * row["catch_trials"]:
         yield "catch trials"
     if row.get("side_p", 1) < BIAS_P:
         yield "side bias"
@@ -123,7 +123,7 @@ def track_fault(session: SessionRecord, track: TrackRecord) -> str:
     return " and ".join(filter(None, faults))
 
 
-def left_out(trials: list[Trial], who: str | None) -> list[Row]:
+def left_out(trials: list[TrialRow], who: str | None) -> list[Row]:
     """How many rows each participant lost, and why."""
     found = Counter(
         (cell(trial, "study"), cell(trial, who or "participant"), trial.left_out)

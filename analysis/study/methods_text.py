@@ -7,13 +7,13 @@ from importlib import metadata
 from ..group.comparisons import Findings, incomplete
 from ..group.condition_sets import cell
 from ..group.formatting import capital, counted, joined, measure_name
-from ..group.paired_comparisons import FEWEST_TO_JACKKNIFE
+from ..group.paired_comparisons import MIN_JACKKNIFE_PARTICIPANTS
 from ..predictors.text import method as method_of_link
 from ..study_record import had_a_screen
-from ..trials.duplicates import REPEATED
-from ..trials.rows import Trial
-from .pipeline import Study
-from .procedure_text import conduct
+from ..trials.duplicates import DUPLICATE
+from ..trials.rows import TrialRow
+from .pipeline import StudyResult
+from .procedure_text import procedure_sentences
 from .warnings import unusable
 
 _RULES = {
@@ -24,17 +24,17 @@ _RULES = {
 }
 
 
-def methods(study: Study) -> str:
+def methods(study: StudyResult) -> str:
     sources = defaultdict(list)
     for source in study.sources:
         if session := source.session:
             sources[str(session.study.get("name")), session.simulated].append(source)
     sentences = []
     for own in map(dict.fromkeys, sources.values()):
-        trials = [t for t in study.trials if t.source in own and t.left_out != REPEATED]
+        trials = [t for t in study.trials if t.source in own and t.left_out != DUPLICATE]
         # A copy of a session is no second one.
         sessions = {(s.participant, s.session): s for x in own if (s := x.session)}
-        sentences += conduct(list(sessions.values()), trials)
+        sentences += procedure_sentences(list(sessions.values()), trials)
     if where := study.options.get("where"):
         clauses = [where] if isinstance(where, str | dict) else where
         sentences.append(f"Only trials with {joined(clauses)} were analysed.")
@@ -46,11 +46,11 @@ def methods(study: Study) -> str:
     return " ".join([*sentences, f"The analysis used limen {metadata.version('limen')}."])
 
 
-def exclusions(study: Study) -> str:
+def exclusions(study: StudyResult) -> str:
     """The study's rules, and what they took. A rule with nothing to judge screened nobody."""
     judged = defaultdict(bool)
     for trial in study.trials:
-        if trial.source.rules and trial.left_out not in (REPEATED, "from practice", "not counted"):
+        if trial.source.rules and trial.left_out not in (DUPLICATE, "from practice", "not counted"):
             for rule in _RULES:
                 if (limit := getattr(trial.source.rules, rule)) is not None:
                     judged[rule, limit] |= _can_judge(rule, trial)
@@ -64,7 +64,7 @@ def exclusions(study: Study) -> str:
     return f"The study’s rules excluded {joined(rules)}: that removed {joined(taken) or 'nothing'}."
 
 
-def _can_judge(rule: str, trial: Trial) -> bool:
+def _can_judge(rule: str, trial: TrialRow) -> bool:
     """Whether the trial has the measurement that the rule looks at."""
     if rule == "catch_accuracy_below":
         return trial.catch and bool(cell(trial, "outcome"))
@@ -73,7 +73,7 @@ def _can_judge(rule: str, trial: Trial) -> bool:
     return bool(cell(trial, "rt"))
 
 
-def _curves(study: Study) -> Iterator[str]:
+def _curves(study: StudyResult) -> Iterator[str]:
     if not study.fits:
         return
     model = study.model
@@ -184,9 +184,9 @@ def _group(findings: Findings) -> Iterator[str]:
         )
 
 
-def _scales(study: Study) -> Iterator[str]:
+def _scales(study: StudyResult) -> Iterator[str]:
     if study.scales:
-        jackknifed = any(scale.participants >= FEWEST_TO_JACKKNIFE for scale in study.scales)
+        jackknifed = any(scale.participants >= MIN_JACKKNIFE_PARTICIPANTS for scale in study.scales)
         yield (
             "Paired comparisons were scaled by Thurstone’s case V, by maximum likelihood, in units "
             "where 1 is a preference of 75%. The 95% intervals are "

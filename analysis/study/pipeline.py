@@ -8,11 +8,11 @@ from typing import Any
 
 from ..errors import DataError
 from ..group import conclusions, paired_comparisons, settings_and_rates
-from ..group.comparisons import Findings, find
+from ..group.comparisons import Findings, analyse_family
 from ..group.condition_sets import (
-    Condition,
-    Family,
-    Setting,
+    ConditionFamily,
+    ConditionResult,
+    TaskSetting,
     cell,
     participant_column,
     threshold_families,
@@ -21,36 +21,36 @@ from ..group.estimators import RANDOM
 from ..group.formatting import joined
 from ..group.mixed_model import fit_mixed
 from ..group.ratings import rating_scales
-from ..individual.fit import Fits, Model
+from ..individual.fit import CurveFitter, Fits
 from ..predictors import text as linked
-from ..predictors.thresholds import Link, find_links
+from ..predictors.thresholds import PredictorResult, analyse_predictors
 from ..trials.exclusions import Exclusion
-from ..trials.grouping import Group, column_names
+from ..trials.grouping import TrialGroup, column_names
 from ..trials.load import read_data
-from ..trials.rows import Trial
-from ..trials.sources import Source, Tables
+from ..trials.rows import TrialRow
+from ..trials.sources import Tables, TableSource
 from . import warnings as cautions
 
-MOST_FITS = 2000
+MAX_FITS = 2000
 _READING = tuple(inspect.signature(read_data).parameters)[1:]
 
 
 @dataclass(frozen=True)
-class Study:
+class StudyResult:
     """The data, and all that was worked out from them. Tables and pages are views of it."""
 
-    sources: list[Source]
-    trials: list[Trial]
+    sources: list[TableSource]
+    trials: list[TrialRow]
     options: dict[str, Any]
-    model: Model
+    model: CurveFitter
     who: str | None  # the column of participants
-    groups: list[Group]
+    groups: list[TrialGroup]
     fits: Fits
     findings: list[Findings]
     scales: list[paired_comparisons.PairScale]
     notes: list[str]
     exclusions: list[Exclusion]
-    links: list[Link] = field(default_factory=list)
+    links: list[PredictorResult] = field(default_factory=list)
 
     @property
     def participants(self) -> set[str]:
@@ -59,10 +59,10 @@ class Study:
         return {cell(trial, self.who or "participant") for trial in kept} - {""}
 
     @property
-    def settings(self) -> list[Setting]:
+    def settings(self) -> list[TaskSetting]:
         return [f.family.setting for f in self.findings] + [s.setting for s in self.scales]
 
-    def title(self, setting: Setting) -> str:
+    def title(self, setting: TaskSetting) -> str:
         """What tells this part of the study from the others; empty if it is the only one."""
         words = {
             "study": setting.study,
@@ -75,18 +75,20 @@ class Study:
         differs = (name for name in words if len({getattr(s, name) for s in self.settings}) > 1)
         return ", ".join(filter(None, map(words.get, differs)))
 
-    def heading(self, setting: Setting) -> str:
+    def heading(self, setting: TaskSetting) -> str:
         """The title, for where nothing else says that the answers were simulated."""
         title = self.title(setting)
         if setting.simulated and len({s.simulated for s in self.settings}) == 1:
             return ", ".join(filter(None, (title, "simulated observers")))
         return title
 
-    def answers(self) -> list[tuple[Setting, list[conclusions.Answer]]]:
-        found = [(f.family.setting, conclusions.of_family(f)) for f in self.findings]
+    def answers(self) -> list[tuple[TaskSetting, list[conclusions.Conclusion]]]:
+        found = [(f.family.setting, conclusions.family_conclusions(f)) for f in self.findings]
         for setting in dict.fromkeys(scale.setting for scale in self.scales):
             own = (scale for scale in self.scales if scale.setting == setting)
-            found.append((setting, [each for scale in own for each in conclusions.of_pairs(scale)]))
+            found.append(
+                (setting, [each for scale in own for each in conclusions.pair_conclusions(scale)])
+            )
         for link in self.links:
             found += [(link.setting, [answer]) for answer in filter(None, [linked.answer(link)])]
         return found
@@ -100,25 +102,25 @@ class Study:
             for setting, notes in parts
             for note in notes
         )
-        return [*cautions.of_fits(self.fits, self.who), *self.notes, *titled]
+        return [*cautions.fit_warnings(self.fits, self.who), *self.notes, *titled]
 
 
-def work_out(
+def run_analysis(
     tables: Tables,
     *,
     pair: str | Sequence[str] | None = None,
     neutral: float | None = None,
     random: str = "full",
-    most_fits: int = MOST_FITS,
+    max_fits: int = MAX_FITS,
     **options: Any,
-) -> Study:
+) -> StudyResult:
     """`options` are those of `fit`."""
     if random not in RANDOM:
         raise DataError(f"--random is {random!r}; choose from {', '.join(RANDOM)}.")
     if neutral is not None and not math.isfinite(neutral):
         raise DataError(f"--neutral is {neutral}; give the level at which nothing is edited.")
     reading = {name: value for name, value in options.items() if name in _READING}
-    model = Model(**{name: value for name, value in options.items() if name not in reading})
+    model = CurveFitter(**{name: value for name, value in options.items() if name not in reading})
     data = read_data(tables, pair=pair, **reading)
     kept = [trial for trial in data.trials if not trial.left_out]
     notes = [*data.notes, *filter(None, [cautions.unusable(data.trials)])]
@@ -127,11 +129,11 @@ def work_out(
         who = "participant" if options.get("participant") else participant_column(header)
         scales = paired_comparisons.table_scales(kept, column_names(options.get("by")), who)
         read = data.sources, data.trials, options, model, who
-        return Study(*read, [], Fits(), [], scales, notes, data.exclusions)
+        return StudyResult(*read, [], Fits(), [], scales, notes, data.exclusions)
 
-    if len(data.groups) > most_fits:
+    if len(data.groups) > max_fits:
         raise DataError(
-            f"The data have {len(data.groups)} groups, and the limit is {most_fits}. Take fewer "
+            f"The data have {len(data.groups)} groups, and the limit is {max_fits}. Take fewer "
             "at a time, pick some with --where, or pool groups with --by."
         )
     fits, who = Fits(map(model.fit, data.groups)), participant_column(data.by)
@@ -139,11 +141,11 @@ def work_out(
     findings = [_with_model(family, model, random) for family in families]
 
     by = [name for name in data.by if name != who]
-    notes += cautions.of_changes(kept, by)
+    notes += cautions.pooling_warnings(kept, by)
     named = by if options.get("by") and by != ["condition"] else None
-    findings += [find(scale.family, scale=scale) for scale in rating_scales(kept, named)]
-    findings += map(find, settings_and_rates.setting_families(kept, by))
-    findings += map(find, settings_and_rates.proportion_families(kept, by))
+    findings += [analyse_family(scale.family, scale=scale) for scale in rating_scales(kept, named)]
+    findings += map(analyse_family, settings_and_rates.setting_families(kept, by))
+    findings += map(analyse_family, settings_and_rates.proportion_families(kept, by))
     scales = paired_comparisons.own_scales(kept, [name for name in by if name != "condition"])
 
     if who is None and len(fits) > 1:
@@ -153,9 +155,9 @@ def work_out(
         )
     if len({trial.simulated for trial in kept}) > 1:
         notes.append("Simulated observers and people are analysed apart, and never compared.")
-    links, doubts = find_links(findings)
+    links, doubts = analyse_predictors(findings)
     notes += doubts
-    return Study(
+    return StudyResult(
         data.sources,
         data.trials,
         options,
@@ -171,17 +173,17 @@ def work_out(
     )
 
 
-def _with_model(family: Family, model: Model, random: str) -> Findings:
+def _with_model(family: ConditionFamily, model: CurveFitter, random: str) -> Findings:
     notes = [note for condition in family.conditions for note in _contrary(condition)]
     if not family.is_group:
-        return find(family, notes=notes)
+        return analyse_family(family, notes=notes)
     fit = family.conditions[0].members[0].fit
     assert fit
     mixed = fit_mixed(family, model.rates(fit._group), random, notes)
-    return find(family, mixed, notes=notes)
+    return analyse_family(family, mixed, notes=notes)
 
 
-def _contrary(condition: Condition) -> list[str]:
+def _contrary(condition: ConditionResult) -> list[str]:
     """A curve that runs the wrong way has a PSE too, which would pass unseen in a mean."""
     members = [member for member in condition.members if member.rising is not None]
     if not members or (fit := members[0].fit) is None or fit.window:

@@ -8,9 +8,9 @@ from ..files import ConditionRecord, SessionRecord
 from ..group.condition_sets import cell
 from ..group.formatting import counted, joined, known, level_text
 from ..study_record import edit_settings, procedure_of, table_in, task_of
-from ..trials.rows import Trial
+from ..trials.rows import TrialRow
 
-_MOST_NAMED = 6
+_MAX_NAMED = 6
 _TASKS = {
     "yes-no": "In a yes-no task, each trial showed one animation",
     "2afc": "In a two-alternative forced choice, each trial showed the reference and an edited "
@@ -34,7 +34,7 @@ _OPTIONS = {
 }
 
 
-def conduct(sessions: list[SessionRecord], trials: list[Trial]) -> Iterator[str]:
+def procedure_sentences(sessions: list[SessionRecord], trials: list[TrialRow]) -> Iterator[str]:
     """Sentences on the sessions of one study, all simulated or all real."""
     yield _participants(sessions)
     yield from _stimuli(sessions)
@@ -91,7 +91,7 @@ def _stimuli(sessions: list[SessionRecord]) -> Iterator[str]:
         )
         by_edit[_varied(record, sessions) + f", and {held}" * bool(record.held)].append(record.name)
     parts = (
-        f"{_named(names) if len(records) <= _MOST_NAMED else len(names)} with {edit}"
+        f"{_named(names) if len(records) <= _MAX_NAMED else len(names)} with {edit}"
         for edit, names in by_edit.items()
     )
     if records:
@@ -113,7 +113,7 @@ def _varied(record: ConditionRecord, sessions: list[SessionRecord]) -> str:
     shown = sorted(levels, reverse=record.range[0] > record.range[1]) or record.range
     texts = [level_text(level, record.unit) for level in shown]
     edit = _variant(record.edit, record, sessions)
-    if 0 < len(levels) <= _MOST_NAMED:
+    if 0 < len(levels) <= _MAX_NAMED:
         return f"{edit} at {joined(texts)}"
     return f"{edit} from {texts[0]} to {texts[-1]}"
 
@@ -130,7 +130,7 @@ def _by_condition(sentences: Iterable[tuple[str, str]]) -> Iterator[str]:
         users[sentence][name] = None
     everyone = {name for names in users.values() for name in names}
     for sentence, names in users.items():
-        which = _named(names) if len(names) <= _MOST_NAMED else counted(len(names), "condition")
+        which = _named(names) if len(names) <= _MAX_NAMED else counted(len(names), "condition")
         if sentence and len(names) < len(everyone):
             yield f"For {which}, {sentence[0].lower()}{sentence[1:]}."
         elif sentence:
@@ -205,7 +205,7 @@ def _steps(procedure: dict[str, Any]) -> str:
     return text + "; the weighting shortened those in one direction" * bool(procedure.get("target"))
 
 
-def _trials(trials: list[Trial]) -> Iterator[str]:
+def _trials(trials: list[TrialRow]) -> Iterator[str]:
     kinds: dict[str, Counter] = defaultdict(Counter)
     finished = [trial for trial in trials if trial.source.session and trial.source.session.finished]
     for trial in finished or trials:

@@ -3,19 +3,19 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from ..errors import Doubt
+from ..errors import FitWarning
 from ..group.formatting import counted, joined
 from ..individual.fit import Fit
 from ..trials.grouping import NEVER_POOLED
-from ..trials.rows import Trial
-from ..trials.session_changes import Showing, changes
-from ..trials.sources import Source
+from ..trials.rows import TrialRow
+from ..trials.session_changes import SessionSetup, changes
+from ..trials.sources import TableSource
 
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 _TOO_COMMON = 1 / 3  # of a condition's fits, to be chance
 
 
-def of_fits(fits: Sequence[Fit], who: str | None) -> Iterator[str]:
+def fit_warnings(fits: Sequence[Fit], who: str | None) -> Iterator[str]:
     """Each kind of doubt once, the commonest first."""
 
     def by_condition(some: Sequence[Fit]) -> Counter[tuple[str, ...]]:
@@ -24,7 +24,7 @@ def of_fits(fits: Sequence[Fit], who: str | None) -> Iterator[str]:
     kinds: dict[tuple[str, bool], list[Fit]] = defaultdict(list)
     for fit in fits:
         for kind in dict.fromkeys(
-            (w.kind, w.by_chance) for w in fit.warnings if isinstance(w, Doubt)
+            (w.kind, w.by_chance) for w in fit.warnings if isinstance(w, FitWarning)
         ):
             kinds[kind].append(fit)
     sizes = by_condition(fits)
@@ -35,20 +35,23 @@ def of_fits(fits: Sequence[Fit], who: str | None) -> Iterator[str]:
         if len(own) < len(fits):
             which = f"{len(own)} of {len(fits)} fits"
             names = "; ".join(", ".join(filter(None, fit.group.values())) for fit in own)
-            which += f" ({names})" * (len(own) <= _MOST_NAMED)
+            which += f" ({names})" * (len(own) <= _MAX_NAMED)
         yield f"{which}: {kind}" if which else kind
 
 
-def of_changes(trials: Sequence[Trial], by: Sequence[str]) -> Iterator[str]:
+def pooling_warnings(trials: Sequence[TrialRow], by: Sequence[str]) -> Iterator[str]:
     """Where one result averages sessions that showed or asked different things under one name."""
-    rows: dict[Source, list[int]] = defaultdict(list)
+    rows: dict[TableSource, list[int]] = defaultdict(list)
     for trial in trials:
         rows[trial.source].append(trial.row)
-    pools: dict[tuple[str, ...], dict[Source, Showing]] = defaultdict(dict)
+    pools: dict[tuple[str, ...], dict[TableSource, SessionSetup]] = defaultdict(dict)
     for source, own in rows.items():
         if not source.session:
             continue
-        showing, names = Showing.of(source.session), ("condition", "versus", *NEVER_POOLED, *by)
+        showing, names = (
+            SessionSetup.of(source.session),
+            ("condition", "versus", *NEVER_POOLED, *by),
+        )
         cells = [*zip(*map(source.texts, names), strict=True)]
         for condition, versus, *apart in dict.fromkeys(cells[row] for row in own):
             for name in filter(None, (condition, versus)):
@@ -60,7 +63,7 @@ def of_changes(trials: Sequence[Trial], by: Sequence[str]) -> Iterator[str]:
         )
 
 
-def unusable(trials: Sequence[Trial]) -> str:
+def unusable(trials: Sequence[TrialRow]) -> str:
     """A sentence on the rows that lack something; empty if there are none."""
     lacking = Counter(t.left_out for t in trials if t.left_out.startswith("with no "))
     parts = joined(f"{counted(count, 'row')} {reason}" for reason, count in lacking.items())

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from ..errors import DataError
 from .read import Table, folded, listed
 
-LARGEST_NUMBER = 1e15
+MAX_NUMBER = 1e15
 _MISSING = frozenset(
     {"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "undefined", "[]", "-", "--", "."}
 )
@@ -20,7 +20,7 @@ _MINUS_SIGNS = str.maketrans(dict.fromkeys("−–‐‑—", "-"))
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?")
 _TWO_READINGS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '’])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-_LONGEST_NUMBER = 100
+_MAX_NUMBER_LENGTH = 100
 
 
 def is_missing(cell: str) -> bool:
@@ -63,7 +63,7 @@ def number_reader(table: Table, column: int) -> Callable[[str], float | None]:
 
 def plain_number(cell: str) -> float | None:
     """A cell's number if it plainly has one, with either decimal mark."""
-    text = _tidy(cell) if len(cell) < _LONGEST_NUMBER else ""
+    text = _tidy(cell) if len(cell) < _MAX_NUMBER_LENGTH else ""
     return float(f"{float(text.replace(',', '.')):.14g}") if _PLAIN.fullmatch(text) else None
 
 
@@ -72,7 +72,7 @@ def _tidy(cell: str) -> str:
 
 
 def _number(cell: str, decimal_marks: Callable[[], set[str]]) -> float | None:
-    text = _tidy(cell) if len(cell) < _LONGEST_NUMBER else ""
+    text = _tidy(cell) if len(cell) < _MAX_NUMBER_LENGTH else ""
     if doubt := _TWO_READINGS.fullmatch(text):
         mark = doubt[1]
         decimal, whole = text.replace(mark, "."), text.replace(mark, "")
@@ -87,8 +87,8 @@ def _number(cell: str, decimal_marks: Callable[[], set[str]]) -> float | None:
     if not _PLAIN.fullmatch(text):
         return None
     value = float(text.replace(",", "."))
-    if abs(value) > LARGEST_NUMBER:
-        raise ValueError(f"is beyond {LARGEST_NUMBER:g}. Correct it, or use a larger unit.")
+    if abs(value) > MAX_NUMBER:
+        raise ValueError(f"is beyond {MAX_NUMBER:g}. Correct it, or use a larger unit.")
     # Sums of steps leave noise in the last digits, which would keep equal levels apart.
     return float(f"{value:.14g}")
 
@@ -97,7 +97,7 @@ def _decimal_marks(table: Table, column: int) -> set[str]:
     """The marks used where they can only be decimal: in this column, or else in the table."""
 
     def used(cells: set[str]) -> set[str]:
-        texts = (_tidy(cell) for cell in cells if len(cell) < _LONGEST_NUMBER)
+        texts = (_tidy(cell) for cell in cells if len(cell) < _MAX_NUMBER_LENGTH)
         plain = (text for text in texts if _PLAIN.fullmatch(text))
         clear = [text for text in plain if not _TWO_READINGS.fullmatch(text)]
         return {mark for mark in ".," if any(mark in text for text in clear)}
@@ -112,7 +112,7 @@ def _decimal_marks(table: Table, column: int) -> set[str]:
     return set() if table.separator == ";" and hundreds else {"."}
 
 
-class Answers:
+class ResponseCoder:
     """Turns labels into 0 and 1, and holds every table of a fit to the same two labels."""
 
     def __init__(self, yes: str | float | None) -> None:

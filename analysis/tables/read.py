@@ -23,8 +23,8 @@ from .xlsx import Rows, archive_error, cell_text, is_workbook, read_sheets
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_BYTES = 100_000_000
-_MOST_TITLE_LINES = 100
+MAX_BYTES = 100_000_000
+_MAX_TITLE_LINES = 100
 _SEPARATORS = (",", ";", "\t", "|", " ")
 _ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".tgz", ".gz")
 _NUMBER = re.compile(r"\s*[-−+]?\d*[.,]?\d+\s*")
@@ -129,7 +129,7 @@ def read_table(path: Path, wanted: Collection[str]) -> Table:
     keys = {column_key(name) for name in wanted}
     if path.suffix.lower() in _ARCHIVES and os.path.isfile(path):  # noqa: PTH113
         raise archive_error(path)  # before the limit of size, which a data folder may well exceed
-    data = read_bytes(path, MOST_BYTES, DataError)
+    data = read_bytes(path, MAX_BYTES, DataError)
     if is_workbook(data):
         return _from_workbook(path, read_sheets(path, data), keys)
     text = table_text(path, data)
@@ -168,7 +168,7 @@ def from_sheet(name: str, rows: Rows) -> Table:
 
 def below_title(rows: Rows, keys: set[str]) -> tuple[int, Rows]:
     """How many of the keys a sheet's header names, and its rows from that header on."""
-    early = [_names(cells) for _, cells in rows[:_MOST_TITLE_LINES]]
+    early = [_names(cells) for _, cells in rows[:_MAX_TITLE_LINES]]
     ranks = [(len(keys & names), 0 if keys & names else len(names)) for names in early]
     return max(ranks)[0], rows[ranks.index(max(ranks)) :]
 
@@ -201,7 +201,7 @@ def _from_json(path: Path, text: str) -> Table:
     except (ValueError, RecursionError) as error:
         raise DataError(f"{path} is no JSON list of trials: {error}. Export it again.") from None
     header = list(dict.fromkeys(name for record in records for name in record))
-    if len(header) * len(records) > MOST_BYTES // 4:
+    if len(header) * len(records) > MAX_BYTES // 4:
         raise DataError(f"{path} has {len(header):,} different keys: too many to be columns.")
     rows = [[cell_text(record.get(name)) for name in header] for record in records]
     return Table(str(path), [name.strip() for name in header], [*rows], range(1, len(rows) + 1))
@@ -229,8 +229,8 @@ def _table(name: str, numbered: Iterable[tuple[int, list[str]]], separator: str 
                 f"{name}, line {line}: {len(cells)} cells under {len(header)} column names. Give "
                 f"each row one cell a column, and put a cell that holds {separator!r} in quotes."
             )
-        if len(rows) * len(header) > MOST_BYTES:
-            raise DataError(f"{name} has over {MOST_BYTES:,} cells. Split it or drop columns.")
+        if len(rows) * len(header) > MAX_BYTES:
+            raise DataError(f"{name} has over {MAX_BYTES:,} cells. Split it or drop columns.")
         rows.append(cells[: len(header)] + [""] * (len(header) - len(cells)))
         places.append(line)
     return Table(name, header, rows, places, separator)
@@ -256,7 +256,7 @@ def _find_header(lines: list[str], keys: set[str]) -> tuple[str, int] | None:
     """The separator, and the index of the header's line."""
     candidates = []
     for separator in _SEPARATORS:
-        rows = [next(_split([line[:100_000]], separator), []) for line in lines[:_MOST_TITLE_LINES]]
+        rows = [next(_split([line[:100_000]], separator), []) for line in lines[:_MAX_TITLE_LINES]]
         filled = [(index, cells) for index, cells in enumerate(rows) if "".join(cells).strip()]
         for (index, cells), (_, below) in itertools.pairwise([*filled, (0, [])]):
             names = _names(cells)

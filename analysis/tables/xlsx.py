@@ -11,9 +11,9 @@ from typing import Any
 
 from ..errors import DataError
 
-MOST_UNPACKED_BYTES = 200_000_000
-MOST_CELLS = 5_000_000
-MOST_MERGED = 10_000
+MAX_UNPACKED_BYTES = 200_000_000
+MAX_CELLS = 5_000_000
+MAX_MERGED = 10_000
 
 # Other office formats, such as ods, xlsb and Numbers, are zip archives too.
 _DOCUMENT_PARTS = {"mimetype", "[Content_Types].xml", "Index/Document.iwa"}
@@ -44,9 +44,9 @@ def read_sheets(path: Path, data: bytes, *, fill: bool = False) -> dict[str, Row
             if _DOCUMENT_PARTS.isdisjoint(names):
                 raise archive_error(path)
             raise DataError(f"{path} is a document, but no xlsx workbook. Save it as xlsx or CSV.")
-        if size > MOST_UNPACKED_BYTES:
+        if size > MAX_UNPACKED_BYTES:
             raise DataError(
-                f"{path} unpacks to over {MOST_UNPACKED_BYTES // 10**6} MB. Save it as CSV."
+                f"{path} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV."
             )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about styles and extensions, which do not matter here
@@ -70,9 +70,9 @@ def _rows(path: Path, sheet: Any) -> Rows:
     rows, cells = [], 0
     values: Iterable[tuple[object, ...]] = sheet.iter_rows(values_only=True)
     for number, row in enumerate(values, 1):
-        if (cells := cells + max(len(row), 1)) > MOST_CELLS:
+        if (cells := cells + max(len(row), 1)) > MAX_CELLS:
             raise DataError(
-                f"{path}, sheet {sheet.title!r}, has over {MOST_CELLS:,} cells. Save it as CSV."
+                f"{path}, sheet {sheet.title!r}, has over {MAX_CELLS:,} cells. Save it as CSV."
             )
         if any(texts := [cell_text(value) for value in row]):
             rows.append((number, texts))
@@ -91,8 +91,8 @@ def _filled(path: Path, sheet: Any, typed: Any) -> Rows:
     with sheet._get_source() as source:  # a read-only sheet does not list its merged cells
         merged = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', source.read())
     numbers, width = [*rows], max(map(len, rows.values()), default=0)
-    if len(merged) > MOST_MERGED:
-        raise DataError(f"{path} has over {MOST_MERGED:,} merged cells. Unmerge them.")
+    if len(merged) > MAX_MERGED:
+        raise DataError(f"{path} has over {MAX_MERGED:,} merged cells. Unmerge them.")
     for area in merged:
         left, top, right, bottom = (end or 0 for end in range_boundaries(area.decode()))
         if value := rows.get(top, [])[left - 1 : left]:

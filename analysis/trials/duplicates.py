@@ -16,38 +16,38 @@ import numpy as np
 from ..errors import DataError
 from ..tables.cells import is_missing, label, plain_number
 from ..tables.read import column_key, listed
-from .rows import Trial
-from .sources import Source
+from .rows import TrialRow
+from .sources import TableSource
 
-_FEWEST_ALIKE = 10  # fewer rows than these are often among another table's by chance
+_MIN_ALIKE = 10  # fewer rows than these are often among another table's by chance
 _ENOUGH_SURPRISES = 4
 _ENOUGH_IN_ORDER = 40
 
-REPEATED = "given twice"
-_FEWEST_IN_ORDER = 20
-_MOST_NOTES = 3
+DUPLICATE = "given twice"
+_MIN_IN_ORDER = 20
+_MAX_NOTES = 3
 _IDENTITY = ("study", "participant", "session", "block", "trial")
 
-_Repeats = Iterator[tuple[Trial, Source]]
+_Repeats = Iterator[tuple[TrialRow, TableSource]]
 
 
 @dataclass(frozen=True)
 class Likeness:
     """Rows that another table has too."""
 
-    trials: list[Trial]
-    earlier: Source
+    trials: list[TrialRow]
+    earlier: TableSource
     ordered: bool
     distinct: bool  # no row of either table repeats, so each has just one match
     timed: bool
 
 
 def find_copies(
-    pools: Sequence[dict[Source, list[Trial]]],
-) -> Iterator[tuple[list[Trial], Source, bool]]:
+    pools: Sequence[dict[TableSource, list[TrialRow]]],
+) -> Iterator[tuple[list[TrialRow], TableSource, bool]]:
     """From each group's trials by table: rows, the table that has them too, and whether surely."""
-    alike: dict[tuple[Source, Source], list[Likeness]] = defaultdict(list)
-    places: dict[Source, set[int]] = defaultdict(set)
+    alike: dict[tuple[TableSource, TableSource], list[Likeness]] = defaultdict(list)
+    places: dict[TableSource, set[int]] = defaultdict(set)
     for place, pool in enumerate(pools):
         for source in pool:
             places[source].add(place)
@@ -59,15 +59,15 @@ def find_copies(
         yield from ((each.trials, earlier, whole or _sure([each])) for each in found)
 
 
-def _alike(pool: dict[Source, list[Trial]]) -> Iterator[Likeness]:
+def _alike(pool: dict[TableSource, list[TrialRow]]) -> Iterator[Likeness]:
     """On all the columns that the tables share."""
     keys = {s: {column_key(t): i for i, t in enumerate(s.table.header) if t} for s in pool}
     shared = sorted(set.intersection(*map(set, keys.values())))
     spelt = functools.cache(_spelling)
     codes: dict[object, int] = {}
-    by_order: dict[str, Source] = {}
-    by_content: dict[object, Source] = {}
-    longer: list[tuple[Source, str, set[int] | None]] = []
+    by_order: dict[str, TableSource] = {}
+    by_content: dict[object, TableSource] = {}
+    longer: list[tuple[TableSource, str, set[int] | None]] = []
     for size, tables in itertools.groupby(
         sorted(pool.items(), key=lambda item: -len(item[1])), lambda item: len(item[1])
     ):
@@ -79,7 +79,7 @@ def _alike(pool: dict[Source, list[Trial]]) -> Iterator[Likeness]:
             order, content = f" {' '.join(map(str, rows))} ", frozenset(Counter(rows).items())
             distinct = set(rows) if len(content) == size else None
             earlier, ordered = by_order.get(order), True
-            if not earlier and size >= _FEWEST_ALIKE:
+            if not earlier and size >= _MIN_ALIKE:
                 earlier = next((s for s, its, _ in longer if order in its), None)
                 if not earlier:
                     wider = (s for s, _, its in longer if distinct and its and distinct <= its)
@@ -105,7 +105,7 @@ def _sure(found: list[Likeness]) -> bool:
     )
 
 
-def _surprises(trials: list[Trial]) -> int:
+def _surprises(trials: list[TrialRow]) -> int:
     """The rows that no step from one answer to the other explains: a second run would differ."""
     mixed = sum(0 < trial.yes < trial.trials for trial in trials)
     plain = [(t.level, t.yes > 0) for t in trials if t.yes in (0, t.trials) and not t.pair]
@@ -122,7 +122,7 @@ def _is_timed(rows: Sequence[tuple], table_rows: int) -> bool:
     ordered = sorted(rows, key=lambda row: row[0])
     for column in list(zip(*ordered, strict=True))[2:]:
         values = np.array([cell for cell in column if isinstance(cell, float)])
-        if len(set(values)) < max(_FEWEST_ALIKE, 0.8 * len(rows)):
+        if len(set(values)) < max(_MIN_ALIKE, 0.8 * len(rows)):
             continue
         counter = np.ptp(values) <= 2 * table_rows and not (values % 1).any()
         steps = np.diff(values)
@@ -141,16 +141,16 @@ def _spelling(cell: str) -> str | float:
     return text if number is None else number
 
 
-def mark_repeats(trials: list[Trial], by: Sequence[str]) -> list[str]:
+def mark_duplicates(trials: list[TrialRow], by: Sequence[str]) -> list[str]:
     """Leave out the second copy of each trial, and give notes that say so."""
     counted = [trial for trial in trials if not trial.left_out]
-    found: Counter[tuple[Source, Source]] = Counter()
-    unsure: dict[Source, Source] = {}
+    found: Counter[tuple[TableSource, TableSource]] = Counter()
+    unsure: dict[TableSource, TableSource] = {}
     for trial, earlier in (
         *_recorded([trial for trial in counted if trial.source.recorded]),
         *_foreign([trial for trial in counted if not trial.source.recorded], by, unsure),
     ):
-        trial.left_out = REPEATED
+        trial.left_out = DUPLICATE
         found[trial.source, earlier] += 1
     notes = [
         f"{count} rows of {later.name} "
@@ -158,7 +158,7 @@ def mark_repeats(trials: list[Trial], by: Sequence[str]) -> list[str]:
         + "; they count once."
         for (later, earlier), count in found.items()
     ]
-    if len(notes) > _MOST_NOTES:
+    if len(notes) > _MAX_NOTES:
         later, earlier = ({s.name: None for s in side} for side in zip(*found, strict=True))
         notes = [
             f"{found.total()} rows of {listed(later, 5)} are also in {listed(earlier, 5)}; they "
@@ -173,17 +173,17 @@ def mark_repeats(trials: list[Trial], by: Sequence[str]) -> list[str]:
     return notes
 
 
-def _recorded(trials: list[Trial]) -> _Repeats:
+def _recorded(trials: list[TrialRow]) -> _Repeats:
     """limen numbers its trials."""
 
     @functools.cache
-    def identities(source: Source) -> list[tuple[str, ...]]:
+    def identities(source: TableSource) -> list[tuple[str, ...]]:
         return list(zip(*([*map(label, source.texts(name))] for name in _IDENTITY), strict=True))
 
-    def content(trial: Trial) -> str:
+    def content(trial: TrialRow) -> str:
         return f"{trial.level} {trial.yes} {plain_number(trial.source.texts('value')[trial.row])}"
 
-    first: dict[object, Trial] = {}
+    first: dict[object, TrialRow] = {}
     for trial in trials:
         source = trial.source
         identity = identities(source)[trial.row], trial.run[0], trial.simulated
@@ -202,23 +202,27 @@ def _recorded(trials: list[Trial]) -> _Repeats:
             )
 
 
-def _different_sessions(first: Source, second: Source) -> bool:
+def _different_sessions(first: TableSource, second: TableSource) -> bool:
     """Two people can give the same answers to their first few trials."""
     return bool(
         first.journal and second.journal and first.journal.identity != second.journal.identity
     )
 
 
-def _way_to_part(source: Source) -> str:
+def _way_to_part(source: TableSource) -> str:
     if not source.journal:
         return "Fit them one at a time, or change the participant or session in one."
     person = source.journal.path.absolute().parents[1]
     return f"If they are two people, give one another code: limen rename {person} NEW"
 
 
-def _foreign(trials: list[Trial], by: Sequence[str], unsure: dict[Source, Source]) -> _Repeats:
+def _foreign(
+    trials: list[TrialRow], by: Sequence[str], unsure: dict[TableSource, TableSource]
+) -> _Repeats:
     """Other tables are compared within each group. Those that only may be copies go in `unsure`."""
-    pools: dict[tuple[str, ...], dict[Source, list[Trial]]] = defaultdict(lambda: defaultdict(list))
+    pools: dict[tuple[str, ...], dict[TableSource, list[TrialRow]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
     # A copy has another name, so groups by file are no reason to look no further.
     names = functools.cache(lambda source: [name for name in by if not source.is_file(name)])
     for trial in trials:
@@ -236,12 +240,12 @@ def _foreign(trials: list[Trial], by: Sequence[str], unsure: dict[Source, Source
             unsure[own[0].source] = earlier
 
 
-def _later_copies(trials: list[Trial]) -> list[Trial]:
+def _later_copies(trials: list[TrialRow]) -> list[TrialRow]:
     """The end of a table that was joined to itself, if something numbers or times its rows."""
     rows = trials[0].source.table.rows
     cells = [tuple(rows[trial.row]) for trial in trials]
     period = len(set(cells))
-    if period < _FEWEST_IN_ORDER or cells[period:] != cells[:-period]:
+    if period < _MIN_IN_ORDER or cells[period:] != cells[:-period]:
         return []
     varying = sum(len(set(column)) > 1 for column in zip(*cells[:period], strict=True))
-    return trials[period:] if varying > 2 and len(cells) - period >= _FEWEST_IN_ORDER else []
+    return trials[period:] if varying > 2 and len(cells) - period >= _MIN_IN_ORDER else []

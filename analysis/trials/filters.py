@@ -9,7 +9,7 @@ from typing import TypeAlias
 from ..errors import DataError
 from ..tables.cells import is_missing, label, numbers, plain_number
 from ..tables.read import listed
-from .sources import Source
+from .sources import TableSource
 
 Where: TypeAlias = str | Sequence[str] | Mapping[str, object] | None
 
@@ -23,7 +23,7 @@ class Clause:
     sign: str
     values: tuple[str, ...]
 
-    def holds(self, source: Source, rows: Sequence[int]) -> list[int]:
+    def holds(self, source: TableSource, rows: Sequence[int]) -> list[int]:
         """Those of these rows that it holds for."""
         column = source.require(self.column, "where")
         cells = source.texts(self.column)
@@ -79,7 +79,7 @@ def _clause(text: str) -> Clause:
     return Clause(found[1].strip(), sign, tuple(choices))
 
 
-def refuse_unknown_values(clauses: list[Clause], sources: list[Source]) -> None:
+def refuse_unknown_values(clauses: list[Clause], sources: list[TableSource]) -> None:
     """A mistyped value would silently drop its rows or, after !=, silently keep them."""
     for clause in clauses:
         if clause.sign in _ORDERS:

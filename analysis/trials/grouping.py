@@ -7,29 +7,29 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from ..errors import DataError, doubt
+from ..errors import DataError, fit_warning
 from ..files import ConditionRecord
 from ..psychometric.curves import Counts
-from ..psychometric.diagnostics import runs_one_way, trend
+from ..psychometric.diagnostics import is_monotonic, trend
 from ..tables.read import column_key, listed
-from .rows import Trial
-from .session_changes import Showing, changes
-from .sources import Source
+from .rows import TrialRow
+from .session_changes import SessionSetup, changes
+from .sources import TableSource
 
-MOST_GROUPS = 5000
+MAX_GROUPS = 5000
 NEVER_POOLED = ("study", "task", "edit", "unit", "chance", "simulated")
 _GROUP_LIKE = ("subject", "sub", "subj", "subject id", "participant id", "observer", "cond")
 
 
 @dataclass
-class Group:
+class TrialGroup:
     """The trials behind one fit."""
 
     key: dict[str, str]
     setting: dict[str, str]  # the NEVER_POOLED columns, which all its trials share
-    trials: list[Trial]
+    trials: list[TrialRow]
     notes: list[str] = field(default_factory=list)
-    unedited: list[Trial] = field(default_factory=list)  # catch trials that have no level
+    unedited: list[TrialRow] = field(default_factory=list)  # catch trials that have no level
     # What a table and its session say of levels and outcomes is not true of other columns.
     own_level: bool = True
     own_outcome: bool = True
@@ -41,11 +41,11 @@ class Group:
         return Counts.pooled(*zip(*((t.level, t.yes, t.trials) for t in self.trials), strict=True))
 
     @cached_property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[TableSource]:
         return list(dict.fromkeys(trial.source for trial in self.trials))
 
     @cached_property
-    def conditions(self) -> list[tuple[Source, ConditionRecord]]:
+    def conditions(self) -> list[tuple[TableSource, ConditionRecord]]:
         """What each session says of the conditions that these trials belong to."""
         present = {(trial.source, trial.run[-1]) for trial in self.trials}
         return [
@@ -100,8 +100,13 @@ class Group:
 
 
 def sort_into_groups(
-    trials: list[Trial], sources: list[Source], names: list[str], told: set[str], *, named: bool
-) -> list[Group]:
+    trials: list[TrialRow],
+    sources: list[TableSource],
+    names: list[str],
+    told: set[str],
+    *,
+    named: bool,
+) -> list[TrialGroup]:
     """The groups that get a curve, in natural order, each with notes on what was left out.
 
     `told` has the reasons for leaving rows out that other notes give already.
@@ -118,13 +123,15 @@ def sort_into_groups(
     groups = [group for group in groups if group.trials]
     _note_left_out(groups, [t for t in trials if t.left_out and t.left_out not in told], names)
     _find_shapes(groups, names)
-    empty = [doubt(f"{source.name} has no trials.") for source in sources if not source.table.rows]
+    empty = [
+        fit_warning(f"{source.name} has no trials.") for source in sources if not source.table.rows
+    ]
     for group in groups:
         group.notes += [*empty, *_pooling_notes(group, named), *_session_notes(group)]
     return groups
 
 
-def _find_shapes(groups: list[Group], names: list[str]) -> None:
+def _find_shapes(groups: list[TrialGroup], names: list[str]) -> None:
     """Decide from everybody in a condition which way its curve runs, and whether it has two sides.
 
     One person's answers can be flat, or show only one side of a window.
@@ -138,7 +145,7 @@ def _find_shapes(groups: list[Group], names: list[str]) -> None:
         for group in members:
             group.usually_rising = rising
         across = [group for group in members if group.crosses_neutral]
-        if across and not runs_one_way([group.counts for group in across], across[0].neutral or 0):
+        if across and not is_monotonic([group.counts for group in across], across[0].neutral or 0):
             for group in across:
                 group.has_two_sides = True
 
@@ -148,10 +155,10 @@ def column_names(by: str | Sequence[str] | None) -> list[str]:
     return list(dict.fromkeys(name.strip() for name in named or () if name.strip()))
 
 
-def _grouped(trials: list[Trial], names: list[str]) -> list[Group]:
-    texts = Source.texts
+def _grouped(trials: list[TrialRow], names: list[str]) -> list[TrialGroup]:
+    texts = TableSource.texts
     used = cache(lambda source, name: any(texts(source, name)))
-    pools: dict[tuple[tuple[str, ...], tuple[str, ...]], list[Trial]] = defaultdict(list)
+    pools: dict[tuple[tuple[str, ...], tuple[str, ...]], list[TrialRow]] = defaultdict(list)
     for trial in trials:
         source = trial.source
         key = tuple(texts(source, name)[trial.row] for name in names)
@@ -167,9 +174,9 @@ def _grouped(trials: list[Trial], names: list[str]) -> list[Group]:
             str(int(trial.simulated)),
         )
         pools[key, setting].append(trial)
-        if len(pools) > MOST_GROUPS:
+        if len(pools) > MAX_GROUPS:
             raise DataError(
-                f"{source.name}: the trials fall into more than {MOST_GROUPS:,} groups. Check "
+                f"{source.name}: the trials fall into more than {MAX_GROUPS:,} groups. Check "
                 "that --by names participants or conditions, or fit fewer at a time."
             )
 
@@ -185,7 +192,7 @@ def _grouped(trials: list[Trial], names: list[str]) -> list[Group]:
     split_names = [NEVER_POOLED[index] for index in splitting]
     note = f"Trials that differ in {listed(split_names)} are fitted apart."
     return [
-        Group(
+        TrialGroup(
             dict(zip(names, key, strict=True)) | {NEVER_POOLED[i]: setting[i] for i in splitting},
             dict(zip(NEVER_POOLED, setting, strict=True)),
             pools[key, setting],
@@ -201,14 +208,14 @@ def _natural(text: str) -> tuple[list[str | tuple[int, str]], str]:
     return [(len(part), part) if index % 2 else part for index, part in enumerate(parts)], text
 
 
-def _note_left_out(groups: list[Group], trials: list[Trial], names: list[str]) -> None:
+def _note_left_out(groups: list[TrialGroup], trials: list[TrialRow], names: list[str]) -> None:
     """Tell each group of its own rows; rows of no group go to the table's groups, or to all."""
     by_key, by_source = defaultdict(list), defaultdict(list)
     for group in groups:
         for source in group.sources:
             by_key[source, tuple(group.key[name] for name in names)].append(group)
             by_source[source].append(group)
-    found: Counter[tuple[Source | None, object, str]] = Counter()
+    found: Counter[tuple[TableSource | None, object, str]] = Counter()
     for trial in trials:
         source = trial.source
         key = (source, tuple(source.texts(name)[trial.row] for name in names))
@@ -222,11 +229,11 @@ def _note_left_out(groups: list[Group], trials: list[Trial], names: list[str]) -
             group.notes.append(f"{note}{place * (group.sources != [source])}.")
 
 
-def _pooling_notes(group: Group, named: bool) -> Iterator[str]:
+def _pooling_notes(group: TrialGroup, named: bool) -> Iterator[str]:
     if named:
         return
     if len(group.sources) > 1 and not group.key.get("participant"):
-        yield doubt(
+        yield fit_warning(
             f"Pooled from {len(group.sources)} tables; name the column of participants with "
             "--participant, or give --participant file, to keep them apart."
         )
@@ -238,17 +245,19 @@ def _pooling_notes(group: Group, named: bool) -> Iterator[str]:
                 values[title].update(source.texts(title)[row] for row in rows)
     for title, found in values.items():
         if len(found) > 1:
-            yield doubt(f"Pooled over the column {title!r}; name it in --by to keep it apart.")
+            yield fit_warning(
+                f"Pooled over the column {title!r}; name it in --by to keep it apart."
+            )
 
 
-def _session_notes(group: Group) -> Iterator[str]:
-    pools: dict[str, list[Showing]] = defaultdict(list)
+def _session_notes(group: TrialGroup) -> Iterator[str]:
+    pools: dict[str, list[SessionSetup]] = defaultdict(list)
     for source, condition in group.conditions:
         assert source.session
-        pools[condition.name.strip()].append(Showing.of(source.session))
+        pools[condition.name.strip()].append(SessionSetup.of(source.session))
     kind = "Pooled over sessions whose scene or question differed, which can inflate the JND"
     for change in changes(pools.items()):
-        yield doubt(f"{kind}: {change}. Keep them apart with --by.", f"{kind}.")
+        yield fit_warning(f"{kind}: {change}. Keep them apart with --by.", f"{kind}.")
     for source, condition in group.conditions:
         assert source.session
         name = f"session {source.session.session}"

@@ -15,14 +15,14 @@ import pandas as pd
 
 from ..errors import DataError
 from ..files import TRIAL_COLUMNS, ExclusionRules
-from ..tables.cells import Answers, is_missing, plain_number
+from ..tables.cells import ResponseCoder, is_missing, plain_number
 from ..tables.read import listed
 from . import filters
-from .duplicates import REPEATED, mark_repeats
-from .grouping import Group, column_names, sort_into_groups
-from .rows import Columns, Trial, read_choices, read_trials
-from .session_changes import Showing, stimulus_changes
-from .sources import Source, Tables, open_sources
+from .duplicates import DUPLICATE, mark_duplicates
+from .grouping import TrialGroup, column_names, sort_into_groups
+from .rows import ColumnNames, TrialRow, read_choices, read_trials
+from .session_changes import SessionSetup, stimulus_changes
+from .sources import Tables, TableSource, open_sources
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,13 +45,13 @@ _NUMBERS = ("value", "rt", "dropped_frames", "versus_level", "confidence", "repl
 
 
 @dataclass(frozen=True)
-class Data:
+class TrialData:
     """Every row that was read, and the groups that get a curve."""
 
-    sources: list[Source]
-    trials: list[Trial]  # one for each row, whether or not it is left out
+    sources: list[TableSource]
+    trials: list[TrialRow]  # one for each row, whether or not it is left out
     by: list[str]  # the columns that tell groups apart
-    groups: list[Group]
+    groups: list[TrialGroup]
     notes: list[str]  # on the data as a whole; each group's notes have them too
     exclusions: list["Exclusion"]  # by the studies' rules; their rows are places in `trials`
 
@@ -80,7 +80,7 @@ def read_data(
     participant: str | None = None,
     where: filters.Where = None,
     pair: str | Sequence[str] | None = None,
-) -> Data:
+) -> TrialData:
     """Read tables with the options of `fit`, and apply their studies' exclusion rules.
 
     With `pair`, the two columns of what was compared, every row is a paired comparison.
@@ -100,7 +100,7 @@ def read_data(
     if sides and level:
         raise DataError("--pair names what was compared, so --level has no use. Drop one.")
     levels = () if sides else (level or "level",)
-    columns = Columns(levels, (response,) if response else answer_names, trials, tuple(sides))
+    columns = ColumnNames(levels, (response,) if response else answer_names, trials, tuple(sides))
     clauses, names = filters.parse(where), column_names(by)
     wanted = [*levels, *sides, *columns.response, trials, participant, *names]
     wanted += [clause.column for clause in clauses]
@@ -108,12 +108,12 @@ def read_data(
     filters.refuse_unknown_values(clauses, sources)
     names = _group_columns(sources, None if by is None else names, participant)
 
-    answers = Answers(yes)
+    answers = ResponseCoder(yes)
     if yes is not None:
         answers.survey(cell for source in sources for cell in _answer_cells(source, columns))
     read = read_choices if sides else read_trials
     rows = [row for source in sources for row in read(source, columns, answers, clauses)]
-    notes += mark_repeats(rows, names)
+    notes += mark_duplicates(rows, names)
     exclusions = _apply_exclusions(rows)
     notes += [
         f"Excluded {found.participant}: left out {len(found.rows)} rows {found.reason}."
@@ -134,7 +134,7 @@ def read_data(
                 else "There are no rows under the header."
             )
         )
-    told = {REPEATED, *(found.reason for found in exclusions if found.whole_participant)}
+    told = {DUPLICATE, *(found.reason for found in exclusions if found.whole_participant)}
     notes += _vanished(rows, names, told)
     notes += _stimulus_changes(rows)
     groups = sort_into_groups(rows, sources, names, told, named=by is not None)
@@ -148,10 +148,10 @@ def read_data(
             group.notes.append(f"{answers.no!r} is the only other answer, so it counts as 0.")
         if others:
             group.notes.append(f"Not fitted: {others}. `limen report` sums them up.")
-    return Data(sources, rows, names, groups, notes, exclusions)
+    return TrialData(sources, rows, names, groups, notes, exclusions)
 
 
-def _answer_cells(source: Source, columns: Columns) -> Iterator[str]:
+def _answer_cells(source: TableSource, columns: ColumnNames) -> Iterator[str]:
     """Of the rows that had a stimulus, unlike an export's rows of instructions."""
     table = source.table
     shown = table.require(columns.pair[:1] or columns.level, "pair" if columns.pair else "level")
@@ -159,10 +159,10 @@ def _answer_cells(source: Source, columns: Columns) -> Iterator[str]:
     return (cells[response] for cells in table.rows if not is_missing(cells[shown]))
 
 
-def _vanished(rows: list[Trial], names: list[str], told: set[str]) -> Iterator[str]:
+def _vanished(rows: list[TrialRow], names: list[str], told: set[str]) -> Iterator[str]:
     """Names the people and conditions that had trials, but are in no result."""
 
-    def key(row: Trial) -> tuple[tuple[str, str], ...]:
+    def key(row: TrialRow) -> tuple[tuple[str, str], ...]:
         return tuple((name, row.source.texts(name)[row.row]) for name in names)
 
     lost = {key(row): None for row in rows if row.left_out in ("with no answer", "not counted")}
@@ -180,16 +180,19 @@ def _vanished(rows: list[Trial], names: list[str], told: set[str]) -> Iterator[s
         yield f"No trial of {listed(found, 10)} has an answer that counts, so no result has them."
 
 
-def _stimulus_changes(rows: list[Trial]) -> Iterator[str]:
+def _stimulus_changes(rows: list[TrialRow]) -> Iterator[str]:
     """Warn where an upgrade of the software came between the trials of one condition."""
-    kept: dict[Source, list[int]] = defaultdict(list)
+    kept: dict[TableSource, list[int]] = defaultdict(list)
     for row in rows:
         if not row.left_out:
             kept[row.source].append(row.row)
-    pools: dict[tuple[str, object, bool], list[Showing]] = defaultdict(list)
+    pools: dict[tuple[str, object, bool], list[SessionSetup]] = defaultdict(list)
     for source, own in kept.items():
         if session := source.session:
-            columns, showing = [*map(source.texts, ("condition", "versus"))], Showing.of(session)
+            columns, showing = (
+                [*map(source.texts, ("condition", "versus"))],
+                SessionSetup.of(session),
+            )
             for name in dict.fromkeys(cells[row] for cells in columns for row in own if cells[row]):
                 pools[name, str(session.study.get("name")), session.simulated].append(showing)
     for change in stimulus_changes((name, own) for (name, *_), own in pools.items()):
@@ -197,7 +200,7 @@ def _stimulus_changes(rows: list[Trial]) -> Iterator[str]:
 
 
 def _group_columns(
-    sources: list[Source], names: list[str] | None, participant: str | None
+    sources: list[TableSource], names: list[str] | None, participant: str | None
 ) -> list[str]:
     if names is None:
         return [name for name in DEFAULT_BY if any(any(s.texts(name)) for s in sources)]
@@ -209,11 +212,11 @@ def _group_columns(
     return names
 
 
-def _apply_exclusions(rows: list[Trial]) -> list["Exclusion"]:
+def _apply_exclusions(rows: list[TrialRow]) -> list["Exclusion"]:
     """Each session's own rules. They see all its trials, so that --where changes no verdict."""
     places: dict[ExclusionRules, list[int]] = defaultdict(list)
     for place, row in enumerate(rows):
-        if row.source.rules and row.left_out != REPEATED:
+        if row.source.rules and row.left_out != DUPLICATE:
             places[row.source.rules].append(place)
     if not places:
         return []
@@ -233,18 +236,20 @@ def _apply_exclusions(rows: list[Trial]) -> list["Exclusion"]:
     return found
 
 
-def _names(sources: list[Source]) -> str:
+def _names(sources: list[TableSource]) -> str:
     return sources[0].name + " and the other tables" * (len(sources) > 1)
 
 
-def _without_curve(trials: list[Trial]) -> str:
+def _without_curve(trials: list[TrialRow]) -> str:
     found = Counter(trial.measure for trial in trials if not trial.left_out)
     return " and ".join(
         f"{found[key]} {words}" for key, words in WITHOUT_CURVE.items() if found[key]
     )
 
 
-def tidy_frame(trials: list[Trial], by: Sequence[str], groups: Sequence[Group]) -> pd.DataFrame:
+def tidy_frame(
+    trials: list[TrialRow], by: Sequence[str], groups: Sequence[TrialGroup]
+) -> pd.DataFrame:
     """A row for each trial, with every column of `trials.csv` whatever the tables had, and:
 
     - `level`, `outcome` (how many 1s) and `n_trials` (out of how many), from the columns named;
@@ -278,7 +283,7 @@ def tidy_frame(trials: list[Trial], by: Sequence[str], groups: Sequence[Group]) 
 
 
 def _part(
-    source: Source, trials: list[Trial], by: Sequence[str], places: dict[int, int]
+    source: TableSource, trials: list[TrialRow], by: Sequence[str], places: dict[int, int]
 ) -> dict[str, list]:
     table = source.table
     columns: dict[str, list] = {name: source.texts(name) for name in TRIAL_COLUMNS}

@@ -7,16 +7,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..tables.cells import Answers, is_missing, label, numbers
+from ..tables.cells import ResponseCoder, is_missing, label, numbers
 from .filters import Clause
-from .sources import Source
+from .sources import TableSource
 
-MOST_TRIALS_A_ROW = 10**9
+MAX_TRIALS_PER_ROW = 10**9
 _VALUED = ("rating", "adjustment")
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnNames:
     """The names that the level, the answer and the number of trials may go by."""
 
     level: tuple[str, ...]
@@ -24,7 +24,7 @@ class Columns:
     trials: str | None
     pair: tuple[str, ...] = ()  # of what was compared, in a table that has no level
 
-    def are_own(self, source: Source) -> tuple[bool, bool]:
+    def are_own(self, source: TableSource) -> tuple[bool, bool]:
         """Whether the level, and the answer, come from the columns that limen writes them to."""
         table = source.table
         return (
@@ -34,10 +34,10 @@ class Columns:
 
 
 @dataclass(slots=True, eq=False)
-class Trial:
+class TrialRow:
     """One row: a trial, or the counts at one level. A number that it lacks is NaN."""
 
-    source: Source
+    source: TableSource
     row: int
     measure: str  # "curve", "catch" (with no level), "pair", "rating", "adjustment", "proportion"
     left_out: str  # why, in words that follow "rows"; empty if it counts
@@ -53,7 +53,7 @@ class Trial:
     pair: tuple[str, str] | None = None  # what was compared, in a table read with --pair
 
 
-def set_aside(source: Source, where: Sequence[Clause]) -> list[str]:
+def _reasons_left_out(source: TableSource, where: Sequence[Clause]) -> list[str]:
     """Why each row is left out whatever it holds; empty if it is not."""
     chosen: Sequence[int] = range(len(source.table.rows))
     for clause in where:
@@ -67,13 +67,13 @@ def set_aside(source: Source, where: Sequence[Clause]) -> list[str]:
     return reasons
 
 
-def runs_of(source: Source) -> list[tuple[str, ...]]:
+def runs_of(source: TableSource) -> list[tuple[str, ...]]:
     return list(zip(*map(source.texts, ("participant", "session", "condition")), strict=True))
 
 
 def read_trials(
-    source: Source, columns: Columns, answers: Answers, where: Sequence[Clause]
-) -> list[Trial]:
+    source: TableSource, columns: ColumnNames, answers: ResponseCoder, where: Sequence[Clause]
+) -> list[TrialRow]:
     """Every row of a table. The numbers of a row that is left out are not read."""
     table = source.table
     level = table.require(columns.level, "level")
@@ -83,7 +83,7 @@ def read_trials(
     values = source.texts("value")
     own_answer = source.recorded and response in (table.find("outcome"), table.find("response"))
     measures = _measures(source) if own_answer else ["curve"] * len(table.rows)
-    left_out = set_aside(source, where)
+    left_out = _reasons_left_out(source, where)
     for row, cells in enumerate(table.rows):
         reason = left_out[row]
         if measures[row] == "curve" and is_missing(cells[level]):
@@ -113,13 +113,13 @@ def read_trials(
         yes, totals = counts_in(source, response, total, answered)
     counts = dict(zip(answered, zip(yes, totals, strict=True), strict=True))
     if pairs := [row for row in rows if measures[row] == "pair"]:
-        choices = Answers(None).read(table, table.require(["outcome"], "response"), pairs)
+        choices = ResponseCoder(None).read(table, table.require(["outcome"], "response"), pairs)
         counts |= {row: (choice, 1.0) for row, choice in zip(pairs, choices, strict=True)}
     chances = _chances(source, rows)
     simulated, tracks, reversals = map(source.texts, ("simulated", "track", "reversal"))
     runs = runs_of(source)
     return [
-        Trial(
+        TrialRow(
             source,
             row,
             measures[row],
@@ -137,7 +137,7 @@ def read_trials(
     ]
 
 
-def _measures(source: Source) -> list[str]:
+def _measures(source: TableSource) -> list[str]:
     """What each of limen's own rows holds."""
 
     def measure(task: str, versus: str, outcome: str, value: str) -> str:
@@ -151,7 +151,7 @@ def _measures(source: Source) -> list[str]:
 
 
 def counts_in(
-    source: Source, response: int, total: int, rows: list[int]
+    source: TableSource, response: int, total: int, rows: list[int]
 ) -> tuple[list[float], list[float]]:
     table = source.table
     for row in rows:
@@ -159,7 +159,7 @@ def counts_in(
             raise table.fault(row, total, "the number of trials is missing. Fill it in.")
     yes, totals = numbers(table, response, rows), numbers(table, total, rows)
     for row, count, trials in zip(rows, yes, totals, strict=True):
-        if not (trials.is_integer() and 1 <= trials <= MOST_TRIALS_A_ROW):
+        if not (trials.is_integer() and 1 <= trials <= MAX_TRIALS_PER_ROW):
             raise table.fault(
                 row, total, f"{trials:g} is not a number of trials. Check it, and --trials."
             )
@@ -173,7 +173,7 @@ def counts_in(
     return yes, totals
 
 
-def _chances(source: Source, rows: list[int]) -> dict[int, float]:
+def _chances(source: TableSource, rows: list[int]) -> dict[int, float]:
     table = source.table
     if (column := table.find("chance")) is None:
         return {}
@@ -191,15 +191,15 @@ def _chances(source: Source, rows: list[int]) -> dict[int, float]:
 
 
 def read_choices(
-    source: Source, columns: Columns, answers: Answers, where: Sequence[Clause]
-) -> list[Trial]:
+    source: TableSource, columns: ColumnNames, answers: ResponseCoder, where: Sequence[Clause]
+) -> list[TrialRow]:
     """Every row. The answer is a label, a count, or the name of the one chosen."""
     table = source.table
     sides = (source.column_texts(table.require([side], "pair")) for side in columns.pair)
     pairs: list[tuple[str, str]] = list(zip(*sides, strict=True))
     response = table.require(columns.response, "response")
     total = table.require([columns.trials], "trials") if columns.trials else None
-    said, left_out = source.column_texts(response), set_aside(source, where)
+    said, left_out = source.column_texts(response), _reasons_left_out(source, where)
     for row, cells in enumerate(table.rows):
         if left_out[row]:
             continue
@@ -218,7 +218,7 @@ def read_choices(
         yes, totals = answers.read(table, response, rows), [1.0] * len(rows)
     counts = dict(zip(rows, zip(yes, totals, strict=True), strict=True))
     return [
-        Trial(
+        TrialRow(
             source,
             row,
             "pair",

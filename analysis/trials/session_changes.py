@@ -11,8 +11,8 @@ from ..files import Fingerprint, RunRecord, SessionRecord
 from ..tables.read import listed
 
 _ASKED = ("kind", "question", "answers", "layout", "alternatives", "odd", "reference")
-_MOST_KEYS = 3
-_MOST_NAMED = 6
+_MAX_KEYS = 3
+_MAX_NAMED = 6
 _STAGED = ("name", "exemplars", "edit", "hold", "range")  # what a study's cameras are fitted to
 # Rounding has been seen to move a synthetic walk's ankle by up to 0.17 mm.
 _ABSOLUTE_TOLERANCE, _RELATIVE_TOLERANCE = 2e-4, 1e-5
@@ -22,7 +22,7 @@ _Values = dict[_Key, tuple[Any, str]]  # by key: what is compared, and how it is
 
 
 @dataclass(frozen=True)
-class Showing:
+class SessionSetup:
     """A study, as one session had it."""
 
     who: str
@@ -42,13 +42,13 @@ class Showing:
         return {str(table.get("name", "")).strip(): table for table in tables}
 
 
-def changes(pools: Iterable[tuple[str, Sequence[Showing]]]) -> list[str]:
+def changes(pools: Iterable[tuple[str, Sequence[SessionSetup]]]) -> list[str]:
     """A clause for each change within a pool: a condition's name, with the sessions that had it."""
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for name, showings in pools:
         if text := _change(name, showings):
             found[text][name] = None
-    return [f"in {listed(names, _MOST_NAMED)}, {text}" for text, names in found.items()]
+    return [f"in {listed(names, _MAX_NAMED)}, {text}" for text, names in found.items()]
 
 
 def changed_aspects(then: Fingerprint, now: Fingerprint) -> list[str]:
@@ -69,20 +69,18 @@ def changed_aspects(then: Fingerprint, now: Fingerprint) -> list[str]:
     return list(dict.fromkeys(changed))
 
 
-def stimulus_changes(pools: Iterable[tuple[str, Sequence[Showing]]]) -> list[str]:
+def stimulus_changes(pools: Iterable[tuple[str, Sequence[SessionSetup]]]) -> list[str]:
     """Return a sentence wherever the software changed, or may have changed, a pool's stimulus."""
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for name, showings in pools:
         for text in _stimulus_change(name, showings):
             found[text][name] = None
-    return [
-        f"The stimulus of {listed(names, _MOST_NAMED)} {text}." for text, names in found.items()
-    ]
+    return [f"The stimulus of {listed(names, _MAX_NAMED)} {text}." for text, names in found.items()]
 
 
-def _stimulus_change(name: str, showings: Sequence[Showing]) -> Iterator[str]:
-    known: list[tuple[Showing, RunRecord]] = []
-    unknown: list[tuple[Showing, RunRecord]] = []
+def _stimulus_change(name: str, showings: Sequence[SessionSetup]) -> Iterator[str]:
+    known: list[tuple[SessionSetup, RunRecord]] = []
+    unknown: list[tuple[SessionSetup, RunRecord]] = []
     for one in showings:
         for run in one.runs or [RunRecord(limen=one.version, first_trial=1)]:
             (known if name in run.fingerprints else unknown).append((one, run))
@@ -118,12 +116,12 @@ def _stimulus_change(name: str, showings: Sequence[Showing]) -> Iterator[str]:
         )
 
 
-def _staged(showing: Showing) -> list[Any]:
+def _staged(showing: SessionSetup) -> list[Any]:
     tables = showing.conditions().values()
     return [showing.inputs, *([table.get(key) for key in _STAGED] for table in tables)]
 
 
-def _runs(runs: Sequence[tuple[Showing, RunRecord]]) -> str:
+def _runs(runs: Sequence[tuple[SessionSetup, RunRecord]]) -> str:
     names = [
         f"{one.who} from trial {run.first_trial}" if run.first_trial > 1 else one.who
         for one, run in runs
@@ -131,7 +129,7 @@ def _runs(runs: Sequence[tuple[Showing, RunRecord]]) -> str:
     return f"{_people(names)} (limen {', '.join(dict.fromkeys(run.limen for _, run in runs))})"
 
 
-def _change(name: str, showings: Sequence[Showing]) -> str:
+def _change(name: str, showings: Sequence[SessionSetup]) -> str:
     first = showings[0]
     if all(one.study == first.study and one.inputs == first.inputs for one in showings[1:]):
         return ""
@@ -149,11 +147,11 @@ def _change(name: str, showings: Sequence[Showing]) -> str:
         if len(holders) > 1:
             versions = (f"{told} for {_people(who)}" for told, who in holders.values())
             clauses.append(f"{'.'.join(key)} is {' but '.join(versions)}")
-    more = len(clauses) - _MOST_KEYS
-    return "; ".join(clauses[:_MOST_KEYS]) + f"; and {more} more" * (more > 0)
+    more = len(clauses) - _MAX_KEYS
+    return "; ".join(clauses[:_MAX_KEYS]) + f"; and {more} more" * (more > 0)
 
 
-def _values(showing: Showing, name: str) -> _Values:
+def _values(showing: SessionSetup, name: str) -> _Values:
     if not (table := showing.conditions().get(name)):
         return {}
     held, scenes = _tables(table.get("hold")), _tables(table.get("exemplars"))
@@ -210,5 +208,5 @@ def _told(value: object) -> str:
 
 def _people(names: list[str]) -> str:
     names = [*dict.fromkeys(names)]
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more} more" * (more > 0)
+    more = len(names) - _MAX_NAMED
+    return ", ".join(names[:_MAX_NAMED]) + f" and {more} more" * (more > 0)

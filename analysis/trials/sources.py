@@ -32,12 +32,12 @@ from ..records.session_folders import (
     open_session,
 )
 from ..records.shared_slots import SlotHolder, slot_warnings
-from ..tables.read import MOST_BYTES, Table, column_key, folded, from_frame, read_table
+from ..tables.read import MAX_BYTES, Table, column_key, folded, from_frame, read_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_Item: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Source"
+_Item: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | TableSource"
 Tables: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[_Item]"
 
 FILE = "file"
@@ -48,7 +48,7 @@ _Record = TypeVar("_Record", SessionRecord, MeasuresRecord)
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class TableSource:
     """A table and, if limen recorded it, its session."""
 
     table: Table
@@ -121,19 +121,19 @@ class Source:
 
 def open_sources(
     tables: Tables, wanted: Collection[str], participant: str | None = None
-) -> tuple[list[Source], list[str]]:
+) -> tuple[list[TableSource], list[str]]:
     """Open each table once. The notes say which copies were left out, and what looks wrong.
 
     A session's folder is read from its journal. A table that is named is read as it is.
     """
-    opened: list[Source | RecordedSession] = []
+    opened: list[TableSource | RecordedSession] = []
     paths: set[Path] = set()
     notes: list[str] = []
     for item in _items(tables):
-        if isinstance(item, Source):
+        if isinstance(item, TableSource):
             opened.append(item)
         elif not isinstance(item, Path):
-            opened.append(Source(from_frame(item), None, participant))
+            opened.append(TableSource(from_frame(item), None, participant))
         elif item.resolve() in paths:
             notes.append(f"{item} was given twice, and counts once.")
         else:
@@ -141,14 +141,14 @@ def open_sources(
             opened += filter(None, [_open(item, wanted, participant, notes)])
 
     sessions = distinct_sessions([one for one in opened if isinstance(one, RecordedSession)], notes)
-    sources: dict[object, Source] = {}
+    sources: dict[object, TableSource] = {}
     for source in opened:
         if isinstance(source, RecordedSession):
             if source not in sessions:
                 continue
             notes += source.warnings()
             path = source.folder / TRIALS_FILE
-            source = Source(source.table, path, participant, source.record, source.journal)
+            source = TableSource(source.table, path, participant, source.record, source.journal)
         if participant:
             source.require(participant, "participant")
         # Other tables can be equal by chance, which `repeats` weighs.
@@ -172,19 +172,19 @@ def open_sources(
 
 def _open(
     path: Path, wanted: Collection[str], participant: str | None, notes: list[str]
-) -> Source | RecordedSession | None:
+) -> TableSource | RecordedSession | None:
     if path.name != JOURNAL_FILE:
-        return _with_its_session(Source(read_table(path, wanted), path, participant), notes)
+        return _with_its_session(TableSource(read_table(path, wanted), path, participant), notes)
     if session := open_session(path.parent):
         return session if session.journal.consented else None
     if (table := path.with_name(TRIALS_FILE)).exists():
         notes.append(f"{path} holds no event, so {TRIALS_FILE} was read as it is. Restore it.")
-        return Source(read_table(table, wanted), table, participant)
+        return TableSource(read_table(table, wanted), table, participant)
     notes.append(f"{path} holds no event, so that folder gives no session.")
     return None
 
 
-def _with_its_session(source: Source, notes: list[str]) -> Source:
+def _with_its_session(source: TableSource, notes: list[str]) -> TableSource:
     """Give a table that was named the study of the journal beside it, such as its exclusions."""
     assert source.path
     if source.recorded and "trials" in source.path.name:
@@ -196,7 +196,7 @@ def _with_its_session(source: Source, notes: list[str]) -> Source:
     return source
 
 
-def _items(tables: Tables) -> Iterator["Path | pd.DataFrame | Source"]:
+def _items(tables: Tables) -> Iterator["Path | pd.DataFrame | TableSource"]:
     if isinstance(tables, str | os.PathLike):
         path = Path(tables)
         if not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises on an overlong name
@@ -212,7 +212,7 @@ def _items(tables: Tables) -> Iterator["Path | pd.DataFrame | Source"]:
             )
     elif isinstance(tables, list | tuple | set | Iterator):
         for item in tables:
-            yield from [item] if isinstance(item, Source) else _items(item)
+            yield from [item] if isinstance(item, TableSource) else _items(item)
     else:
         import pandas as pd
 
@@ -232,7 +232,7 @@ def _tables_in(folder: Path) -> list[Path]:
 
 def read_record(path: Path, kind: type[_Record], fix: str) -> _Record:
     try:
-        text = read_bytes(path, MOST_BYTES, DataError).removeprefix(b"\xef\xbb\xbf")
+        text = read_bytes(path, MAX_BYTES, DataError).removeprefix(b"\xef\xbb\xbf")
         record = kind.model_validate_json(text)
     except ValidationError as error:
         raise _fault(path, error, fix) from None

@@ -14,7 +14,7 @@ from .kinds import Agreement, Job, Row
 
 if TYPE_CHECKING:
     from limen.analysis.psychometric.curves import Counts
-    from limen.analysis.psychometric.maximum_likelihood import Problem
+    from limen.analysis.psychometric.maximum_likelihood import LikelihoodProblem
 
 SIGMAS_A_WIDTH = 3.2897072539
 _GUESS, _REFITS = 0.5, 1000
@@ -23,15 +23,18 @@ _ALIKE = 0.001  # in log likelihood
 _TABLE = np.column_stack([np.linspace(0, 1, 9), [31, 29, 35, 38, 46, 52, 58, 58, 59], [60] * 9])
 
 
-def limen_fit(counts: "Counts", guess: float) -> tuple["Problem", np.ndarray]:
+def limen_fit(counts: "Counts", guess: float) -> tuple["LikelihoodProblem", np.ndarray]:
     """`--method ml` up to its best curve: several starts, rising and falling."""
-    from limen.analysis.psychometric.curves import SHAPES, Axis, Counts, Sigmoid
-    from limen.analysis.psychometric.maximum_likelihood import likeliest
-    from limen.analysis.psychometric.parameters import Family, Rates
+    from limen.analysis.psychometric.curves import SHAPES, Counts, LevelAxis, Sigmoid
+    from limen.analysis.psychometric.maximum_likelihood import best_fit
+    from limen.analysis.psychometric.parameters import CurveFamily, Rates
 
-    axis, forms = Axis.over(counts.levels, False), (Sigmoid(SHAPES["normal"], r) for r in (1, 0))
+    axis, forms = (
+        LevelAxis.over(counts.levels, False),
+        (Sigmoid(SHAPES["normal"], r) for r in (1, 0)),
+    )
     placed = Counts(axis.position(counts.levels), counts.yes, counts.trials)
-    return likeliest(placed, [Family(form, axis, Rates(guess, None), {}) for form in forms])[:2]
+    return best_fit(placed, [CurveFamily(form, axis, Rates(guess, None), {}) for form in forms])[:2]
 
 
 def _cost(

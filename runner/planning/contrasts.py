@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from ...analysis import DataError
 from ...analysis.group import condition_sets as analysed
-from ...analysis.group.comparisons import MOST_CONDITIONS
+from ...analysis.group.comparisons import MAX_CONDITIONS
 from ...analysis.group.condition_sets import threshold_families
 from ...analysis.group.settings_and_rates import setting_families
-from ...analysis.individual.fit import Model
+from ...analysis.individual.fit import CurveFitter
 from ...analysis.psychometric.curves import Array
 from ...analysis.tables.read import folded, listed
 from ...analysis.trials.load import read_data
@@ -30,8 +30,8 @@ class Cell:
     condition: Condition
     group: int
     side: str  # "low side", "high side", or empty
-    family: analysed.Family
-    own: analysed.Condition
+    family: analysed.ConditionFamily
+    own: analysed.ConditionResult
 
     @property
     def name(self) -> str:
@@ -95,7 +95,7 @@ def has_threshold(study: Study, condition: Condition) -> bool:
     return condition.varies and (task.detects or task.kind == "adjustment")
 
 
-def families_of(sessions: Sequence[Simulated]) -> list[analysed.Family]:
+def families_of(sessions: Sequence[Simulated]) -> list[analysed.ConditionFamily]:
     """As `limen group` reads and fits them."""
     try:
         data = read_data([session.source for session in sessions])
@@ -103,7 +103,7 @@ def families_of(sessions: Sequence[Simulated]) -> list[analysed.Family]:
         return []
     for group in data.groups:  # simulated observers notice both sides, in every batch alike
         group.has_two_sides = group.crosses_neutral
-    fits = [*map(Model().fit, data.groups)]
+    fits = [*map(CurveFitter().fit, data.groups)]
     kept = [trial for trial in data.trials if not trial.left_out]
     return [
         *threshold_families(data.groups, fits, "participant", None),
@@ -112,8 +112,8 @@ def families_of(sessions: Sequence[Simulated]) -> list[analysed.Family]:
 
 
 def members_of(
-    study: Study, family: analysed.Family
-) -> Iterator[tuple[analysed.Condition, Condition, analysed.Member]]:
+    study: Study, family: analysed.ConditionFamily
+) -> Iterator[tuple[analysed.ConditionResult, Condition, analysed.ParticipantResult]]:
     for own in family.conditions:
         condition = study.condition(own.members[0].trials[0].run[-1])
         yield from ((own, condition, member) for member in own.members)
@@ -156,16 +156,16 @@ def find_comparison(cells: list[Cell], names: tuple[str, str] | None) -> Compari
     elif len(others) == len(pairs):
         fault = (
             "the analysis tests only pairs that differ in one factor, and among "
-            f"{MOST_CONDITIONS} conditions at most. Name such a pair"
+            f"{MAX_CONDITIONS} conditions at most. Name such a pair"
         )
     else:
         return Comparison(first, second, [pair, *others])
     raise SessionError(f"{first.name!r} cannot be compared with {second.name!r}: {fault}.")
 
 
-def _pairs(cells: list[Cell], family: analysed.Family) -> list[tuple[Cell, Cell]]:
+def _pairs(cells: list[Cell], family: analysed.ConditionFamily) -> list[tuple[Cell, Cell]]:
     own, every = {cell.own: cell for cell in cells}, family.conditions
-    if len(every) > MOST_CONDITIONS:
+    if len(every) > MAX_CONDITIONS:
         return []
     pairs = ((every[a], every[b]) for a, b in family.layout.pairs(len(every)))
     return [(own[a], own[b]) for a, b in pairs if a in own and b in own]

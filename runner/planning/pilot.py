@@ -11,11 +11,11 @@ import numpy as np
 from ...analysis import DataError
 from ...analysis.group.condition_sets import participant_column
 from ...analysis.group.formatting import counted
-from ...analysis.individual.fit import Fit, Model
+from ...analysis.individual.fit import CurveFitter, Fit
 from ...analysis.study.warnings import unusable
 from ...analysis.tables.read import folded, listed
-from ...analysis.trials.grouping import Group
-from ...analysis.trials.load import Data, read_data
+from ...analysis.trials.grouping import TrialGroup
+from ...analysis.trials.load import TrialData, read_data
 from ...analysis.trials.sources import Tables
 from ...experiments import Condition, Study
 from .population import Typical
@@ -101,9 +101,9 @@ def _size_note(people: int) -> str:
     )
 
 
-def _fitted(study: Study, data: Data, notes: list[str]) -> dict[Condition, _Fits]:
+def _fitted(study: Study, data: TrialData, notes: list[str]) -> dict[Condition, _Fits]:
     who, known = participant_column(data.by), {folded(c.name): c for c in study.conditions}
-    matched: dict[tuple[Condition, str], Group] = {}
+    matched: dict[tuple[Condition, str], TrialGroup] = {}
     unmatched = {}
     for group in data.groups:
         name = ", ".join(group.key[column] for column in data.by if column != who)
@@ -127,13 +127,13 @@ def _fitted(study: Study, data: Data, notes: list[str]) -> dict[Condition, _Fits
     found: dict[Condition, _Fits] = defaultdict(dict)
     for (condition, person), group in matched.items():
         _refuse_unlike(group, condition)
-        found[condition][person] = Model(guess=group.chance or study.task_of(condition).chance).fit(
-            group
-        )
+        found[condition][person] = CurveFitter(
+            guess=group.chance or study.task_of(condition).chance
+        ).fit(group)
     return found
 
 
-def _refuse_unlike(group: Group, condition: Condition) -> None:
+def _refuse_unlike(group: TrialGroup, condition: Condition) -> None:
     place = f"{group.sources[0].name}, condition {condition.name!r}"
     low, high = group.counts.levels[[0, -1]]
     if group.unit and group.unit != condition.edit.unit:

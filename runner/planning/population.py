@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...analysis.group.condition_sets import RATIOS
+from ...analysis.group.condition_sets import RATIO_UNITS
 from ...experiments import Condition, Study
 from ...experiments.trials.condition import Expected
 from ...experiments.trials.random import generator
@@ -31,7 +31,7 @@ class Typical:
     def of(cls, condition: Condition) -> "Typical":
         pse, jnd, lapse = condition.expected.pse, condition.expected.jnd, condition.expected.lapse
         lapse = lapse if "lapse" in condition.expected.model_fields_set else USUAL_LAPSE
-        ratio = condition.edit.unit in RATIOS and min(condition.range) >= 0 and pse > 0
+        ratio = condition.edit.unit in RATIO_UNITS and min(condition.range) >= 0 and pse > 0
         return cls(pse, jnd, lapse, USUAL_SPREAD, ratio, 1 if condition.rising else -1)
 
     @property

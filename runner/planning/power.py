@@ -23,7 +23,7 @@ from scipy import optimize, special
 from ...analysis import DataError
 from ...analysis.group.hypothesis_tests import ALPHA, Row
 from ...analysis.psychometric.curves import Array
-from ...analysis.study.pipeline import work_out
+from ...analysis.study.pipeline import run_analysis
 from ...experiments.trials.random import generator
 from .accuracy import Z
 from .contrasts import Cell, Comparison
@@ -169,7 +169,7 @@ def analysed(names: tuple[str, str], sessions: Sequence[bytes]) -> float:
     """What `limen group` says of a pair in one whole study; NaN if it has no test."""
     sources = [restored(session, str(place)) for place, session in enumerate(sessions)]
     try:
-        findings = work_out(sources, most_fits=10**6).findings
+        findings = run_analysis(sources, max_fits=10**6).findings
     except DataError:  # nobody is left
         return math.nan
     for row in (row for own in findings for row in own.comparisons if "p" in row):

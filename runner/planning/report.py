@@ -17,7 +17,7 @@ from matplotlib.ticker import PercentFormatter
 
 from ...analysis.group.formatting import capital, known, level_text, minus
 from ...analysis.group.hypothesis_tests import ALPHA, Row
-from ...analysis.group.text_tables import Grid
+from ...analysis.group.text_tables import TextTable
 from ...analysis.individual.plots import BLUE, COLOURS, GREY, INK, ORANGE, Plot, level_axis
 from ...analysis.report import files
 from ...analysis.report.page import templates
@@ -31,16 +31,18 @@ _WIDTH, _HEIGHT = 4.2, 3.0
 _MOST_ROWS = 60
 
 
-def _grid(title: str, rows: list[dict[str, str]], key: str, minor: tuple[str, ...] = ()) -> Grid:
+def _grid(
+    title: str, rows: list[dict[str, str]], key: str, minor: tuple[str, ...] = ()
+) -> TextTable:
     cells = [{name: [text] * bool(text) for name, text in row.items()} for row in rows]
-    return Grid(title, cells, key, minor=minor)
+    return TextTable(title, cells, key, minor=minor)
 
 
 def _share(value: float) -> str:
     return f"{value:.1%}" if known(value) else ""
 
 
-def thresholds(plan: PlanResult) -> Grid:
+def thresholds(plan: PlanResult) -> TextTable:
     rows = [
         {
             "Condition": row["condition"],
@@ -60,7 +62,7 @@ def thresholds(plan: PlanResult) -> Grid:
     return _grid("Each person's threshold (simulated)", rows, key, minor=("Trials",))
 
 
-def missing(plan: PlanResult) -> Grid:
+def missing(plan: PlanResult) -> TextTable:
     titles = {
         **{"below": "Below the range", "above": "Above it"},
         **{"undetermined": "Undetermined", "excluded": "Excluded"},
@@ -74,7 +76,7 @@ def missing(plan: PlanResult) -> Grid:
     return _grid("Why thresholds are missing", rows, "As shares of all simulated observers.")
 
 
-def jnds(plan: PlanResult) -> Grid:
+def jnds(plan: PlanResult) -> TextTable:
     rows = [
         {
             "Condition": row["condition"],
@@ -92,7 +94,7 @@ def design_name(row: Row) -> str:
     return f"{name}, as written" if row["as_written"] else name
 
 
-def designs(plan: PlanResult) -> Grid:
+def designs(plan: PlanResult) -> TextTable:
     rows = []
     for row in _in_order(plan):
         cells = {
@@ -119,17 +121,17 @@ def designs(plan: PlanResult) -> Grid:
     return _grid("Each design", rows, key)
 
 
-def settings(plan: PlanResult) -> Grid:
+def settings(plan: PlanResult) -> TextTable:
     rows = [
         {"Design": [f"{design_name(row)}, {row['trials']:.0f} trials"], "Keys": [row["settings"]]}
         for row in _in_order(plan)
         if row["settings"]
     ]
     key = "Another procedure than the study's has its defaults otherwise: remove the study's keys."
-    return Grid("What to write under [procedure]", rows, key, names=2)
+    return TextTable("What to write under [procedure]", rows, key, names=2)
 
 
-def power(plan: PlanResult) -> Grid:
+def power(plan: PlanResult) -> TextTable:
     every, planned = records(plan.power), plan.options["participants"]
     sizes = sorted({row["participants"] for row in every})
     sizes = sorted({planned, *[n for n in sizes[3::2] if n != planned][: _MOST_SIZES - 1]})
@@ -151,7 +153,7 @@ def rate_of(plan: PlanResult) -> str:
     return "power" if plan.comparison and plan.comparison["difference"] else "uncorrected"
 
 
-def assumptions(plan: PlanResult) -> Grid:
+def assumptions(plan: PlanResult) -> TextTable:
     rows = [
         {
             "Condition": row["condition"],

@@ -8,7 +8,7 @@ from typing import Any
 
 from ...analysis.records.derive import session_record, trials_table
 from ...analysis.records.journal import Event
-from ...analysis.trials.sources import Source
+from ...analysis.trials.sources import TableSource
 from ...experiments import Study
 from ...experiments.scheduling.schedule import Schedule
 from ...experiments.trials.participant_io import Seat
@@ -28,20 +28,20 @@ class Simulated:
 
     person: Person
     trials: list[Event]
-    source: Source
+    source: TableSource
 
     def stored(self) -> bytes:
         """Its table and its record, in a few kilobytes."""
         return zlib.compress(pickle.dumps((self.source.table, self.source.record)), 1)
 
 
-def restored(stored: bytes, name: str) -> Source:
+def restored(stored: bytes, name: str) -> TableSource:
     """Under that name, so that one person can come twice in a study."""
     table, record = pickle.loads(zlib.decompress(stored))
     at = table.header.index("participant")
     rows = [[*row[:at], name, *row[at + 1 :]] for row in table.rows]
     record.participant = name
-    return Source(replace(table, rows=rows), None, record=record)
+    return TableSource(replace(table, rows=rows), None, record=record)
 
 
 @dataclass(frozen=True)
@@ -83,5 +83,5 @@ class Simulation:
         journal.append("end", **schedule_state(schedule))
         table = trials_table(journal, f"simulated observer {name}")
         return Simulated(
-            person, journal.of("trial"), Source(table, None, record=session_record(journal))
+            person, journal.of("trial"), TableSource(table, None, record=session_record(journal))
         )

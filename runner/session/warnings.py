@@ -9,7 +9,7 @@ from ...analysis.files import JOURNAL_FILE, SESSION_FILE, TRIALS_FILE, RunRecord
 from ...analysis.records.journal import Event
 from ...analysis.records.privacy import public_record
 from ...analysis.records.session_folders import open_session
-from ...analysis.trials.session_changes import Showing, changes, stimulus_changes
+from ...analysis.trials.session_changes import SessionSetup, changes, stimulus_changes
 from ...experiments import Study, check_study
 from ...experiments.checks.exclusion_rules import exclusion_warnings
 from ...experiments.scheduling.schedule import DEADLINE, DROPPED_FRAMES, Schedule
@@ -40,11 +40,11 @@ def warn_of_changes(start: Event, folder: Path) -> None:
     """Compares the session that begins there with the last one that it would be pooled with."""
     if not (last := _last_session(start, folder)):
         return
-    then = Showing.of(last)
+    then = SessionSetup.of(last)
     run = RunRecord(
         limen=start["versions"]["limen"], first_trial=1, fingerprints=start["fingerprints"]
     )
-    now = Showing("this session", start["study"], start["inputs"], run.limen, [run])
+    now = SessionSetup("this session", start["study"], start["inputs"], run.limen, [run])
     shared = (name for name in now.conditions() if name in then.conditions())
     for change in stimulus_changes((name, (then, now)) for name in shared):
         _log.warning(

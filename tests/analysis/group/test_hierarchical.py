@@ -103,12 +103,14 @@ def marginal():
     table = counts([(pse, 0.12, 0.1, 0.05) for pse in (0.35, 0.5, 0.6)], n=6)
     columns = (table[name].to_numpy(float) for name in ("level", "response", "n"))
     people = pd.factorize(table.participant)[0]
-    answers = hierarchical.Answers(*columns, people, 0 * people, np.zeros(3))
+    answers = hierarchical.ConditionCounts(*columns, people, 0 * people, np.zeros(3))
 
     def on_grid(rates, nodes=None):
-        grid = hierarchical._Grid.first(rates)
+        grid = hierarchical._QuadratureGrid.first(rates)
         axes = (*nodes, *grid.axes[2:]) if nodes else grid.axes
-        return hierarchical._Marginal(answers, hierarchical._Grid(axes, grid.limits, False))
+        return hierarchical._Marginal(
+            answers, hierarchical._QuadratureGrid(axes, grid.limits, False)
+        )
 
     return table, on_grid
 

@@ -10,7 +10,7 @@ from statsmodels.stats.anova import AnovaRM, anova_lm
 
 from limen.analysis import analyse
 from limen.analysis.group import hypothesis_tests as inference
-from limen.analysis.group.factors import Layout
+from limen.analysis.group.factors import FactorialDesign
 
 
 def reference_values(name, figure):
@@ -20,7 +20,7 @@ def reference_values(name, figure):
 
 
 def one_way(size):
-    return Layout.of([{"c": str(n)} for n in range(size)], [{"everybody"}] * size)
+    return FactorialDesign.of([{"c": str(n)} for n in range(size)], [{"everybody"}] * size)
 
 
 @pytest.mark.usefixtures("shared_data")

@@ -32,11 +32,11 @@ def design(terms, guess, lapse, trials=20):
     fixed = np.column_stack([level**0, level, condition])
     counts = yes, np.full(len(yes), float(trials))
     indices = person, condition, exemplar
-    return laplace.Design(fixed, level, *counts, *indices, terms, guess, lapse)
+    return laplace.ProbitDesign(fixed, level, *counts, *indices, terms, guess, lapse)
 
 
 def test_gradient_is_that_of_the_cost_with_every_term():
-    problem = laplace._Problem(design(tuple(range(6)), 0.1, 0.05))
+    problem = laplace._LaplaceObjective(design(tuple(range(6)), 0.1, 0.05))
     point = problem.start() + 0.1
     expected = optimize.approx_fprime(point, lambda x: problem.cost(x)[0], 1e-6)
     assert problem.cost(point)[1] == pytest.approx(expected, abs=0.01)
@@ -70,7 +70,7 @@ def test_crossed_exemplars_give_the_likelihood_of_dense_algebra():
     eta = data.fixed @ beta + a @ mode.x
     weights = 20 * stats.norm.pdf(eta) ** 2 / (ndtr(eta) * ndtr(-eta))
     expected = mode.fun + np.linalg.slogdet(np.eye(a.shape[1]) + (a.T * weights) @ a)[1] / 2
-    found = laplace._Problem(data).cost(np.concatenate([beta, theta]))[0]
+    found = laplace._LaplaceObjective(data).cost(np.concatenate([beta, theta]))[0]
     assert found == pytest.approx(expected, abs=0.005)
 
 

@@ -8,7 +8,7 @@ from scipy.stats import entropy, norm
 
 from limen.analysis import DataError, analyse, write_report
 from limen.analysis.files import MeasuresRecord, measures_text
-from limen.analysis.predictors.ranking import held_out
+from limen.analysis.predictors.ranking import leave_one_out
 
 # `seen` is 0.1 at each condition's threshold, and `unseen` something else in each.
 PSES = {"a": 1.2, "b": 1.4, "c": 1.6}
@@ -131,8 +131,8 @@ def observed(seed, count=90):
 @given(seed=st.integers(0, 99), scale=st.sampled_from([-1000, 0.001]), shift=st.integers(0, 50))
 def test_a_measures_unit_and_origin_change_no_prediction(seed, scale, shift):
     values, yes = observed(seed)
-    moved, _ = held_out(scale * values + shift, np.full(90, shift), yes, None)
-    assert moved == pytest.approx(held_out(values, np.zeros(90), yes, None)[0], abs=1e-3)
+    moved, _ = leave_one_out(scale * values + shift, np.full(90, shift), yes, None)
+    assert moved == pytest.approx(leave_one_out(values, np.zeros(90), yes, None)[0], abs=1e-3)
 
 
 @pytest.mark.parametrize("chance", [None, 0.5])
@@ -140,13 +140,13 @@ def test_a_measures_unit_and_origin_change_no_prediction(seed, scale, shift):
 def test_no_answer_helps_to_predict_itself(trial, chance):
     values, yes = observed(1)
     flipped = np.where(np.arange(90) == trial, 1 - yes, yes)
-    one, other = (2 ** held_out(values, np.zeros(90), x, chance)[0] for x in (yes, flipped))
+    one, other = (2 ** leave_one_out(values, np.zeros(90), x, chance)[0] for x in (yes, flipped))
     assert (one + other)[trial] == pytest.approx(1, abs=0.01)
 
 
 def test_many_answers_give_the_true_curve_whichever_way_it_runs():
     values, yes = observed(2, 60_000)
-    _, curve = held_out(-values, np.full(len(yes), -4.0), yes, None)
+    _, curve = leave_one_out(-values, np.full(len(yes), -4.0), yes, None)
     assert curve.over == "value"
     truth = 0.02 + 0.96 * norm.cdf(np.arange(12.0), 6, 2)
     assert curve.at(-np.arange(12.0)) == pytest.approx(truth, abs=0.01)

@@ -7,7 +7,7 @@ from scipy.special import ndtr
 
 from limen.analysis import analyse
 from limen.analysis.group import text_tables as grids
-from limen.analysis.study.pipeline import work_out
+from limen.analysis.study.pipeline import run_analysis
 from limen.cli.group_tables import print_study
 
 QUICK = {"trials": "n", "overdispersion": False}
@@ -47,7 +47,7 @@ def test_the_mixed_model_keeps_to_equal_and_limited_rates():
 
 
 def test_a_forgotten_guess_rate_is_said_once_at_the_top(capsys):
-    found = work_out(study(PSES[:3], a=(0.1, 0.5, 1)), **QUICK)
+    found = run_analysis(study(PSES[:3], a=(0.1, 0.5, 1)), **QUICK)
     print_study(found)
     assert found.warnings()[0].startswith("All 3 fits: The share of 1s stays well above 0")
     assert capsys.readouterr().err.count("forced") == 1
@@ -56,7 +56,7 @@ def test_a_forgotten_guess_rate_is_said_once_at_the_top(capsys):
 def test_practice_and_one_eager_participant_raise_no_warning(capsys):
     table = pd.concat([study(PSES[:4]), study([0.5], a=(0.1, 0.3, 1)).assign(participant="eager")])
     table = pd.concat([table.assign(kind="main"), table[:3].assign(kind="practice")])
-    found = work_out(table, **QUICK)
+    found = run_analysis(table, **QUICK)
     assert any("forced choice" in text for fit in found.fits for text in fit.warnings)
     print_study(found)
     assert not [text for text in found.warnings() if "singular" not in text]
@@ -114,7 +114,7 @@ def test_a_model_without_figures_says_why():
 def test_the_jnd_names_its_source_and_a_minority_has_no_mean():
     steep = study(PSES[:3], n=10, a=(0.01, 0, 1))
     table = pd.concat([steep, study([0.5], n=10).assign(participant="Q")])
-    found = work_out(table, **QUICK).findings[0]
+    found = run_analysis(table, **QUICK).findings[0]
     mean = found.mean(found.family.conditions[0], "jnd")
     assert (mean["measured"], "mean" in mean) == (1, False)
     assert grids.means(found).rows[0]["With a JND"] == ["1 of 4"]

@@ -6,7 +6,7 @@ import logging
 import pytest
 
 from limen.analysis import analyse, fit, write_report
-from limen.analysis.trials.session_changes import Showing, changes
+from limen.analysis.trials.session_changes import SessionSetup, changes
 from limen.runner import run_session
 
 STUDY = """
@@ -31,8 +31,8 @@ INPUTS = {"a.bvh": "sha256:aa", "a.asf": "sha256:ss"}
 
 
 def between(inputs=INPUTS, version="1", **keys):
-    first = Showing("A", {"condition": [CONDITION]}, INPUTS, "1")
-    second = Showing("B", {"condition": [copy.deepcopy(CONDITION) | keys]}, inputs, version)
+    first = SessionSetup("A", {"condition": [CONDITION]}, INPUTS, "1")
+    second = SessionSetup("B", {"condition": [copy.deepcopy(CONDITION) | keys]}, inputs, version)
     return " ".join(changes([("c", [first, second])]))
 
 
