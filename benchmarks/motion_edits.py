@@ -17,7 +17,7 @@ from limen.stimuli.edits.motion import motion_of, times_shown
 from limen.stimuli.measures.body import jumps_of
 from limen.stimuli.motion.feet.contacts import is_whole, stances
 from limen.stimuli.motion.feet.leg_ik import leg_joints
-from limen.stimuli.motion.feet.soles import Skin
+from limen.stimuli.motion.feet.soles import SkinnedPoints
 from limen.stimuli.scenes import SCENES
 
 CASES = {
@@ -60,7 +60,7 @@ def faults(scene: Scene) -> dict[str, np.ndarray]:
         own = mesh.of_vertices(np.isin(joints[mesh.bones[:, 0]], body.skeleton.branch(foot)))
         bones = np.unique(own.bones)
         weights = (own.weights * (own.bones == bones[:, None, None])).sum(axis=2)
-        skin = Skin.of(own.vertices, joints[bones], weights, bind).points(frames)
+        skin = SkinnedPoints.of(own.vertices, joints[bones], weights, bind).points(frames)
         between = (skin[1:, :, 1:2] + skin[:-1, :, 1:2]) / 2
         touching = between < between.min(axis=1, keepdims=True) + PATCH
         slips.append(np.diff(skin[..., ::2], axis=0).mean(axis=1, where=touching))

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from ..motion.clip import Clip, Pose
-from ..motion.feet.soles import Feet, Skin
+from ..motion.feet.soles import Feet, SkinnedPoints
 from ..motion.skeleton.humanoid import SIDES, find_humanoid
 from .hull import outermost
 from .mesh import Character, Mesh
@@ -28,7 +28,9 @@ def feet_of(character: Character, clip: Clip, stance: Pose) -> Feet:
     for mesh in sole_meshes(character):
         bones = np.unique(mesh.bones[mesh.weights > 0])
         weights = (mesh.weights * (mesh.bones == bones[:, None, None])).sum(axis=2)
-        skins.append(Skin.of(mesh.vertices, character.joints[bones], weights, character.bind))
+        skins.append(
+            SkinnedPoints.of(mesh.vertices, character.joints[bones], weights, character.bind)
+        )
     if not skins:
         return Feet.plain(clip, stance)
     return Feet(find_humanoid(clip.skeleton), stance, tuple(skins))

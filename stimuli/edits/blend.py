@@ -8,8 +8,8 @@ import numpy as np
 from ..errors import StimulusError
 from ..motion import quaternions as quat
 from ..motion.actions.gait_cycle import find_gait_cycle
-from ..motion.blending.arithmetic import Mixed, footed, material_of
-from ..motion.blending.blend import Pairing, Stride, blended, paired, share_in
+from ..motion.blending.arithmetic import MixedClip, material_of, with_locked_feet
+from ..motion.blending.blend import CyclePeriods, Pairing, blended, paired, share_in
 from ..motion.clip import Clip
 from ..motion.loading.load import ClipSettings
 from ..motion.processing.root_motion import LAPS
@@ -48,7 +48,7 @@ class Blend(MixingEdit, PoseEdit):
         body = ActorRig(actor.character, motion.feet)
         pair = _pairing(motion, body, self.clips[0], playback.anchor, self.cycle)
         clip, contacts = blended(pair, level)
-        return with_motion(actor, footed(clip, motion.feet, contacts))
+        return with_motion(actor, with_locked_feet(clip, motion.feet, contacts))
 
     def describe(self, scene: Scene) -> list[str]:
         if not (pair := material_of(scene.actors[0].playback.clip, Pairing)):
@@ -79,7 +79,7 @@ class Blend(MixingEdit, PoseEdit):
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         clip = motion_of(scene.actors[0]).clip
-        assert isinstance(clip, Mixed)
+        assert isinstance(clip, MixedClip)
         return {"share in the upper body's angles": share_in(clip.material, clip)}
 
 
@@ -96,7 +96,9 @@ def _pairing(
     # With laps to spare, for any phase at either end.
     laps = int(np.ceil(1.2 * (first.end - first.start) / period)) + LAPS
     second = repeated(replace(walk.clip, events={}), walk.stride * quat.Z, laps)
-    return paired(first, second, motion.feet, key, Stride(period, walk.period), bool(motion.period))
+    return paired(
+        first, second, motion.feet, key, CyclePeriods(period, walk.period), bool(motion.period)
+    )
 
 
 def _stride_seconds(clip: Clip) -> float:

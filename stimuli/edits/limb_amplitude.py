@@ -9,7 +9,7 @@ from ..motion import quaternions as quat
 from ..motion.clip import Clip, Pose
 from ..motion.feet.step_length import ankle_swings, scaled_steps
 from ..motion.processing.joint_signals import (
-    Part,
+    BodyPart,
     about_mean,
     from_vectors,
     joints_of,
@@ -36,7 +36,7 @@ class LimbAmplitude(PoseEdit):
     neutral = 1.0
     limits = (0.0, 4.0)
 
-    part: Part = "arms"
+    part: BodyPart = "arms"
     """What swings. With the legs, the stride and the speed over the ground change alike."""
 
     def limits_for(self, settings: SceneSettings) -> tuple[float, float]:

@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 
 from ..characters.walker import BUILT_IN, describe_pace
 from ..errors import StimulusError, suggest
-from ..motion.blending.arithmetic import Mixed, footed, made_of, material_of, progress
-from ..motion.blending.gait_style import Axis, Gait, find_axis, summed
+from ..motion.blending.arithmetic import MixedClip, made_of, material_of, progress, with_locked_feet
+from ..motion.blending.gait_style import Gait, StyleAxis, find_axis, fourier_sum
 from ..motion.clip import Clip
 from ..motion.loading.load import ClipSettings
 from ..motion.processing.root_motion import LAPS, over_ground
@@ -99,7 +99,7 @@ class WalkStyle(MixingEdit, PoseEdit):
             )
         laps = made_of(over_ground(gait.cycle, gait.stride), axis)
         contacts = np.concatenate([*[gait.firmness[:-1]] * LAPS, gait.firmness[:1]]).T > 0
-        return with_motion(actor, footed(laps, feet, contacts))
+        return with_motion(actor, with_locked_feet(laps, feet, contacts))
 
     def amend_description(self, lines: list[str], settings: SceneSettings) -> list[str]:
         if not (self.replaces_motion and isinstance(settings, WalkerSettings)):
@@ -111,15 +111,15 @@ class WalkStyle(MixingEdit, PoseEdit):
 
     def describe(self, scene: Scene) -> list[str]:
         playback = scene.actors[0].playback
-        if not (axis := material_of(playback.clip, Axis)):
+        if not (axis := material_of(playback.clip, StyleAxis)):
             return []
         places = zip(self.clips, axis.scores, strict=True)
         lines = [
             f"the axis uses {axis.components} principal components, and the walks lie at "
             + ", ".join(f"{score:.2f} ({clip.name})" for clip, score in places)
         ]
-        if axis.foresight is not None:
-            lines.append(f"the other walks predict a walk's label with r = {axis.foresight:.2f}")
+        if axis.cv_r is not None:
+            lines.append(f"the other walks predict a walk's label with r = {axis.cv_r:.2f}")
         if self.start == "mean":
             speed = axis.mean.stride / (axis.mean.cycle.end - axis.mean.cycle.start)
             lines.append(
@@ -129,18 +129,18 @@ class WalkStyle(MixingEdit, PoseEdit):
 
     def scene_warnings(self, scene: Scene) -> list[str]:
         doubts = super().scene_warnings(scene)
-        axis = material_of(scene.actors[0].playback.clip, Axis)
-        if axis and (axis.foresight or 1) < _LEAST_FORESIGHT:
+        axis = material_of(scene.actors[0].playback.clip, StyleAxis)
+        if axis and (axis.cv_r or 1) < _LEAST_FORESIGHT:
             doubts.append(
-                f"the other walks do not predict a walk's label (r = {axis.foresight:.2f}), so the "
+                f"the other walks do not predict a walk's label (r = {axis.cv_r:.2f}), so the "
                 "axis may show only how these people happen to differ. Add walks"
             )
         return doubts
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         clip, usual = (one.actors[0].playback.clip for one in (scene, reference))
-        assert isinstance(clip, Mixed)
-        step = summed(clip.material.step.joints, len(clip.rotations))
+        assert isinstance(clip, MixedClip)
+        step = fourier_sum(clip.material.step.joints, len(clip.rotations))
         shares, weights = progress(usual, clip, step)
         return {"place of the upper body's angles": float(np.average(shares, weights=weights))}
 
@@ -152,7 +152,7 @@ def _axis(
     labels: tuple[float, ...],
     harmonics: int,
     components: int | None,
-) -> Axis:
+) -> StyleAxis:
     walks = [body.walking(clip) for clip in clips]
     gaits = [Gait.of(replace(walk.clip, events={}), walk.stride, body.feet) for walk in walks]
     return find_axis(gaits, np.array(labels), harmonics, components)

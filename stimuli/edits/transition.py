@@ -6,8 +6,15 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from ..motion.blending.arithmetic import Mixed, material_of
-from ..motion.blending.transition import SHORTEST, Join, crossed, find_join, joined, length_in
+from ..motion.blending.arithmetic import MixedClip, material_of
+from ..motion.blending.transition import (
+    MIN_BLEND_SECONDS,
+    Join,
+    crossed,
+    find_join,
+    joined,
+    length_in,
+)
 from ..motion.clip import Clip
 from ..motion.loading.load import ClipSettings
 from ..scene import Actor, Scene
@@ -26,12 +33,12 @@ class Transition(MixingEdit):
 
     scenes = ("clip",)
     unit = "seconds"
-    limits = (SHORTEST, _LONGEST)
+    limits = (MIN_BLEND_SECONDS, _LONGEST)
     order = -3
 
     clip: ClipSettings
     """The motion that follows, on any human skeleton. It may be the scene's own file."""
-    neutral: float = Field(0.6, gt=SHORTEST, le=_LONGEST)  # pyright: ignore[reportIncompatibleVariableOverride]
+    neutral: float = Field(0.6, gt=MIN_BLEND_SECONDS, le=_LONGEST)  # pyright: ignore[reportIncompatibleVariableOverride]
     """Seconds of the reference's blend, which is the longest."""
     leave: float | None = Field(None, ge=0)
     """Seconds into the scene's file of the blend's middle; by default found."""
@@ -50,7 +57,7 @@ class Transition(MixingEdit):
         return (self.clip,)
 
     def limits_for(self, settings: SceneSettings) -> tuple[float, float]:
-        return SHORTEST, self.neutral
+        return MIN_BLEND_SECONDS, self.neutral
 
     def hint_for_level(self, level: float) -> str:
         fix = f"The reference has the longest blend, so give the edit neutral = {level:g}"
@@ -82,7 +89,7 @@ class Transition(MixingEdit):
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         clip = scene.actors[0].playback.clip
-        assert isinstance(clip, Mixed)
+        assert isinstance(clip, MixedClip)
         return {"seconds of the blend": length_in(clip.material, clip)}
 
 

@@ -18,7 +18,7 @@ from ..errors import StimulusError
 from ..files import find_file, name_file
 from ..motion import quaternions as quat
 from ..motion.formats.read import GLTF, unsupported
-from ..motion.loading.normalise import Axis
+from ..motion.loading.normalise import UpAxis
 from ..motion.route import Route
 from ..scene import Actor, Scene
 from .base import SCENES, Stage
@@ -47,7 +47,7 @@ class Object(ViewSettings):
     """Metres to which it is scaled."""
     metres_per_unit: float | None = Field(None, ge=1e-9, le=1e6)
     """The file's unit of length, in place of `height`; by default 1."""
-    up: Axis = "y"
+    up: UpAxis = "y"
     """The file's up axis."""
     angle: float | None = Field(None, ge=-360, le=360)
     """Degrees at the key event: 0 shows its front, 90 turns that to the right; by default 30."""
@@ -103,7 +103,7 @@ class Object(ViewSettings):
 
 @lru_cache(maxsize=16)
 def _placed(
-    path: Path | None, _saved: int, up: Axis, height: float | None, unit: float | None
+    path: Path | None, _saved: int, up: UpAxis, height: float | None, unit: float | None
 ) -> Character:
     """Scenes that differ only in their view share one character."""
     source = _read(path)

@@ -41,7 +41,7 @@ class Materials:
 
     def paint(self, index: int | None) -> Paint:
         root = self.document.root
-        material = schema.Material() if index is None else root.materials[index]
+        material = schema.GltfMaterial() if index is None else root.materials[index]
         base, diffuse = material.base, material.extensions.diffuse
         if diffuse and not base.texture and (diffuse.texture or not base.model_fields_set):
             base = diffuse
@@ -53,7 +53,12 @@ class Materials:
                 f"materials[{index}] is translucent: it is drawn solid where its alpha is at "
                 "least 0.5, and left out elsewhere"
             )
-        source, sampler, uv_set, transform = None, schema.ImageSampler(), None, schema.Transform()
+        source, sampler, uv_set, transform = (
+            None,
+            schema.ImageSampler(),
+            None,
+            schema.TextureTransform(),
+        )
         if use := base.texture:
             texture, transform = root.textures[use.index], use.extensions.transform
             source = (

@@ -17,7 +17,7 @@ _STRIP, _FAN = 5, 6
 
 
 class Primitive:
-    def __init__(self, accessors: Accessors, source: schema.Primitive, place: str) -> None:
+    def __init__(self, accessors: Accessors, source: schema.GltfPrimitive, place: str) -> None:
         self.accessors, self.document = accessors, accessors.document
         self.source, self.place = source, place
         self.count = self.document.root.accessors[source.attributes["POSITION"]].count

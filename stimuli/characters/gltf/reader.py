@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 from ...motion.formats.gltf.accessors import Accessors
 from ...motion.formats.gltf.document import Document
-from ...motion.formats.gltf.nodes import Tree
+from ...motion.formats.gltf.nodes import NodeTree
 from ...motion.formats.gltf.rig import Rig
 from ...motion.formats.gltf.schema import MAX_VALUE
 from ..mesh import MOST_WEIGHTS, Character, Mesh
@@ -27,7 +27,7 @@ def read_character(path: Path) -> Character:
     """Every mesh of the default scene as one, the skinned ones first, in the bind pose."""
     document = Document(path)
     accessors, materials = Accessors(document), Materials(document)
-    rig = Rig(accessors, Tree(document))
+    rig = Rig(accessors, NodeTree(document))
     found = _primitives(rig, accessors)
     # Flat shading may take three more vertices for each triangle.
     most = sum(p.count + 3 * p.faces * ("NORMAL" not in p.source.attributes) for _, p, _ in found)

@@ -16,16 +16,21 @@ from ..skeleton.t_pose import t_pose
 
 FRAMES = 120  # to which a cycle is resampled
 
-_SECONDS = (0.4, 4.0)
+_PERIOD_RANGE = (0.4, 4.0)
 # Lengths are in legs.
-_LEAST_STEP = 0.15  # by which each foot has to get ahead of the other
+_MIN_STEP = 0.15  # by which each foot has to get ahead of the other
 _SEAMS = (0.0, 0.12, -0.12, 0.3, -0.3)  # how far the left foot is ahead; best as the feet pass
-_MOST_MISMATCH = 0.13  # of the main joints at the two ends, as a root mean square
-_FORESIGHT = 0.1  # seconds: a mismatch in velocity counts as the way that it makes in this time
-_MOST_CURVE = np.radians(50)
-_LOWEST_HIPS, _STRETCHED = 0.6, 0.8  # above the lower ankle always, and above each at some time
-_MOST_SKID = 0.5  # of a treadmill's speed, by which a planted foot's usually differs
-_TREADMILL = 0.12  # legs a second, by which a planted foot has to move
+_MAX_MISMATCH = 0.13  # of the main joints at the two ends, as a root mean square
+_VELOCITY_WEIGHT = (
+    0.1  # seconds: a mismatch in velocity counts as the way that it makes in this time
+)
+_MAX_CURVE = np.radians(50)
+_MIN_HIP_HEIGHT, _MIN_LEG_EXTENSION = (
+    0.6,
+    0.8,
+)  # above the lower ankle always, and above each at some time
+_MAX_SKID = 0.5  # of a treadmill's speed, by which a planted foot's usually differs
+_MIN_BELT_SPEED = 0.12  # legs a second, by which a planted foot has to move
 
 
 @dataclass(frozen=True)
@@ -45,7 +50,7 @@ def find_gait_cycle(clip: Clip) -> GaitCycle:
         )
     body = find_humanoid(clip.skeleton, clip.name)
     found = list(_candidates(clip, body)) if len(clip.rotations) > 5 else []
-    sound = [c for c in found if c.mismatch < _MOST_MISMATCH and abs(c.curve) < _MOST_CURVE]
+    sound = [c for c in found if c.mismatch < _MAX_MISMATCH and abs(c.curve) < _MAX_CURVE]
     if sound:
         usual = np.median([c.end - c.start for c in sound])
         for best in sorted(sound, key=lambda c: c.cost(usual))[:20]:
@@ -86,7 +91,7 @@ def _candidates(clip: Clip, body: Humanoid) -> Iterator[_Candidate]:
     main = places[:, list(body.joints.values())]
     shapes = main - body.middle("hip", places)[:, None] * (1, 0, 1)
     moves = gaussian_filter1d(np.gradient(main, step, axis=0), 0.02 / step, axis=0, mode="nearest")
-    states = np.concatenate([shapes, _FORESIGHT * moves], axis=1)
+    states = np.concatenate([shapes, _VELOCITY_WEIGHT * moves], axis=1)
 
     def state(frame: float) -> np.ndarray:
         before = min(int(frame), len(states) - 2)
@@ -94,9 +99,9 @@ def _candidates(clip: Clip, body: Humanoid) -> Iterator[_Candidate]:
 
     def is_stride(first: float, last: float) -> bool:
         part = lead[int(first) : int(last) + 2]
-        leaders = np.sign(part[np.abs(part) > _LEAST_STEP])
+        leaders = np.sign(part[np.abs(part) > _MIN_STEP])
         changes = np.count_nonzero(leaders != np.roll(leaders, 1))
-        return changes == 2 and _SECONDS[0] <= (last - first) * step <= _SECONDS[1]
+        return changes == 2 and _PERIOD_RANGE[0] <= (last - first) * step <= _PERIOD_RANGE[1]
 
     for seam in _SEAMS:
         beyond = lead - seam
@@ -105,12 +110,12 @@ def _candidates(clip: Clip, body: Humanoid) -> Iterator[_Candidate]:
         for first, last in zip(crossings, crossings[2:], strict=False):
             if is_stride(first, last):
                 times = clip.start + step * first, clip.start + step * last
-                yield _Candidate(clip, *times, *_compared(state(first), state(last)), seam)
+                yield _Candidate(clip, *times, *_mismatch_and_turn(state(first), state(last)), seam)
 
     # A ready-made loop is one cycle long, and may lack the frame that repeats its first.
     if is_stride(0, len(lead) - 1):
         whole, short = (
-            _compared(shapes[0], end) for end in (shapes[-1], 2 * shapes[-1] - shapes[-2])
+            _mismatch_and_turn(shapes[0], end) for end in (shapes[-1], 2 * shapes[-1] - shapes[-2])
         )
         source = clip if whole < short else _with_first_frame_again(clip, body)
         yield _Candidate(source, source.start, source.end, *min(whole, short), lead[0])
@@ -126,7 +131,7 @@ def _lead(body: Humanoid, places: np.ndarray, step: float) -> np.ndarray:
     return gaussian_filter1d((apart * ahead).sum(axis=1), 0.01 / step, mode="nearest")
 
 
-def _compared(first: np.ndarray, last: np.ndarray) -> tuple[float, float]:
+def _mismatch_and_turn(first: np.ndarray, last: np.ndarray) -> tuple[float, float]:
     """How far apart two sets of vectors are once they are turned alike, and that turn."""
     turn = float(np.angle(np.vdot(first @ (1j, 0, 1), last @ (1j, 0, 1))))
     misses = quat.rotate(quat.about(quat.Y, turn), first) - last
@@ -157,24 +162,26 @@ def _cut(found: _Candidate, body: Humanoid) -> GaitCycle | None:
     places = cycle.frames.positions
     left = (places[:, body.joints["left_hip"]] - body.middle("hip", places)).mean(axis=0)
     ahead = quat.unit(np.cross(left, quat.Y))
-    ground, hips = _ground(cycle, body, ahead), body.middle("hip", places)
+    ground, hips = _ground_velocities(cycle, body, ahead), body.middle("hip", places)
     belt = np.median(ground, axis=0)
     pace = np.linalg.norm(hips[-1] - hips[0]) / (found.end - found.start)
-    if in_place := bool(np.linalg.norm(belt) > max(_TREADMILL * body.leg_length, pace / 4)):
-        if np.median(np.linalg.norm(ground - belt, axis=1)) > _MOST_SKID * np.linalg.norm(belt):
+    if in_place := bool(np.linalg.norm(belt) > max(_MIN_BELT_SPEED * body.leg_length, pace / 4)):
+        if np.median(np.linalg.norm(ground - belt, axis=1)) > _MAX_SKID * np.linalg.norm(belt):
             return None
         cycle = shifted(cycle, -(times - times[0])[:, None] * belt)
         hips = body.middle("hip", cycle.frames.positions)
     way, eighths = hips[-1] - hips[0], np.diff(hips[:: FRAMES // 8] @ ahead)
-    forwards = way @ ahead > max(2 * _LEAST_STEP * body.leg_length, 0.8 * np.linalg.norm(way))
+    forwards = way @ ahead > max(2 * _MIN_STEP * body.leg_length, 0.8 * np.linalg.norm(way))
     steady = eighths.min() > 0.25 * eighths.mean()
     feet = places[:, [body.joints[f"{side}_foot"] for side in SIDES], 1]
     legs = (hips[:, 1:2] - feet) / body.leg_length
-    upright = legs.max(axis=1).min() > _LOWEST_HIPS and legs.max(axis=0).min() > _STRETCHED
+    upright = (
+        legs.max(axis=1).min() > _MIN_HIP_HEIGHT and legs.max(axis=0).min() > _MIN_LEG_EXTENSION
+    )
     return GaitCycle(cycle, found.curve, in_place) if forwards and steady and upright else None
 
 
-def _ground(cycle: Clip, body: Humanoid, ahead: np.ndarray) -> np.ndarray:
+def _ground_velocities(cycle: Clip, body: Humanoid, ahead: np.ndarray) -> np.ndarray:
     """Its velocities: those of the lowest part of whichever foot goes backwards."""
     points = np.stack([soles(body, t_pose(cycle), cycle.frames, side) for side in SIDES])
     moves, frames = np.gradient(points, cycle.frame_time, axis=2), np.arange(points.shape[2])

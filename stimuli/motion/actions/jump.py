@@ -27,7 +27,7 @@ from ..skeleton.mass import Masses, masses_of
 
 PUSH = 0.25  # seconds before the take-off, and after the landing, that belong to the jump
 
-_SHORTEST = 0.2  # seconds of an arc; a running step's is shorter
+_MIN_ARC_SECONDS = 0.2  # seconds of an arc; a running step's is shorter
 _TRAVELLING = 0.3  # m/s
 _MIDDLE = np.linspace(0.05, 0.95, 91)  # the part of an arc that is measured
 
@@ -36,9 +36,9 @@ RISES = (0.4, 2.0)  # the upward speeds that a jump can be given, as ratios to i
 _PACES = (0.5, 2.0)  # likewise, of what follows the landing
 _EASE = 0.25  # the share of the flight, at each end, in which the limbs change their pace
 _TRAIL = 0.15  # seconds in the air in which the feet catch up with the body
-_IN_LEGS = 0.15  # about the share of the mass that goes with the feet
+_LEG_MASS_SHARE = 0.15  # about the share of the mass that goes with the feet
 _LIFTING = 0.02  # seconds in which a foot gives way to a leg that is too short
-_MOST_LIFT = 0.05  # metres, of one that was planted
+_MAX_LIFT = 0.05  # metres, of one that was planted
 _SLIP = 0.01  # metres within which a foot is on the floor
 
 
@@ -104,10 +104,13 @@ def find_jump(clip: Clip, feet: Feet, near: float | None = None) -> Jump:
         height, top = centre[ends, 1].max(), times[run][centre[run, 1].argmax()]
         passes = np.concatenate([times[ends], moments_at(path, height)])
         take_off, landing = passes[passes <= top].max(), passes[passes >= top].min()
-        if landing - take_off >= _SHORTEST and launch_of(path, take_off, landing).gravity > 1:
+        if (
+            landing - take_off >= _MIN_ARC_SECONDS
+            and launch_of(path, take_off, landing).gravity > 1
+        ):
             jumps.append(Jump(clip, feet, masses, path, float(take_off), float(landing), aloft))
     if not jumps:
-        why = f"no flight in it rises and falls for {_SHORTEST:g} s"
+        why = f"no flight in it rises and falls for {_MIN_ARC_SECONDS:g} s"
         raise StimulusError(
             f"{clip.name} holds no jump: {why if runs else 'the body never leaves the floor'}. "
             "Give a clip with one, and check its `start`, `end` and `floor`."
@@ -143,7 +146,7 @@ def relaunched(
     rise = 1 + upward / velocity[1]
     stretch = rise / gravity  # of the flight's time
     since, span = old.times - jump.take_off, stretch * jump.duration
-    moments, pace = _moments(jump, span, rise)
+    moments, pace = _source_times(jump, span, rise)
     rotations, translations = old.sample(moments)
     events = {name: float(np.interp(t, moments, old.times)) for name, t in old.events.items()}
     clip = replace(old, rotations=rotations, translations=translations, events=events)
@@ -159,7 +162,9 @@ def relaunched(
     if onward or upward:
         # A faster push is faster along the floor too, which the legs take back.
         ways = np.array([onward * jump.ahead, (1 - rise) * velocity * LEVEL])
-        clip = _on_legs(jump, clip, span, *(shares @ ways for shares in _leads(since, span)))
+        clip = _shift_body_and_feet(
+            jump, clip, span, *(shares @ ways for shares in _smoothing_offsets(since, span))
+        )
     lowest = clearance(jump.feet.body, jump.feet.stance, clip.frames)[flying].min(initial=0)
     if lowest < -_SLIP:
         raise StimulusError(
@@ -169,7 +174,7 @@ def relaunched(
     return Relaunched(clip, pace)
 
 
-def _moments(jump: Jump, span: float, rise: float) -> tuple[np.ndarray, float]:
+def _source_times(jump: Jump, span: float, rise: float) -> tuple[np.ndarray, float]:
     """The old clip's time at each frame, which runs at `rise` as the flight starts and ends."""
     times = jump.clip.times
     since, after = times - jump.take_off, times - jump.take_off - span
@@ -200,7 +205,7 @@ def _caught_up(jump: Jump, delay: float) -> tuple[np.ndarray, float]:
     return np.interp(times, times + delay * (1 - spent / room), times), room / (room - delay)
 
 
-def _leads(since: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
+def _smoothing_offsets(since: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
     """Metres for the body, and for the feet, that smooth a step of 1 m/s at each end of the flight.
 
     In the first column the body gathers speed and leans ahead of its feet, which overtake it in
@@ -214,7 +219,9 @@ def _leads(since: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack([lean, sway - trail]), np.column_stack([stride - trail, -trail])
 
 
-def _on_legs(jump: Jump, clip: Clip, span: float, body: np.ndarray, feet: np.ndarray) -> Clip:
+def _shift_body_and_feet(
+    jump: Jump, clip: Clip, span: float, body: np.ndarray, feet: np.ndarray
+) -> Clip:
     """With its centre of mass and its feet each shifted by their own (frames, 3) metres."""
     since = clip.times - jump.take_off
     near = np.flatnonzero((since > -1.5 * PUSH) & (since < span + 1.5 * PUSH))
@@ -225,14 +232,14 @@ def _on_legs(jump: Jump, clip: Clip, span: float, body: np.ndarray, feet: np.nda
     )
     bent, miss, lift = part, np.zeros_like(shift), np.zeros(ankles.shape[:2])
     for _ in range(3):  # the legs' own mass stays behind, so the hips have to go further
-        shift = shift + miss / (1 - _IN_LEGS)
+        shift = shift + miss / (1 - _LEG_MASS_SHARE)
         moved = shifted(part, shift)
         lift = _lift(jump, moved, ankles)
         goals, unheld = ankles + lift[..., None] * quat.Y, np.zeros(lift.shape, bool)
         bent = with_feet_at(moved, jump.feet, goals, part.frames.rotations, unheld)
         miss = wanted - jump.masses.centre(bent.frames)
     bent = shifted(bent, miss)
-    if lift[jump.feet.heights(part.frames) < _SLIP].max(initial=0) > _MOST_LIFT:
+    if lift[jump.feet.heights(part.frames) < _SLIP].max(initial=0) > _MAX_LIFT:
         raise StimulusError(
             f"{clip.name}: the legs are too short for this take-off, so the feet would be pulled "
             "off the floor. Narrow the range."

@@ -16,12 +16,12 @@ from ..skeleton.humanoid import LIMBS, SIDES, Humanoid, find_humanoid
 from ..skeleton.ik import swung, two_bone
 
 _TOUCHING = 0.45  # metres from a wrist to a joint, within which two clips share their space
-_JOLT = 3.0  # m/s²: a chest that speeds up less was not pushed
+_MIN_ACCELERATION = 3.0  # m/s²: a chest that speeds up less was not pushed
 _SMOOTHING = 0.012  # seconds
 
 _PLANTED, _SWINGING = 0.12, 0.4  # m/s
-_SHORTEST_STEP = 0.1  # metres, in which a foot takes on a new heading
-_NARROWEST = 0.14  # metres between the feet, sideways
+_MIN_STEP = 0.1  # metres, in which a foot takes on a new heading
+_MIN_STANCE_WIDTH = 0.14  # metres between the feet, sideways
 _JOIN = 0.4  # seconds over which one take's posture becomes another's
 
 
@@ -34,7 +34,7 @@ def meeting(source: Clip, target: Clip) -> float | None:
     if not together(source, target, arrival, arrival):
         return None  # two takes that were made on one spot
     moment, strength = jolt(target, arrival - 0.2, arrival + 0.2)
-    return moment if strength > _JOLT else arrival
+    return moment if strength > _MIN_ACCELERATION else arrival
 
 
 def together(source: Clip, target: Clip, ours: float, theirs: float) -> bool:
@@ -97,10 +97,10 @@ def heading(way: np.ndarray) -> float:
 
 def redirected(clip: Clip, degrees: float) -> Clip:
     """With the body's travel and lean after the contact turned anticlockwise, but not its front."""
-    body, pose = find_humanoid(clip.skeleton), _after(clip)
+    body, pose = find_humanoid(clip.skeleton), _after_contact(clip)
     turn = quat.about(quat.Y, np.radians(degrees))
     world = pose.rotations.copy()
-    upper = _upper(body)
+    upper = _upper_body(body)
     # Each bone of the trunk leans another way; the arms go with the chest.
     trunk = body.skeleton.lineage(body.joints["head"])
     for joint in trunk[trunk.index(body.joints["hips"]) :]:
@@ -120,9 +120,9 @@ def blended(idle: Clip, softer: Clip, harder: Clip, share: float) -> Clip:
     The path and the upper body are a mix. The steps are the nearer one's, made longer or shorter:
     a mix of two people's steps would slide.
     """
-    body, start = find_humanoid(idle.skeleton), _after(idle)
-    poses = _after(softer), _after(harder)
-    pose, hips, upper = poses[share > 0.5], body.joints["hips"], _upper(body)
+    body, start = find_humanoid(idle.skeleton), _after_contact(idle)
+    poses = _after_contact(softer), _after_contact(harder)
+    pose, hips, upper = poses[share > 0.5], body.joints["hips"], _upper_body(body)
     fade = np.clip(1 - np.arange(len(pose.positions)) * idle.frame_time / _JOIN, 0, 1)
     fade = (fade * fade * (3 - 2 * fade))[:, None]
     world = pose.rotations.copy()
@@ -143,12 +143,12 @@ def blended(idle: Clip, softer: Clip, harder: Clip, share: float) -> Clip:
     return _restepped(idle, pose, world, shift, steps, start, (softer, harder)[share > 0.5])
 
 
-def _after(clip: Clip) -> Pose:
+def _after_contact(clip: Clip) -> Pose:
     contact = round(-clip.start / clip.frame_time)
     return Pose(clip.frames.rotations[contact:], clip.frames.positions[contact:])
 
 
-def _upper(body: Humanoid) -> list[int]:
+def _upper_body(body: Humanoid) -> list[int]:
     legs = {j for side in SIDES for j in body.skeleton.branch(body.joints[f"{side}_hip"])}
     return [joint for joint in body.skeleton.branch(body.joints["hips"]) if joint not in legs]
 
@@ -170,7 +170,7 @@ def _restepped(
     count, hips = len(world), body.joints["hips"]
     legs = [[body.joints[f"{side}_{part}"] for part in LIMBS[1]] for side in SIDES]
     feet = [leg[2] for leg in legs]
-    offsets, left = _footwork(body, pose, steps, start.positions[0, feet], step)
+    offsets, left = _foot_offsets(body, pose, steps, start.positions[0, feet], step)
     goals = pose.positions[:, feet] + offsets
     for foot, share in zip(feet, left.T, strict=True):
         branch = skeleton.branch(foot)
@@ -182,7 +182,7 @@ def _restepped(
     above = quat.inverse(world[:, skeleton.parents[hips]]) if hips else quat.IDENTITY
     translations[:, hips] += quat.rotate(above, shift)
     places = skeleton.forward(skeleton.local(world), translations).positions
-    drop = np.max([_drop(places[:, leg], goals[:, n]) for n, leg in enumerate(legs)], axis=0)
+    drop = np.max([_hip_drop(places[:, leg], goals[:, n]) for n, leg in enumerate(legs)], axis=0)
     drop = gaussian_filter1d(maximum_filter1d(drop, round(0.14 / step) | 1), 0.03 / step)
     drop = (drop * np.minimum(np.arange(count) * step / 0.1, 1))[:, None] * quat.Y
     translations[:, hips] -= quat.rotate(above, drop)
@@ -206,7 +206,7 @@ def _restepped(
     )
 
 
-def _footwork(
+def _foot_offsets(
     body: Humanoid, pose: Pose, wanted: np.ndarray, first: np.ndarray, step: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each foot's offset, which changes only while it swings, and what is left of its first one."""
@@ -220,7 +220,7 @@ def _footwork(
     sockets = pose.positions[:, [body.joints[f"{side}_hip"] for side in SIDES]]
     across = quat.unit((sockets[:, 0] - sockets[:, 1]) * (1, 0, 1))
     apart = np.sum((ankles[:, 0] - ankles[:, 1]) * across, axis=1)
-    room = apart - np.minimum(apart, _NARROWEST * body.scale)
+    room = apart - np.minimum(apart, _MIN_STANCE_WIDTH * body.scale)
     offsets, left = np.tile(first - ankles[0], (len(paces), 1, 1)), np.ones_like(paces)
     swings = [
         (run.start, run.stop - 1, foot)
@@ -235,11 +235,11 @@ def _footwork(
         way = np.cumsum(paces[lift:, foot] * (np.arange(lift, len(paces)) <= landing))
         # A twitch of the foot is no step, and cannot carry it far.
         offsets[lift:, foot] += way[:, None] * change / max(way[-1], np.hypot(*change[::2]) / 2)
-        left[lift:, foot] *= 1 - way / max(way[-1], _SHORTEST_STEP)
+        left[lift:, foot] *= 1 - way / max(way[-1], _MIN_STEP)
     return offsets, left
 
 
-def _drop(leg: np.ndarray, goal: np.ndarray) -> np.ndarray:
+def _hip_drop(leg: np.ndarray, goal: np.ndarray) -> np.ndarray:
     """How far the hip has to come down for the leg to reach, and be no straighter than it was."""
     hip, knee, ankle = leg.swapaxes(0, 1)
     length = np.linalg.norm(knee - hip, axis=1) + np.linalg.norm(ankle - knee, axis=1)

@@ -7,7 +7,7 @@ from ..clip import Clip
 from ..skeleton.humanoid import SIDES, find_humanoid
 
 _STILL = 0.15  # m/s, the mean over the main joints
-_SHORTEST, _LONGEST = 0.7, 3.0  # seconds of action kept on either side of the release
+_MIN_SECONDS, _MAX_SECONDS = 0.7, 3.0  # seconds of action kept on either side of the release
 
 
 def fastest_hand(clip: Clip, time: float | None = None) -> str:
@@ -29,11 +29,11 @@ def action_around(clip: Clip, release: float) -> tuple[float, float]:
     ends = []
     for way, limit in ((-1, clip.start), (1, clip.end)):
         away = way * (clip.times - release)
-        within = np.flatnonzero((away >= _SHORTEST) & (away <= _LONGEST))[::way]
+        within = np.flatnonzero((away >= _MIN_SECONDS) & (away <= _MAX_SECONDS))[::way]
         still = within[unrest[within] < _STILL]
         if len(still):
             ends.append(float(clip.times[still[0]]))
-        elif way * (limit - release) <= _LONGEST:
+        elif way * (limit - release) <= _MAX_SECONDS:
             ends.append(limit)
         else:
             ends.append(float(clip.times[within[np.argmin(unrest[within])]]))

@@ -15,28 +15,32 @@ from ..feet.soles import Feet
 from ..processing.joint_signals import from_vectors, joints_of, vectors_from
 from ..skeleton.humanoid import find_humanoid
 
-Material = TypeVar("Material")
+T = TypeVar("T")
 
-_LONG = 0.3  # seconds, beyond which one stance or swing is as sure as another
+_MAX_FIRMNESS = 0.3  # seconds, beyond which one stance or swing is as sure as another
 _CLEARANCE = 0.015  # metres under an adult's swinging foot
 _LIFTING = 0.06  # seconds in which it gains them
-_ALIKE = 1e-3  # radians, as a root mean square
+_MIN_DIFFERENCE = 1e-3  # radians, as a root mean square
 
 
 @dataclass(frozen=True, eq=False)
-class Mixed(Clip, Generic[Material]):
+class MixedClip(Clip, Generic[T]):
     """A clip that knows what it was mixed from, though not in what shares: those are measured."""
 
-    material: Material = field(kw_only=True)
+    material: T = field(kw_only=True)
 
 
-def made_of(clip: Clip, material: Material) -> Mixed[Material]:
-    return Mixed(**{one.name: getattr(clip, one.name) for one in fields(Clip)}, material=material)
+def made_of(clip: Clip, material: T) -> MixedClip[T]:
+    return MixedClip(
+        **{one.name: getattr(clip, one.name) for one in fields(Clip)}, material=material
+    )
 
 
-def material_of(clip: Clip, kind: type[Material]) -> Material | None:
+def material_of(clip: Clip, kind: type[T]) -> T | None:
     """None once a later edit has mixed it with something else."""
-    return clip.material if isinstance(clip, Mixed) and isinstance(clip.material, kind) else None
+    return (
+        clip.material if isinstance(clip, MixedClip) and isinstance(clip.material, kind) else None
+    )
 
 
 def rooted(clip: Clip) -> Clip:
@@ -79,7 +83,7 @@ def progress(start: Clip, shown: Clip, change: np.ndarray) -> tuple[np.ndarray, 
     posed = replace(shown, rotations=body.skeleton.local(shown.frames.rotations))
     found, whole = difference(start, posed)[:, upper, :3], change[:, upper, :3]
     weights = (whole**2).sum(axis=(1, 2))
-    if weights.mean() < _ALIKE**2:
+    if weights.mean() < _MIN_DIFFERENCE**2:
         raise StimulusError(
             f"what {start.name} is mixed with moves just like it above the waist, so the level "
             "cannot be measured. Choose another clip."
@@ -95,17 +99,17 @@ def firmness(contacts: np.ndarray, step: float) -> np.ndarray:
 
     def depth(inside: np.ndarray) -> np.ndarray:
         frames = np.inf if inside.all() else np.asarray(distance_transform_edt(inside))
-        return inside * np.minimum((frames - 0.5) * step, _LONG)
+        return inside * np.minimum((frames - 0.5) * step, _MAX_FIRMNESS)
 
     return np.transpose([depth(planted) - depth(~planted) for planted in contacts])
 
 
-def footed(clip: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
-    """With its planted feet locked, and its swinging ones `cleared`."""
-    return cleared(lock_feet(clip, feet, contacts), feet, contacts)
+def with_locked_feet(clip: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
+    """With its planted feet locked, and its swinging ones `with_foot_clearance`."""
+    return with_foot_clearance(lock_feet(clip, feet, contacts), feet, contacts)
 
 
-def cleared(clip: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
+def with_foot_clearance(clip: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
     """A mix may swing the feet lower than any walker, so they are raised."""
     step = clip.frame_time
     aloft = np.clip(-firmness(contacts, step).T / _LIFTING, 0, 1)

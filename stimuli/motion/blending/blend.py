@@ -16,9 +16,9 @@ from ..feet.contacts import find_contacts
 from ..feet.soles import LEVEL, Feet
 from ..processing.root_motion import LAPS
 from ..processing.time_warp import (
+    check_pair_count,
     cloud_distances,
     floor_move,
-    require_few_pairs,
     steady_warp,
     trend,
 )
@@ -27,13 +27,13 @@ from .arithmetic import added, at_times, difference, firmness, made_of, progress
 
 _GRID = 1 / 60  # seconds between the poses that are matched
 _WINDOW = np.array([-4, 0, 4])  # of those
-_BEND = 0.03  # of the mean cost, for each change of pace
+_PACE_PENALTY = 0.03  # of the mean cost, for each change of pace
 _SMOOTHING = 0.06  # seconds, of the warp
 _JITTER = 0.025  # seconds
 _TURNING = 0.3  # seconds, over which the two are kept facing one way
 
 
-class Stride(NamedTuple):
+class CyclePeriods(NamedTuple):
     """The seconds of a cycle, in the first clip and in the second."""
 
     first: float
@@ -72,7 +72,7 @@ def clouds(clip: Clip, times: np.ndarray, offsets: np.ndarray) -> np.ndarray:
 
 
 def paired(
-    first: Clip, second: Clip, feet: Feet, key: float, stride: Stride | None, loops: bool
+    first: Clip, second: Clip, feet: Feet, key: float, stride: CyclePeriods | None, loops: bool
 ) -> Pairing:
     """Matches all of `first` to the part of `second` that suits it. The moment `key` never moves.
 
@@ -163,11 +163,11 @@ def _matches(first: Clip, second: Clip, pace: float) -> np.ndarray:
             f"{first.end - first.start:.2f} s. A blend needs 0.3 s or more, and a second clip well "
             "over half as long as the first. Trim or `loop` one."
         )
-    require_few_pairs(len(own), len(theirs))
+    check_pair_count(len(own), len(theirs))
     offsets = _GRID * _WINDOW
     costs = cloud_distances(clouds(first, own, offsets), clouds(second, theirs, pace * offsets))
     costs **= 2
-    found = trend(theirs[steady_warp(costs, _BEND * costs.mean())], _SMOOTHING / _GRID)
+    found = trend(theirs[steady_warp(costs, _PACE_PENALTY * costs.mean())], _SMOOTHING / _GRID)
     beyond = first.times - np.clip(first.times, own[0], own[-1])
     return np.interp(first.times, own, found) + pace * beyond
 

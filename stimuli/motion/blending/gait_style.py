@@ -18,8 +18,8 @@ from ..skeleton.humanoid import find_humanoid
 from .arithmetic import added, difference, firmness, rooted
 from .blend import cloud
 
-_HELD = 0.9  # of the walks' variance, by the components that are kept by default
-_FEWEST_TO_TEST = 5  # walks
+_KEPT_VARIANCE = 0.9  # of the walks' variance, by the components that are kept by default
+_MIN_WALKS_TO_VALIDATE = 5  # walks
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,27 +48,27 @@ class Style:
 
     def applied(self, gait: Gait, times: float) -> Gait:
         count, slower = len(gait.cycle.rotations), np.exp(times * self.period)
-        cycle = added(gait.cycle, times * summed(self.joints, count))
+        cycle = added(gait.cycle, times * fourier_sum(self.joints, count))
         cycle = replace(cycle, frame_time=cycle.frame_time * slower, start=cycle.start * slower)
-        firm = gait.firmness + times * summed(self.firmness, count)
+        firm = gait.firmness + times * fourier_sum(self.firmness, count)
         return Gait(cycle, gait.stride + times * self.stride, firm)
 
 
 @dataclass(frozen=True, eq=False)
-class Axis:
+class StyleAxis:
     mean: Gait
     step: Style  # one standard deviation of the walks along it
     scores: np.ndarray  # where each walk lies
     components: int
-    foresight: float | None  # the correlation of each label with what the other walks predict
+    cv_r: float | None  # the correlation of each label with what the other walks predict
 
 
-def series(values: np.ndarray, harmonics: int) -> np.ndarray:
+def fourier_series(values: np.ndarray, harmonics: int) -> np.ndarray:
     """The Fourier coefficients of a cycle whose last frame is its first."""
     return np.fft.rfft(values[:-1], axis=0, norm="forward")[: harmonics + 1]
 
 
-def summed(terms: np.ndarray, frames: int) -> np.ndarray:
+def fourier_sum(terms: np.ndarray, frames: int) -> np.ndarray:
     """The reverse, in any number of frames."""
     values = np.fft.irfft(terms, frames - 1, axis=0, norm="forward")
     return np.concatenate([values, values[:1]])
@@ -76,22 +76,22 @@ def summed(terms: np.ndarray, frames: int) -> np.ndarray:
 
 def find_axis(
     gaits: Sequence[Gait], labels: np.ndarray, harmonics: int, components: int | None
-) -> Axis:
+) -> StyleAxis:
     """The gaits have one skeleton, and as many frames.
 
     The components are of the main joints' places, so no rig's fingers outvote its legs. The axis
     is a weighted sum of the walks, which is then taken of their angles, so that no bone stretches.
     """
-    base, delays = _mean_pose(gaits), _delays(gaits, harmonics)
+    base, delays = _mean_pose(gaits), _phase_factors(gaits, harmonics)
 
     def lined_up(values: Sequence[np.ndarray]) -> np.ndarray:
-        terms = np.array([series(own, harmonics) for own in values])
+        terms = np.array([fourier_series(own, harmonics) for own in values])
         return np.einsum("wh...,wh->wh...", terms, delays)
 
     places = lined_up([cloud(gait.cycle, gait.cycle.times) for gait in gaits])
     places[:, 1:] *= np.sqrt(2)  # so that distances are those between the walks' poses
     places = np.concatenate([np.real(places), np.imag(places)], axis=1).reshape(len(gaits), -1)
-    loadings, sizes, _ = _principal(places, components)
+    loadings, sizes, _ = _principal_components(places, components)
     scores = loadings @ (loadings.T @ (labels - labels.mean()))
     if not sizes.size or scores.std() < 1e-6 * labels.std():
         raise StimulusError("the walks do not differ with their labels. Check both.")
@@ -111,8 +111,12 @@ def find_axis(
     mean = weighted(np.full(len(gaits), 1 / len(gaits)))
     step = weighted(scores / (len(gaits) - 1))
     blank = Gait(base, 0.0, np.zeros_like(gaits[0].firmness))
-    foresight = _foresight(places, labels, components) if len(gaits) >= _FEWEST_TO_TEST else None
-    return Axis(mean.applied(blank, 1), step, scores, len(sizes), foresight)
+    cv_r = (
+        _cross_validate(places, labels, components)
+        if len(gaits) >= _MIN_WALKS_TO_VALIDATE
+        else None
+    )
+    return StyleAxis(mean.applied(blank, 1), step, scores, len(sizes), cv_r)
 
 
 def _mean_pose(gaits: Sequence[Gait]) -> Clip:
@@ -127,28 +131,30 @@ def _mean_pose(gaits: Sequence[Gait]) -> Clip:
     )
 
 
-def _delays(gaits: Sequence[Gait], harmonics: int) -> np.ndarray:
+def _phase_factors(gaits: Sequence[Gait], harmonics: int) -> np.ndarray:
     """(walks, harmonics): factors that bring the swing of their legs into one phase."""
     joints = find_humanoid(gaits[0].cycle.skeleton).joints
     ahead = [gait.cycle.frames.positions @ quat.Z for gait in gaits]
     leads = [own[:, joints["left_foot"]] - own[:, joints["right_foot"]] for own in ahead]
-    phases = np.exp(1j * np.angle([series(lead, 1)[1] for lead in leads]))
+    phases = np.exp(1j * np.angle([fourier_series(lead, 1)[1] for lead in leads]))
     return np.exp(1j * np.angle(phases.mean() / phases)[:, None] * np.arange(harmonics + 1))
 
 
-def _principal(rows: np.ndarray, count: int | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _principal_components(
+    rows: np.ndarray, count: int | None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The singular value decomposition about their mean, cut to so many components."""
     loadings, sizes, ways = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
-    enough = int(np.searchsorted(np.cumsum(sizes**2), _HELD * (sizes**2).sum())) + 1
+    enough = int(np.searchsorted(np.cumsum(sizes**2), _KEPT_VARIANCE * (sizes**2).sum())) + 1
     count = min(count or enough, int(np.count_nonzero(sizes > 1e-6)))
     return loadings[:, :count], sizes[:count], ways[:count]
 
 
-def _foresight(rows: np.ndarray, labels: np.ndarray, count: int | None) -> float:
+def _cross_validate(rows: np.ndarray, labels: np.ndarray, count: int | None) -> float:
     predicted = []
     for left_out, row in enumerate(rows):
         others, known = np.delete(rows, left_out, axis=0), np.delete(labels, left_out)
-        loadings, sizes, ways = _principal(others, count)
+        loadings, sizes, ways = _principal_components(others, count)
         place = ways @ (row - others.mean(axis=0)) / sizes
         predicted.append(known.mean() + place @ loadings.T @ (known - known.mean()))
     return float(np.corrcoef(predicted, labels)[0, 1])

@@ -10,31 +10,31 @@ from ..feet.contacts import find_contacts, is_whole, stances
 from ..feet.foot_lock import keep_feet
 from ..feet.leg_ik import leg_joints
 from ..feet.soles import Feet
-from ..processing.time_warp import cloud_distances, floor_move, require_few_pairs
+from ..processing.time_warp import check_pair_count, cloud_distances, floor_move
 from .arithmetic import (
     added,
     at_times,
-    cleared,
     difference,
     firmness,
-    footed,
     made_of,
     progress,
     resampled,
     rooted,
+    with_foot_clearance,
+    with_locked_feet,
 )
 from .blend import clouds
 
-SHORTEST = 0.02  # seconds: a blend needs a frame on each side of its middle
+MIN_BLEND_SECONDS = 0.02  # seconds: a blend needs a frame on each side of its middle
 
 _RATE = 119  # frames a second, at least
 _GRID = 1 / 60  # seconds between the poses that are compared
 _SHOWN = 0.25  # seconds of each clip that no blend touches
 _WINDOW = np.linspace(-0.5, 0.5, 5)  # of the longest blend
-_ELSEWHERE = 0.5  # seconds, by which a clip that is joined to itself has to skip
+_MIN_SKIP = 0.5  # seconds, by which a clip that is joined to itself has to skip
 _STEP = 0.2  # metres between a foot's two places, beyond which it cannot stay planted
-_STEPPING = 0.25  # seconds that a foot is in the air, at least
-_BRIEF = 0.06  # seconds: a shorter stance is a stumble
+_MIN_SWING = 0.25  # seconds that a foot is in the air, at least
+_MIN_STANCE = 0.06  # seconds: a shorter stance is a stumble
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,14 +59,14 @@ def find_join(
     mismatch: float,
 ) -> tuple[float, float]:
     """The moments to leave and to enter, unless `given`: the pair of that rank, 0 being best."""
-    leaves = _moments(first, given[0], longest / 2, (_SHOWN, 0), "leave")
-    enters = _moments(second, given[1], longest / 2, (0, _SHOWN), "enter")
-    require_few_pairs(len(leaves), len(enters))
+    leaves = _candidate_times(first, given[0], longest / 2, (_SHOWN, 0), "leave")
+    enters = _candidate_times(second, given[1], longest / 2, (0, _SHOWN), "enter")
+    check_pair_count(len(leaves), len(enters))
     distances = cloud_distances(
         clouds(first, leaves, longest * _WINDOW), clouds(second, enters, longest * _WINDOW)
     )
     if None in given and first.files == second.files:
-        distances[np.abs(leaves[:, None] - enters) < _ELSEWHERE] = np.inf
+        distances[np.abs(leaves[:, None] - enters) < _MIN_SKIP] = np.inf
     if not (count := np.count_nonzero(np.isfinite(distances))):
         raise StimulusError(f"{first.name} is too short to join to itself. Give a longer clip.")
     rank = round(mismatch * (count - 1))
@@ -106,9 +106,11 @@ def joined(
         places.append(clip.pose(moments).positions[:, leg_joints(feet.body)[:, 2]])
     contacts = np.concatenate(firm).T > 0
     for planted, ankles in zip(contacts, np.concatenate(places).swapaxes(0, 1), strict=True):
-        _footfalls(planted, cut, ankles, step, feet.body.scale)
+        _repair_contacts(planted, cut, ankles, step, feet.body.scale)
     distance = cloud_distances(own, theirs).item()
-    footwork = footed(added(start, _weights(times, own_time, longest) * change), feet, contacts)
+    footwork = with_locked_feet(
+        added(start, _weights(times, own_time, longest) * change), feet, contacts
+    )
     return Join(start, change, contacts, footwork, longest, own_time, enter, distance)
 
 
@@ -118,7 +120,7 @@ def crossed(join: Join, feet: Feet, seconds: float) -> Clip:
     more = _weights(times, join.leave, seconds) - _weights(times, join.leave, join.longest)
     kept = join.contacts | ~_within(times, join.leave, join.longest)
     clip = keep_feet(added(join.footwork, more * join.change), join.footwork, feet, kept)
-    return made_of(cleared(clip, feet, join.contacts), join)
+    return made_of(with_foot_clearance(clip, feet, join.contacts), join)
 
 
 def length_in(join: Join, shown: Clip) -> float:
@@ -135,7 +137,7 @@ def length_in(join: Join, shown: Clip) -> float:
     return float(1 / np.polyfit(times[between], along, 1)[0])
 
 
-def _footfalls(
+def _repair_contacts(
     contacts: np.ndarray, cut: int, ankles: np.ndarray, step: float, size: float
 ) -> None:
     """Mends one foot's where they are cut together, before the frame `cut`.
@@ -148,9 +150,9 @@ def _footfalls(
         far = np.linalg.norm(ankles[following] - ankles[last]) > _STEP * size
         if far or following > last + 1:
             seconds = step * np.abs(np.arange(len(contacts)) - (last + following) / 2)
-            contacts &= seconds > _STEPPING / 2
+            contacts &= seconds > _MIN_SWING / 2
     for stance in stances(contacts):
-        contacts[stance] = (stance.stop - stance.start) * step > _BRIEF or not is_whole(
+        contacts[stance] = (stance.stop - stance.start) * step > _MIN_STANCE or not is_whole(
             stance, len(contacts)
         )
 
@@ -164,7 +166,7 @@ def _within(times: np.ndarray, middle: float, seconds: float) -> np.ndarray:
     return np.abs(times - middle) <= seconds / 2
 
 
-def _moments(
+def _candidate_times(
     clip: Clip, given: float | None, half: float, shown: tuple[float, float], key: str
 ) -> np.ndarray:
     """Those with room for the longest blend."""

@@ -14,16 +14,18 @@ from ..skeleton.humanoid import SIDES, Humanoid
 from .soles import LEVEL, Feet
 
 # Lengths are an adult's.
-_HIGHEST = 0.05  # metres above the floor, or above the foot's usual lowest
+_MAX_HEIGHT = 0.05  # metres above the floor, or above the foot's usual lowest
 _LIFTED = 0.012  # metres above its usual height in that stance
 _STILL = 0.3  # m/s, of the sole's slowest point
-_HASTE = 0.15  # the share of the body's speed that is added to it: a runner's foot is never still
-_BRIEF = 0.06  # seconds: a shorter stance or swing is the capture's noise
+_SPEED_ALLOWANCE = (
+    0.15  # the share of the body's speed that is added to it: a runner's foot is never still
+)
+_MIN_RUN_SECONDS = 0.06  # seconds: a shorter stance or swing is the capture's noise
 _SMOOTHING = 0.012  # seconds
 
 GRAVITY = 9.81  # m/s²
 TOUCHING = 0.025  # metres for an adult: a capture's floor is no truer
-SHORTEST_FLIGHT = 0.05  # seconds
+MIN_FLIGHT_SECONDS = 0.05  # seconds
 
 # An adult's left sole, (x, z) from under the ankle: two corners each of heel, ball and toes.
 _SOLE = np.array([(x, 0, z) for z, half in ((-0.06, 0.03), (0.13, 0.05), (0.19, 0.035))
@@ -51,12 +53,12 @@ def find_contacts(clip: Clip, feet: Feet | None = None) -> np.ndarray:
     found = []
     for points in (skin.points(frames) for skin in feet.skins):
         heights = points[..., 1].min(axis=1)
-        floor = np.clip(np.quantile(heights, 0.2), 0, _HIGHEST * size)
-        planted = speeds(points, _SMOOTHING).min(axis=1) < _STILL * size + _HASTE * pace
-        planted &= heights < floor + _HIGHEST * size
+        floor = np.clip(np.quantile(heights, 0.2), 0, _MAX_HEIGHT * size)
+        planted = speeds(points, _SMOOTHING).min(axis=1) < _STILL * size + _SPEED_ALLOWANCE * pace
+        planted &= heights < floor + _MAX_HEIGHT * size
         for value in (False, True):
             for run in stances(planted == value):
-                if (run.stop - run.start) * step < _BRIEF and is_whole(run, len(planted)):
+                if (run.stop - run.start) * step < _MIN_RUN_SECONDS and is_whole(run, len(planted)):
                     planted[run] = not value
         for run in stances(planted):  # a foot comes down and leaves slowly, but is not down then
             down = np.flatnonzero(heights[run] < np.median(heights[run]) + _LIFTED * size)
@@ -98,6 +100,6 @@ def clearance(body: Humanoid, stance: Pose, frames: Pose) -> np.ndarray:
 def flights(body: Humanoid, stance: Pose, frames: Pose, frame_time: float) -> list[slice]:
     """The runs of frames in which nothing touches the floor. Each has four frames or more."""
     aloft = clearance(body, stance, frames) > TOUCHING * body.scale
-    fewest = max(SHORTEST_FLIGHT / frame_time, 4)
+    fewest = max(MIN_FLIGHT_SECONDS / frame_time, 4)
     runs = find_objects(label(aloft)[0])  # pyright: ignore[reportIndexIssue]
     return [run for (run,) in runs if run.stop - run.start >= fewest]

@@ -14,9 +14,9 @@ from .soles import Feet
 
 _SLACK = 0.01  # of its length, that a leg keeps from straight if it was not straighter before
 _SINKING = 0.04  # seconds in which the hips give way
-_DEEPEST = 0.3  # of a leg, that they sink
-_GIVE = 0.004  # metres: about as much as a shin stretches or shrinks, to keep its knee calm
-_CALM = 0.02  # seconds
+_MAX_SINK = 0.3  # of a leg, that they sink
+_SHIN_STRETCH = 0.004  # metres: about as much as a shin stretches or shrinks, to keep its knee calm
+_SMOOTHING = 0.02  # seconds
 _LEAN = 0.02  # metres
 
 
@@ -77,18 +77,20 @@ def _knee(leg: np.ndarray, goal: np.ndarray, thigh: np.ndarray, step: float) -> 
 
     # Near full stretch a millimetre of reach would move the knee by centimetres.
     slack = np.maximum(upper + lower - np.minimum(old, new), 0)
-    change = ((new - old) * -np.expm1(-slack / (3 * _GIVE)))[:, None]
+    change = ((new - old) * -np.expm1(-slack / (3 * _SHIN_STRETCH)))[:, None]
     solved = two_bone(hip, ankle + change * line, pole, upper, lower).middle
     # What the lean alone does is undone, for as long as the leg's reach is hardly changed.
-    unchanged = np.exp(-((_eased(np.abs(change[:, 0]), _SINKING / step) / _GIVE) ** 2))[:, None]
+    unchanged = np.exp(-((_envelope(np.abs(change[:, 0]), _SINKING / step) / _SHIN_STRETCH) ** 2))[
+        :, None
+    ]
     solved += unchanged * (knee - two_bone(hip, ankle, pole, upper, lower).middle)
 
     # The knee's shift is smoothed as the thigh sees it, for as far as the shin can make up.
     shift = quat.rotate(quat.inverse(thigh), solved - knee)
-    calm = knee + quat.rotate(thigh, gaussian_filter1d(shift, _CALM / step, 0, mode="nearest"))
+    calm = knee + quat.rotate(thigh, gaussian_filter1d(shift, _SMOOTHING / step, 0, mode="nearest"))
     calm = hip + upper[:, None] * quat.unit(calm - hip)
     shins = np.linalg.norm([calm, solved] - (hip + new[:, None] * line), axis=2)
-    strain = np.maximum(np.abs(shins[0] - shins[1]) / _GIVE, 1e-9)[:, None]
+    strain = np.maximum(np.abs(shins[0] - shins[1]) / _SHIN_STRETCH, 1e-9)[:, None]
     solved += np.tanh(strain) / strain * (calm - solved)
     return hip + quat.rotate(quat.between(line, goal - hip), solved - hip)
 
@@ -99,19 +101,19 @@ def _within_reach(
     """(frames, 3) by which the hips come down, and the goals with swinging feet drawn in."""
     hip, (length, longest) = legs[0], _lengths(legs)
     over = shortfall(legs, goals) * contacts
-    over = np.clip(over.max(axis=0), 0, _DEEPEST * length.mean())
-    sinking = _eased(over, _SINKING / step)[:, None] * quat.Y
+    over = np.clip(over.max(axis=0), 0, _MAX_SINK * length.mean())
+    sinking = _envelope(over, _SINKING / step)[:, None] * quat.Y
 
     towards = hip - sinking - goals
     beyond = np.maximum(np.linalg.norm(towards, axis=-1) - longest, 0) * ~contacts
     beyond *= np.tanh(beyond / (_SLACK * length))
     # A foot slows down before its leg is straight, but has to be where it lands.
-    aloft = 1 - np.minimum(_eased(contacts * 1.0, _CALM / step), 1)
-    beyond += aloft * ~contacts * np.maximum(_eased(beyond, _CALM / step) - beyond, 0)
+    aloft = 1 - np.minimum(_envelope(contacts * 1.0, _SMOOTHING / step), 1)
+    beyond += aloft * ~contacts * np.maximum(_envelope(beyond, _SMOOTHING / step) - beyond, 0)
     return sinking, goals + beyond[..., None] * quat.unit(towards)
 
 
-def _eased(needs: np.ndarray, frames: float) -> np.ndarray:
+def _envelope(needs: np.ndarray, frames: float) -> np.ndarray:
     """A smooth curve that lies above them."""
     most = maximum_filter1d(needs, round(4 * frames) | 1, mode="nearest")
     return gaussian_filter1d(most, frames, mode="nearest")

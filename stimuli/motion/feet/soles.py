@@ -11,19 +11,21 @@ from ..skeleton.t_pose import t_pose
 
 LEVEL = np.array([1.0, 0, 1])  # keeps the horizontal part of a vector
 
-_GIVE = 0.003  # metres above a sole's lowest point, at which another bears 1/e as much
+_LOAD_FALLOFF = 0.003  # metres above a sole's lowest point, at which another bears 1/e as much
 _PLAIN_SOLE = [(x, 0, z) for x in (-0.03, 0.03) for z in (-0.045, 0.14)]  # an adult's corners
 
 
 @dataclass(frozen=True, eq=False)
-class Skin:
+class SkinnedPoints:
     """Points that each follow a few joints."""
 
     joints: np.ndarray  # (joints,)
     shares: np.ndarray  # (joints, 4, points): each point in the joint's frame and 1, times a weight
 
     @classmethod
-    def of(cls, points: np.ndarray, joints: np.ndarray, weights: np.ndarray, bind: Pose) -> "Skin":
+    def of(
+        cls, points: np.ndarray, joints: np.ndarray, weights: np.ndarray, bind: Pose
+    ) -> "SkinnedPoints":
         """From (points, 3) in the pose `bind`, and their (joints, points) weights."""
         undo = quat.inverse(bind.rotations[joints, None])
         local = quat.rotate(undo, points - bind.positions[joints, None]).swapaxes(1, 2)
@@ -42,7 +44,7 @@ class Feet:
 
     body: Humanoid
     stance: Pose  # the T-pose, with the soles on the floor
-    skins: tuple[Skin, ...]  # left, right
+    skins: tuple[SkinnedPoints, ...]  # left, right
 
     @classmethod
     def plain(cls, clip: Clip, stance: Pose | None = None) -> "Feet":
@@ -51,7 +53,9 @@ class Feet:
         skins = []
         for foot in (body.joints[f"{side}_foot"] for side in SIDES):
             corners = stance.positions[foot] * LEVEL + body.scale * np.array(_PLAIN_SOLE)
-            skins.append(Skin.of(corners, np.array([foot]), np.ones((1, len(corners))), stance))
+            skins.append(
+                SkinnedPoints.of(corners, np.array([foot]), np.ones((1, len(corners))), stance)
+            )
         return cls(body, stance, tuple(skins))
 
     def touches(self, frames: Pose) -> tuple[np.ndarray, np.ndarray]:
@@ -71,6 +75,6 @@ def touch(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     heights = points[..., 1]
     between = (heights[1:] + heights[:-1]) / 2
-    loads = np.exp((between.min(axis=1, keepdims=True) - between) / _GIVE)
+    loads = np.exp((between.min(axis=1, keepdims=True) - between) / _LOAD_FALLOFF)
     slips = (loads[:, None] @ np.diff(points, axis=0))[:, 0] / loads.sum(axis=1, keepdims=True)
     return heights.min(axis=1), slips * LEVEL

@@ -30,7 +30,7 @@ def read_amc(path: Path) -> Recording:
     text = read_text(path, MAX_BYTES)
     asf, warnings = _skeleton_file(path)
     body = read_bones(asf)
-    motion = _Reader(path, asf, body)
+    motion = _AmcReader(path, asf, body)
     motion.read(text)
     del text
     rotations = np.tile(quat.IDENTITY, (motion.frames, len(body.bones), 1))
@@ -85,7 +85,7 @@ def _skeleton_file(path: Path) -> tuple[Path, list[str]]:
     return asf, [] if named else [guess]
 
 
-class _Reader:
+class _AmcReader:
     """Collects each bone's values, and knows which line to blame."""
 
     def __init__(self, path: Path, asf: Path, body: Bones) -> None:

@@ -11,7 +11,7 @@ from ...errors import StimulusError
 from ...text import read_text
 from .. import quaternions as quat
 from ..clip import Clip, Skeleton
-from .capture import MAX_JOINTS, distinct, lines, number, quoted
+from .capture import MAX_JOINTS, lines, number, quoted, unique_names
 from .recording import Recording
 
 MAX_ASF_BYTES = 5_000_000
@@ -49,7 +49,7 @@ class Bones:
         offsets = reaches[list(parents)]
         offsets[0] = self.position
         tips = {n: reach for n, reach in enumerate(reaches) if n not in parents}
-        skeleton = Skeleton(distinct(bone.name for bone in self.bones), parents, offsets, tips)
+        skeleton = Skeleton(unique_names(bone.name for bone in self.bones), parents, offsets, tips)
         translations = np.tile(offsets, (len(rotations), 1, 1))
         translations[:, 0] += quat.rotate(self.orientation, travel)
         rotations[:, 0] = quat.multiply(self.orientation, rotations[:, 0])
@@ -73,7 +73,7 @@ def read_asf(path: Path) -> Recording:
 
 
 def read_bones(path: Path) -> Bones:
-    return _Reader(path).bones()
+    return _AsfReader(path).bones()
 
 
 def words_of(line: str) -> list[str]:
@@ -103,7 +103,7 @@ class _Line:
 _Fields = dict[str, _Line]
 
 
-class _Reader:
+class _AsfReader:
     def __init__(self, path: Path) -> None:
         self.path, self.notes = path, set[str]()
         self.sections: dict[str, list[_Line]] = {}  # each begins with its title

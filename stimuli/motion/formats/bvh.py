@@ -17,11 +17,11 @@ from .capture import (
     MAX_VALUE,
     MIN_FRAME_TIME,
     check_size,
-    distinct,
     lines,
     number,
     quoted,
-    renamings,
+    rename_warnings,
+    unique_names,
 )
 from .recording import Recording
 
@@ -40,7 +40,7 @@ class _Joint:
 
 
 def read_bvh(path: Path) -> Recording:
-    reader = _Reader(path)
+    reader = _BvhReader(path)
     joints = reader.hierarchy()
     declared, frame_time = reader.timing()
     blocks = reader.frames(joints)
@@ -81,7 +81,7 @@ def _by_channels(joints: list[_Joint]) -> dict[tuple[str, ...], tuple[list[int],
     return alike
 
 
-def _in_turn(turns: list[tuple[int, np.ndarray]]) -> np.ndarray:
+def _euler_to_quaternion(turns: list[tuple[int, np.ndarray]]) -> np.ndarray:
     """The product of turns by degrees about X, Y or Z (0, 1 or 2), without its terms of zero."""
     q: list[np.ndarray | float] = [0.0, 0.0, 0.0, 1.0]
     for a, degrees in turns:
@@ -109,9 +109,9 @@ def _clip(name: str, joints: list[_Joint], blocks: list[np.ndarray], frame_time:
                     translations[rows, members, axis] = own
                 else:
                     turns.append((axis, own))
-            rotations[rows, members] = _in_turn(turns)
-    names, parents = distinct(joint.name for joint in joints), tuple(j.parent for j in joints)
-    notes, warnings = [], renamings((joint.name for joint in joints), names)
+            rotations[rows, members] = _euler_to_quaternion(turns)
+    names, parents = unique_names(joint.name for joint in joints), tuple(j.parent for j in joints)
+    notes, warnings = [], rename_warnings((joint.name for joint in joints), names)
     # Position channels replace the offset, except in files where that would collapse the bones.
     bones = 1 + np.flatnonzero(placed[1:].any(axis=1))
     if collapsed(offsets[bones], translations[:, bones]):
@@ -129,7 +129,7 @@ def _clip(name: str, joints: list[_Joint], blocks: list[np.ndarray], frame_time:
     return replace(clip, notes=tuple(notes), warnings=tuple(warnings))
 
 
-class _Reader:
+class _BvhReader:
     """Walks through the file's lines, and knows which one to blame."""
 
     def __init__(self, path: Path) -> None:

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from ...errors import StimulusError
 from ..clip import Clip
 from .bvh import collapsed
-from .capture import distinct
+from .capture import unique_names
 
 _CENTIMETRES = 100
 _STILL = 1e-7  # metres
@@ -31,7 +31,7 @@ def write_bvh(clip: Clip, path: Path) -> None:
     if collapsed(np.round(offsets[moves][1:], 6), places[:, 1:]):
         # A reader would add such positions to the offsets; with none, both ways agree.
         offsets[1:][moves[1:]] = 0
-    names = distinct(re.sub(r"[^\w:.*-]", "_", name) for name in skeleton.names)
+    names = unique_names(re.sub(r"[^\w:.*-]", "_", name) for name in skeleton.names)
     header, columns = ["HIERARCHY"], []
     for joint, depth, opens in _walk(skeleton.parents):
         tab = "\t" * depth

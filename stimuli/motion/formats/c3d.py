@@ -10,7 +10,7 @@ from ...errors import StimulusError
 from .. import quaternions as quat
 from ..clip import Clip, Skeleton
 from .c3d_file import C3DFile
-from .capture import distinct, quoted, renamings
+from .capture import quoted, rename_warnings, unique_names
 from .recording import Recording
 
 _METRES = {"mm": 0.001, "cm": 0.01, "dm": 0.1, "m": 1.0, "in": 0.0254, "inch": 0.0254}
@@ -34,8 +34,8 @@ def read_c3d(path: Path) -> Recording:
     points = file.points()
     labels = (file.texts("POINT:LABELS") + [""] * file.count)[: file.count]
     written = [label or f"*{n}" for n, label in enumerate(labels)]
-    names = distinct(written)
-    warnings = [*file.warnings, *renamings(written, names)]
+    names = unique_names(written)
+    warnings = [*file.warnings, *rename_warnings(written, names)]
     # Many tools write a lost marker as exactly zero, and do not flag it.
     seen = ~np.isnan(points[..., 0]) & points.any(axis=2)
     kept, notes = _markers(file, labels, np.count_nonzero(seen, axis=0))
@@ -48,7 +48,7 @@ def read_c3d(path: Path) -> Recording:
             track[gaps] = np.interp(gaps, known, track[known])
     if lost := np.count_nonzero(~seen[:, 1:]):
         notes.append(f"{lost:,} of {seen[:, 1:].size:,} marker samples fall in gaps")
-    joints = distinct(["origin", *(names[n] for n in kept)])
+    joints = unique_names(["origin", *(names[n] for n in kept)])
     skeleton = Skeleton(joints, (-1, *[0] * len(kept)), translations[0].copy())
     unit = "".join(file.texts("POINT:UNITS")[:1])
     if unit and unit.lower() not in _METRES:
@@ -126,4 +126,4 @@ def _events(file: C3DFile) -> dict[str, float]:
         for name, time in events or file.header_events()
         if -0.5 / file.rate <= time - start <= length + 0.5 / file.rate
     )
-    return dict(zip(distinct(name for _, name in inside), (t for t, _ in inside), strict=True))
+    return dict(zip(unique_names(name for _, name in inside), (t for t, _ in inside), strict=True))

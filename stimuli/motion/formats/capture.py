@@ -46,7 +46,7 @@ def lines(text: str) -> Iterator[str]:
         yield from text[start:].removesuffix("\n").split("\n")
 
 
-def distinct(names: Iterable[str]) -> tuple[str, ...]:
+def unique_names(names: Iterable[str]) -> tuple[str, ...]:
     """Printable names, with repeats numbered: Toe, Toe_2."""
     names = ["".join(c if c.isprintable() else "_" for c in name) or "unnamed" for name in names]
     taken, counts, result = set(names), dict[str, int](), []
@@ -61,8 +61,8 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(result)
 
 
-def renamings(written: Iterable[str], names: Iterable[str]) -> list[str]:
-    """A warning, if `distinct` changed any name."""
+def rename_warnings(written: Iterable[str], names: Iterable[str]) -> list[str]:
+    """A warning, if `unique_names` changed any name."""
     pairs = [(old, new) for old, new in zip(written, names, strict=True) if old != new]
     listed = ", ".join(f"{quoted(old)} to {quoted(new)}" for old, new in pairs[:5])
     more = f" and {len(pairs) - 5} more" if len(pairs) > 5 else ""

@@ -17,9 +17,9 @@ from ..formats.recording import Recording
 from ..processing.transforms import looped, mirrored, turned
 from ..skeleton.humanoid import humanoid_or_none, with_roles
 from . import cmu
-from .normalise import Axis, Placement, SharedPlacement, place
+from .normalise import Placement, SharedPlacement, UpAxis, place
 
-MOST_LOOPED_POSES = 20_000_000  # frames times joints
+MAX_LOOPED_POSES = 20_000_000  # frames times joints
 
 
 def _file_or_take(given: object, info: ValidationInfo) -> Path | str:
@@ -40,7 +40,7 @@ class ClipSettings(ShorthandSettings):
     """The true frame rate, where the file's is wrong."""
     metres_per_unit: float | None = Field(None, ge=1e-6, le=1e3)
     """The file's unit of length; by default what the file says, or found from the legs."""
-    up: Axis | None = None
+    up: UpAxis | None = None
     """The file's up axis; by default found."""
     floor: float | None = Field(None, ge=-1e9, le=1e9)
     """The floor's height, in the file's units; by default found from the feet."""
@@ -100,7 +100,7 @@ class ClipSettings(ShorthandSettings):
 
     def load(self) -> Clip:
         clip = self.read()[1]
-        if self.loop > 1 and self.loop * clip.rotations[..., 0].size > MOST_LOOPED_POSES:
+        if self.loop > 1 and self.loop * clip.rotations[..., 0].size > MAX_LOOPED_POSES:
             raise StimulusError(
                 f"{self.path}: {self.loop} loops are too long. Trim it, or loop less."
             )

@@ -9,15 +9,15 @@ import numpy as np
 from .. import quaternions as quat
 from ..clip import Clip
 from ..formats.recording import Recording
-from ..skeleton.humanoid import ADULT_LEG, WRUNG, Humanoid, humanoid_or_none
-from ..skeleton.joint_names import twins
+from ..skeleton.humanoid import ADULT_LEG, MAX_WAIST_TWIST, Humanoid, humanoid_or_none
+from ..skeleton.joint_names import mirror_indices
 from ..skeleton.t_pose import ANKLE_HEIGHTS
 
-Axis = Literal["x", "y", "z", "-x", "-y", "-z"]
+UpAxis = Literal["x", "y", "z", "-x", "-y", "-z"]
 
 HUMAN_LEG = (0.3, 1.5)  # metres, from a small child or a cartoon to a giant
 _PLANTED = 0.2  # m/s
-_STEEPEST = 1.5  # degrees: a steeper floor is a real ramp
+_MAX_SLOPE = 1.5  # degrees: a steeper floor is a real ramp
 _MARKER_HEIGHT = 0.02  # metres, of the lowest marker on a planted foot
 # Metres per unit, and the leg lengths for which each is believed. The odd units lie close
 # together, so they are believed only for adults.
@@ -101,7 +101,7 @@ def place(
     )
     if slope.any():
         notes += (f"its slope of {np.degrees(np.linalg.norm(slope)):.1f}° is levelled",)
-    warnings = (*clip.warnings, *(_doubts(clip, body) if body else ()))
+    warnings = (*clip.warnings, *(_plausibility_warnings(clip, body) if body else ()))
     if origin.startswith(("inches", "no known")):  # a small child in centimetres looks the same
         warnings += (f"its unit is a guess ({origin}); give `metres_per_unit` to be sure",)
     if shared.warning:
@@ -111,7 +111,7 @@ def place(
     return clip, Placement(unit, axis, height / unit, front, tuple(slope.tolist()))
 
 
-def _doubts(clip: Clip, body: Humanoid) -> Iterator[str]:
+def _plausibility_warnings(clip: Clip, body: Humanoid) -> Iterator[str]:
     if not HUMAN_LEG[0] <= body.leg_length <= HUMAN_LEG[1]:
         yield f"the legs are {body.leg_length:.2f} m long; check `metres_per_unit`"
     if (depth := -np.percentile(_ankles(clip, body)[..., 1].min(axis=1), 1)) > 0:
@@ -124,7 +124,7 @@ def _doubts(clip: Clip, body: Humanoid) -> Iterator[str]:
         quat.unit(positions[:, body.joints[f"left_{part}"]] - body.middle(part, positions))
         for part in ("hip", "shoulder")
     )
-    if np.median(np.sum(hips * shoulders, axis=1)) < np.cos(np.radians(WRUNG)):
+    if np.median(np.sum(hips * shoulders, axis=1)) < np.cos(np.radians(MAX_WAIST_TWIST)):
         yield "the hips stay turned against the shoulders; check the capture, and any `joints`"
 
 
@@ -170,7 +170,7 @@ def _find_slope(clip: Clip, body: Humanoid) -> np.ndarray:
     rise = along @ heights / max(along @ along, 1e-12)
     explained = np.std(heights - rise * along) < 0.7 * np.std(heights)
     worthwhile = np.ptp(along) > 1.0 and abs(rise) * np.ptp(along) > 0.015
-    return way * rise * (explained and worthwhile and abs(rise) < np.radians(_STEEPEST))
+    return way * rise * (explained and worthwhile and abs(rise) < np.radians(_MAX_SLOPE))
 
 
 def _find_up(clip: Clip, body: Humanoid | None, recording: Recording) -> str:
@@ -206,7 +206,7 @@ def _find_facing(clip: Clip, body: Humanoid | None) -> float:
         left, right = [body.joints["left_hip"]], [body.joints["right_hip"]]
     else:
         names = [name.rpartition(":")[2].lower() for name in clip.skeleton.names]
-        others = twins(names)
+        others = mirror_indices(names)
         left = [j for j, name in enumerate(names) if name.startswith("l") and others[j] != j]
         right = [others[joint] for joint in left]
     positions = _positions(clip)

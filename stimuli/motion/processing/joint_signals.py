@@ -17,13 +17,13 @@ from ..clip import Clip, Pose
 from ..skeleton.humanoid import SIDES, Humanoid, humanoid_or_none
 from ..skeleton.t_pose import t_pose
 
-Part = Literal["arms", "torso", "legs"]
+BodyPart = Literal["arms", "torso", "legs"]
 
 _TURNING = 0.4  # seconds over which a heading is averaged, so that it does not sway with each step
 _JITTER = (10.0, np.inf)  # Hz
 
 
-def joints_of(body: Humanoid, *parts: Part) -> list[int]:
+def joints_of(body: Humanoid, *parts: BodyPart) -> list[int]:
     """From the collar bones to the wrists, from the waist to the head, or from the hips down."""
     skeleton, joints = body.skeleton, body.joints
     trunk = skeleton.lineage(joints["head"])

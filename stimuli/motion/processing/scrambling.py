@@ -13,8 +13,8 @@ from .time_warp import trend
 from .transforms import unpadded
 
 _STEADY = 0.6  # seconds, over which a walk's sway and surge average out
-_WIDEST = 20.0  # times that the lights' mean places may be spread out
-_MOST_FRAMES = 400  # on which the figure's size is measured
+_MAX_SPREAD = 20.0  # times that the lights' mean places may be spread out
+_MAX_FRAMES = 400  # on which the figure's size is measured
 
 
 def travel(lights: Clip) -> np.ndarray:
@@ -56,7 +56,7 @@ def scrambling_shifts(places: np.ndarray, share: float, seed: int, swap: bool) -
     then spread and moved along each axis, until the figure's size and middle are what they were,
     in the mean over time. Halfway, they would else have huddled together.
     """
-    places, rng = places[:: len(places) // _MOST_FRAMES + 1], np.random.default_rng(seed)
+    places, rng = places[:: len(places) // _MAX_FRAMES + 1], np.random.default_rng(seed)
     homes = places.mean(axis=0)
     if not share:
         return np.zeros_like(homes)
@@ -78,8 +78,8 @@ def _refitted(places: np.ndarray, homes: np.ndarray, goals: np.ndarray) -> np.nd
         return float(np.ptp(places - homes + spread * goals, axis=1).mean() - size)
 
     # It is convex. Of two roots, the one nearer to 1 keeps the lowest levels near the reference.
-    least = cast(float, fminbound(excess, 0, _WIDEST))
-    sides = [end for end in (0, _WIDEST) if excess(least) < 0 < excess(end)]
+    least = cast(float, fminbound(excess, 0, _MAX_SPREAD))
+    sides = [end for end in (0, _MAX_SPREAD) if excess(least) < 0 < excess(end)]
     roots = [cast(float, brentq(excess, least, end)) for end in sides]
     shifts = min(roots, key=lambda root: abs(root - 1), default=least) * goals - homes
     old, new = ((p.min(axis=1) + p.max(axis=1)).mean() / 2 for p in (places, places + shifts))

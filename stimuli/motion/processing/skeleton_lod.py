@@ -14,8 +14,8 @@ from ..skeleton.humanoid import humanoid_or_none
 _FIRST = ("left_hip", "right_hip", "left_shoulder", "right_shoulder", "left_knee", "right_knee",
           "left_elbow", "right_elbow", "waist", "head", "left_foot", "right_foot", "left_hand",
           "right_hand")  # fmt: skip
-_LOOKS = 400  # poses from which a joint's motion is judged
-_LEAST_TURN, _LEAST_SHIFT = 1e-3, 1e-4  # radians and metres that count as motion
+_SAMPLES = 400  # poses from which a joint's motion is judged
+_MIN_TURN, _MIN_SHIFT = 1e-3, 1e-4  # radians and metres that count as motion
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Outline:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Stiff(Playback):
+class ReducedPlayback(Playback):
     """Some joints keep one pose. The body rises or sinks to reach as low as it did with them."""
 
     still: np.ndarray  # those joints,
@@ -60,8 +60,10 @@ class Stiff(Playback):
 def stiffened(playback: Playback, outline: Outline, animated: list[int]) -> Playback:
     """All joints but these, and those that carry the whole body, keep their mean pose."""
     still = np.setdiff1d(shaping_joints(playback.clip.skeleton, outline), animated)
-    rotations, translations = (values[:, still] for values in playback.sample(_looks(playback)))
-    return Stiff(
+    rotations, translations = (
+        values[:, still] for values in playback.sample(_sample_times(playback))
+    )
+    return ReducedPlayback(
         **{key.name: getattr(playback, key.name) for key in fields(Playback)},
         still=still,
         turns=_mean(rotations),
@@ -73,7 +75,7 @@ def stiffened(playback: Playback, outline: Outline, animated: list[int]) -> Play
 def joint_order(playback: Playback, outline: Outline) -> list[int]:
     """The animated joints that shape the body, with those that are kept the longest first."""
     skeleton = playback.clip.skeleton
-    rotations, translations = playback.sample(_looks(playback))
+    rotations, translations = playback.sample(_sample_times(playback))
     moves = moving(rotations, translations)
     swings = _angles(rotations, _mean(rotations)).mean(axis=0)
     owners = outline.joints[:, 0]
@@ -102,13 +104,13 @@ def shaping_joints(skeleton: Skeleton, outline: Outline) -> list[int]:
 
 def moving(rotations: np.ndarray, translations: np.ndarray) -> np.ndarray:
     """For each joint, whether it moves in these frames of local rotations and translations."""
-    turns = _angles(rotations, rotations[0]).max(axis=0) > _LEAST_TURN
-    return turns | (np.ptp(translations, axis=0).max(axis=-1) > _LEAST_SHIFT)
+    turns = _angles(rotations, rotations[0]).max(axis=0) > _MIN_TURN
+    return turns | (np.ptp(translations, axis=0).max(axis=-1) > _MIN_SHIFT)
 
 
-def _looks(playback: Playback) -> np.ndarray:
+def _sample_times(playback: Playback) -> np.ndarray:
     start = (playback.clip.start - playback.anchor) / playback.rate
-    return start + np.linspace(0, playback.period, _LOOKS, endpoint=False)
+    return start + np.linspace(0, playback.period, _SAMPLES, endpoint=False)
 
 
 def _angles(a: np.ndarray, b: np.ndarray) -> np.ndarray:

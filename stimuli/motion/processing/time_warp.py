@@ -11,11 +11,11 @@ from scipy.ndimage import gaussian_filter1d
 from ...errors import StimulusError
 from .. import quaternions as quat
 
-MOST_PAIRS = 25_000_000  # of frames, such as 5,000 against 5,000: each matrix of them takes 200 MB
+MAX_PAIRS = 25_000_000  # of frames, such as 5,000 against 5,000: each matrix of them takes 200 MB
 _BLOCK = 256  # rows at once
 
 
-class Warp(NamedTuple):
+class WarpPath(NamedTuple):
     """The cheapest way through a matrix of costs."""
 
     path: np.ndarray  # (steps, 2): a row and a column, neither of which ever goes back
@@ -37,18 +37,18 @@ class FloorMove(NamedTuple):
         return quat.rotate(self.turn[..., None, :], points) + self.shift[..., None, :]
 
 
-def require_few_pairs(rows: int, columns: int) -> None:
+def check_pair_count(rows: int, columns: int) -> None:
     """Call it before making a matrix of costs."""
-    if rows * columns > MOST_PAIRS:
+    if rows * columns > MAX_PAIRS:
         raise StimulusError(
             f"clips of {rows:,} and {columns:,} frames are too long to align: the most is "
-            f"{MOST_PAIRS:,} pairs of frames. Trim them with `start` and `end`."
+            f"{MAX_PAIRS:,} pairs of frames. Trim them with `start` and `end`."
         )
 
 
-def time_warp(costs: np.ndarray) -> Warp:
+def time_warp(costs: np.ndarray) -> WarpPath:
     """From the first cell to the last, by steps of a row, a column or both. Costs are finite."""
-    require_few_pairs(*costs.shape)
+    check_pair_count(*costs.shape)
     totals = np.empty(costs.shape)
     totals[0] = np.cumsum(costs[0])
     for row in range(1, len(costs)):
@@ -62,7 +62,7 @@ def time_warp(costs: np.ndarray) -> Warp:
         before = ((row - 1, column - 1), (row - 1, column), (row, column - 1))
         path.append(min((cell for cell in before if min(cell) >= 0), key=totals.__getitem__))
     cells = np.array(path[::-1])
-    return Warp(cells, float(costs[*cells.T].sum()))
+    return WarpPath(cells, float(costs[*cells.T].sum()))
 
 
 def steady_warp(costs: np.ndarray, bend: float) -> np.ndarray:
@@ -71,7 +71,7 @@ def steady_warp(costs: np.ndarray, bend: float) -> np.ndarray:
     Each step off the diagonal costs `bend`. There are more than half as many columns as rows.
     """
     rows, columns = costs.shape
-    require_few_pairs(rows, columns)
+    check_pair_count(rows, columns)
     # Each row is counted once, so no way is cheaper for being shorter.
     totals, steps = np.full((rows + 1, columns + 2), np.inf), np.zeros(costs.shape, np.int8)
     totals[0], totals[1, 2:] = 0, costs[0]
@@ -108,7 +108,7 @@ def cloud_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
     From (rows, points, 3) and (columns, points, 3) it gives (rows, columns).
     """
-    require_few_pairs(len(first), len(second))
+    check_pair_count(len(first), len(second))
     floors = [_on_floor(clouds)[0] for clouds in (first, second)]
     heights = [np.ascontiguousarray(clouds[..., 1]) for clouds in (first, second)]
     sizes = [(np.abs(f) ** 2 + h**2).sum(axis=1) for f, h in zip(floors, heights, strict=True)]

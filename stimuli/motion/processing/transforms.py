@@ -7,7 +7,7 @@ import numpy as np
 from .. import quaternions as quat
 from ..clip import Clip, Skeleton
 from ..skeleton.humanoid import NAMED_ROLES, humanoid_or_none
-from ..skeleton.joint_names import twins
+from ..skeleton.joint_names import mirror_indices
 from .close_loop import closed, shifted
 
 _COAST = 0.06  # seconds in which a padded end loses most of its speed
@@ -19,13 +19,13 @@ def mirrored(clip: Clip) -> Clip:
     """Left for right, with the same front. Joints take the names of their twins."""
     old, roles = clip.skeleton, {}
     if body := humanoid_or_none(old):
-        others = twins(NAMED_ROLES)
+        others = mirror_indices(NAMED_ROLES)
         pairs = (
             (NAMED_ROLES[other], role) for other, role in zip(others, NAMED_ROLES, strict=True)
         )
         roles = {new: body.joints[role] for new, role in pairs if role in body.joints}
     skeleton = Skeleton(
-        tuple(old.names[twin] for twin in twins(old.names)),
+        tuple(old.names[twin] for twin in mirror_indices(old.names)),
         old.parents,
         old.offsets * _FLIP,
         {joint: tip * _FLIP for joint, tip in old.tips.items()},

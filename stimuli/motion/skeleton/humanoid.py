@@ -12,7 +12,7 @@ from .joint_names import LIMB_NAMES, SIDES, roles_by_name
 from .topology import roles_by_shape
 
 ADULT_LEG = 0.85  # metres from hip to ankle
-WRUNG = 75  # degrees between hips and shoulders, which nobody keeps up
+MAX_WAIST_TWIST = 75  # degrees between hips and shoulders, which nobody keeps up
 LIMBS = (("shoulder", "elbow", "hand"), ("hip", "knee", "foot"))
 # The hips and the chest are where these meet.
 NAMED_ROLES = ("head", *(f"{side}_{part}" for side in SIDES for part in LIMB_NAMES))

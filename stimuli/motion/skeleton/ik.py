@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from .. import quaternions as quat
 from ..clip import Pose, Skeleton
 
-_CALM = 0.03  # seconds
+_SMOOTHING = 0.03  # seconds
 
 
 class Limb(NamedTuple):
@@ -68,7 +68,7 @@ def reach(
     lean *= np.exp(-((np.linalg.norm(bend, axis=1, keepdims=True) / 0.06) ** 2))
     solved = two_bone(root, goal, bend + lean * front, lengths[0], lengths[1]).middle
     # Near full stretch a millimetre of reach moves the middle by centimetres, which would pop.
-    change = gaussian_filter1d(solved - middle, _CALM / frame_time, axis=0, mode="nearest")
+    change = gaussian_filter1d(solved - middle, _SMOOTHING / frame_time, axis=0, mode="nearest")
     return swung(skeleton, frames, limb, middle + change, goal)
 
 

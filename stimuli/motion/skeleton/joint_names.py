@@ -32,7 +32,7 @@ def roles_by_name(names: Sequence[str]) -> dict[str, int]:
     return joints
 
 
-def twins(names: Sequence[str]) -> list[int]:
+def mirror_indices(names: Sequence[str]) -> list[int]:
     """For each joint, the one whose name has the other side's mark; or else itself."""
     index = {name.lower(): joint for joint, name in enumerate(names)}
 

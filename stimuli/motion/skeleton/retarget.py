@@ -15,7 +15,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from .. import quaternions as quat
 from ..clip import Clip, Pose, Skeleton
-from .humanoid import LIMBS, SIDES, WRUNG, Humanoid, find_humanoid
+from .humanoid import LIMBS, MAX_WAIST_TWIST, SIDES, Humanoid, find_humanoid
 from .ik import reach
 from .t_pose import PALM, t_pose
 
@@ -23,7 +23,7 @@ _STILL = 0.2  # m/s: a point of the sole that is slower carries the body
 # Seconds over which a correction fades, under a planted foot and under a swinging one.
 _HOLD, _RELEASE = 6.0, 0.08
 _NEAR_FLOOR = 0.1  # metres
-_MOST_TOE_BEND = np.radians(55)
+_MAX_TOE_BEND = np.radians(55)
 # Where a foot is pinned, from the sole (0) to its joints (1). A higher ankle rolls further over a
 # still sole than the performer's did, so the two cannot both keep to the capture.
 _PIN = 0.6
@@ -126,14 +126,14 @@ def bend_toes(
     """They stay flat on the floor as the heel rises. Captured toes are too noisy to copy."""
     foot, toes = body.joints[f"{side}_foot"], body.skeleton.branch(body.joints[f"{side}_toe"])
     turn = quat.multiply(rotations[:, foot], quat.inverse(stance.rotations[foot]))
-    dip = np.arcsin(np.clip(-quat.rotate(turn, quat.Z)[:, 1], 0, np.sin(_MOST_TOE_BEND)))
+    dip = np.arcsin(np.clip(-quat.rotate(turn, quat.Z)[:, 1], 0, np.sin(_MAX_TOE_BEND)))
     bent = quat.multiply(turn, quat.about(quat.X, -dip * nearness))
     rotations[:, toes] = quat.multiply(bent[:, None], stance.rotations[toes])
 
 
 def retarget(clip: Clip, skeleton: Skeleton, stance: Pose) -> Clip:
     """`stance` is the new skeleton's T-pose, with its soles on the floor."""
-    source, target = _Source(clip), find_humanoid(skeleton)
+    source, target = _SourceMotion(clip), find_humanoid(skeleton)
     turns = _trunk(source, target, stance)
     for side in SIDES:
         turns |= _limbs(source, target, side)
@@ -159,7 +159,7 @@ def retarget(clip: Clip, skeleton: Skeleton, stance: Pose) -> Clip:
     return replace(clip, skeleton=skeleton, rotations=rotations, translations=translations)
 
 
-class _Source:
+class _SourceMotion:
     def __init__(self, clip: Clip) -> None:
         self.body, self.stance, self.frames = (
             find_humanoid(clip.skeleton),
@@ -170,7 +170,7 @@ class _Source:
         # A pelvis that stays turned half round is a sensor's fault, and would wring the skin.
         pelvis, chest = self.body.meeting("left_hip", "right_hip"), self.body.joints["chest"]
         waist = quat.multiply(quat.inverse(self.turn(pelvis)), self.turn(chest))
-        if abs(twist := float(np.median(quat.twist(waist, quat.Y)))) > np.radians(WRUNG):
+        if abs(twist := float(np.median(quat.twist(waist, quat.Y)))) > np.radians(MAX_WAIST_TWIST):
             self._into_t_pose[pelvis] = quat.multiply(
                 self._into_t_pose[pelvis], quat.about(quat.Y, twist)
             )
@@ -198,7 +198,7 @@ def _spine(body: Humanoid, stance: Pose) -> tuple[list[int], np.ndarray]:
     return chain, np.maximum.accumulate((ends[:-1] + ends[1:]) / 2)
 
 
-def _trunk(source: _Source, target: Humanoid, stance: Pose) -> Turns:
+def _trunk(source: _SourceMotion, target: Humanoid, stance: Pose) -> Turns:
     """The bend of the spine and the neck is shared out, however many bones each rig has there."""
     (old, old_heights), (new, heights) = _spine(source.body, source.stance), _spine(target, stance)
     places = np.interp(heights, old_heights, np.arange(len(old)))
@@ -210,7 +210,7 @@ def _trunk(source: _Source, target: Humanoid, stance: Pose) -> Turns:
     return turns | {j: source.along(old, p) for j, p in zip(new[1:], places[1:], strict=True)}
 
 
-def _limbs(source: _Source, target: Humanoid, side: str) -> Turns:
+def _limbs(source: _SourceMotion, target: Humanoid, side: str) -> Turns:
     old = {role.removeprefix(f"{side}_"): joint for role, joint in source.body.joints.items()}
     new = {role.removeprefix(f"{side}_"): joint for role, joint in target.joints.items()}
     turns = {part: source.turn(old[part]) for limb in LIMBS for part in limb}
@@ -233,7 +233,7 @@ def _limbs(source: _Source, target: Humanoid, side: str) -> Turns:
 
 
 def _space_hands(
-    source: _Source, target: Humanoid, stance: Pose, frames: Pose, frame_time: float
+    source: _SourceMotion, target: Humanoid, stance: Pose, frames: Pose, frame_time: float
 ) -> np.ndarray:
     """World rotations with which hands that come together do so as the performer's.
 
@@ -260,7 +260,9 @@ def _space_hands(
     return frames.rotations
 
 
-def _fingers(source: _Source, target: Humanoid, stance: Pose, side: str, hand: np.ndarray) -> Turns:
+def _fingers(
+    source: _SourceMotion, target: Humanoid, stance: Pose, side: str, hand: np.ndarray
+) -> Turns:
     """Loosely cupped: captures seldom record fingers. The built-in rig opens them."""
     names, opening = source.body.skeleton.names, f"{side}_fingers"
     palm = source.turn(names.index(opening)) if opening in names else hand

@@ -7,12 +7,12 @@ import numpy as np
 from .. import quaternions as quat
 from ..clip import Skeleton
 
-_MOST_BRANCHES = 12  # at the hips or the chest; a set of loose markers has far more
+_MAX_BRANCHES = 12  # at the hips or the chest; a set of loose markers has far more
 
 
 def roles_by_shape(skeleton: Skeleton) -> dict[str, int]:
     """Empty unless it rests upright, with two like legs, two like arms and a head."""
-    tree, rest = _Tree(skeleton), skeleton.rest
+    tree, rest = _JointTree(skeleton), skeleton.rest
     forks = [fork for joint in range(len(rest)) if (fork := tree.pair_of_limbs(joint))]
     if len(forks) < 2:
         return {}
@@ -40,7 +40,7 @@ def roles_by_shape(skeleton: Skeleton) -> dict[str, int]:
     return joints
 
 
-class _Tree:
+class _JointTree:
     def __init__(self, skeleton: Skeleton) -> None:
         self.skeleton, count = skeleton, len(skeleton.names)
         self.lengths = np.linalg.norm(skeleton.offsets, axis=1)
@@ -68,7 +68,7 @@ class _Tree:
         """The length of the longest two like limbs that hang from a joint, it, and their joints."""
         found = []
         children = self.children[joint]
-        for pair in combinations(children if len(children) <= _MOST_BRANCHES else [], 2):
+        for pair in combinations(children if len(children) <= _MAX_BRANCHES else [], 2):
             shorter, longer = sorted(self.reach[list(pair)])
             if shorter > 0.9 * longer and self.sizes[pair[0]] == self.sizes[pair[1]]:
                 limbs = self._limbs(*map(self.chain, pair))

@@ -10,14 +10,14 @@ from .. import quaternions as quat
 from ..clip import Clip
 from ..skeleton.ik import two_bone
 from .balance import centre_of_mass, sway
-from .curves import Curve
+from .curves import Tween
 from .feet import Foot, FootPath
 from .rig import JOINTS, RIG, SHIN, THIGH
 from .upper_body import Arm, Attitude, spine_rotations
 
 FRAME_RATE = 240
 
-_LONGEST_LEG = 0.998 * (THIGH + SHIN)  # a knee bent by 7°
+_MAX_LEG_REACH = 0.998 * (THIGH + SHIN)  # a knee bent by 7°
 _SOFTNESS = 0.004  # metres over which a leg's reach takes over from the wanted height
 _KNEE_WITH_PELVIS = 0.3  # a knee points mostly where its foot does
 _BALANCE_ROUNDS = 4  # each leaves a fifth of the error, since the feet do not move with the hips
@@ -29,8 +29,8 @@ class Action:
 
     start: float
     end: float
-    pressure: Curve  # (x, z) where the weight bears on the floor
-    crouch: Curve  # metres by which the hips are lower than on straight legs
+    pressure: Tween  # (x, z) where the weight bears on the floor
+    crouch: Tween  # metres by which the hips are lower than on straight legs
     pelvis: Attitude
     chest: Attitude
     gaze: Attitude
@@ -71,7 +71,7 @@ def carried(
     sockets = {s: quat.rotate(turns["hips"], RIG.offsets[JOINTS[f"{s}_hip"]]) for s in feet}
 
     def stand() -> np.ndarray:
-        limits = [_highest(hips, feet[side].ankle - sockets[side], slack) for side in feet]
+        limits = [_max_hip_height(hips, feet[side].ankle - sockets[side], slack) for side in feet]
         heights = np.stack([wanted_height, *limits])
         hips[:, 1] = -_SOFTNESS * np.asarray(logsumexp(heights / -_SOFTNESS, 0))
         for side, foot in feet.items():
@@ -84,10 +84,10 @@ def carried(
     return quat.continuous(stand()), translations
 
 
-def _highest(hips: np.ndarray, anchor: np.ndarray, slack: np.ndarray | float) -> np.ndarray:
+def _max_hip_height(hips: np.ndarray, anchor: np.ndarray, slack: np.ndarray | float) -> np.ndarray:
     """How high the hips can be, where they are over the floor, within a leg's reach of `anchor`."""
     aside = np.linalg.norm((hips - anchor)[:, ::2], axis=1)
-    return anchor[:, 1] + np.sqrt((_LONGEST_LEG - slack) ** 2 - aside**2)
+    return anchor[:, 1] + np.sqrt((_MAX_LEG_REACH - slack) ** 2 - aside**2)
 
 
 def _leg_rotations(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 Signal = Callable[[np.ndarray], np.ndarray]  # its values at these times
 
 
-class Curve:
+class Tween:
     """A number or a vector that starts at `rest` and makes moves, each (start, end, new value).
 
     Every move has the bell-shaped speed of a person's reach (minimum jerk). Moves that overlap add
@@ -26,7 +26,7 @@ class Curve:
         return values[0] + share**3 * (10 - 15 * share + 6 * share**2) @ np.diff(values, axis=0)
 
 
-ZERO = Curve(0)
+ZERO = Tween(0)
 
 
 def progress(times: np.ndarray, start: ArrayLike, end: ArrayLike) -> np.ndarray:

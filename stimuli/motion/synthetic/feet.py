@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import quaternions as quat
-from .curves import ZERO, Curve, progress
+from .curves import ZERO, Tween, progress
 from .rig import HEEL, TOE
 
 _TOES_LENGTH = 0.06
@@ -25,10 +25,10 @@ class FootPath(NamedTuple):
 class Foot:
     """Angles are degrees. Between steps the ball of the foot, or else the heel, stays in place."""
 
-    steps: Curve  # (x, z) of the ball of the foot; each move is a step through the air
-    turn: Curve  # to the left, about the ball of the foot
-    heel_up: Curve = ZERO  # with the toes flat
-    toes_up: Curve = ZERO  # rocking on the heel
+    steps: Tween  # (x, z) of the ball of the foot; each move is a step through the air
+    turn: Tween  # to the left, about the ball of the foot
+    heel_up: Tween = ZERO  # with the toes flat
+    toes_up: Tween = ZERO  # rocking on the heel
     clearance: float = 0.03  # metres at the top of a step
 
     def path(self, times: np.ndarray) -> FootPath:

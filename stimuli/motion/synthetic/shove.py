@@ -12,7 +12,7 @@ from ..clip import Clip, Pose
 from ..skeleton.humanoid import SIDES
 from ..skeleton.ik import two_bone
 from .action import carried
-from .curves import Curve
+from .curves import Tween
 from .feet import Foot
 from .rig import JOINTS, RIG
 from .stagger import FRAME_RATE, slack
@@ -58,38 +58,38 @@ def shove(force: float, aim: Aim) -> Clip:
     k, turn = (force - 1) / 4, 12 * aim.oblique
     start, lunge = -0.82 - (FURTHEST_BACK - 0.82) * k, -0.47 - 0.025 * k
     # fmt: off
-    mass = Curve((0, start), (-1.3, -0.7, (-0.05, start - 0.01 - 0.05 * k)),
+    mass = Tween((0, start), (-1.3, -0.7, (-0.05, start - 0.01 - 0.05 * k)),
                  (-0.95 + 0.15 * k, 0.28, (0.03, lunge + 0.015)), (0.15, 0.75, (0.06, lunge)),
                  (0.85, 1.6, (0, -0.44)))
-    crouch = Curve(0.008, (-0.95, -0.1, 0.035 + 0.085 * k), (-0.12, 0.25, 0.035 + 0.07 * k),
+    crouch = Tween(0.008, (-0.95, -0.1, 0.035 + 0.085 * k), (-0.12, 0.25, 0.035 + 0.07 * k),
                    (0.4, 1.3, 0.008))
     pelvis = Attitude(
-        turn=Curve(0, (-1.0, -0.3, -6 - 12 * k), (-0.3, 0.15, -4 + turn / 2), (0.5, 1.4, -4)),
-        lean=Curve(0, (-0.6, 0.15, 3 + 11 * k), (0.3, 1.2, 0)),
+        turn=Tween(0, (-1.0, -0.3, -6 - 12 * k), (-0.3, 0.15, -4 + turn / 2), (0.5, 1.4, -4)),
+        lean=Tween(0, (-0.6, 0.15, 3 + 11 * k), (0.3, 1.2, 0)),
     )
     chest = Attitude(
-        turn=Curve(0, (-1.0, -0.3, -3 - 15 * k), (-0.34, 0.05, turn), (0.4, 1.4, 0)),
-        lean=Curve(1, (-1.1, -0.45, 1 - 6 * k), (-0.5 + 0.12 * k, 0.19, 8 + 14 * k),
+        turn=Tween(0, (-1.0, -0.3, -3 - 15 * k), (-0.34, 0.05, turn), (0.4, 1.4, 0)),
+        lean=Tween(1, (-1.1, -0.45, 1 - 6 * k), (-0.5 + 0.12 * k, 0.19, 8 + 14 * k),
                    (0.22, 1.15, 1)),
     )
     feet = {
         "left": Foot(
-            steps=Curve((0.115, start + 0.095), (-0.68, -0.16, (0.125, -0.26))),
-            turn=Curve(7, (-0.66, -0.2, 3)),
-            heel_up=Curve(0, (-0.88, -0.55, 16), (-0.6, -0.3, 0)),
-            toes_up=Curve(0, (-0.46, -0.18, 12), (-0.2, -0.04, 0)),
+            steps=Tween((0.115, start + 0.095), (-0.68, -0.16, (0.125, -0.26))),
+            turn=Tween(7, (-0.66, -0.2, 3)),
+            heel_up=Tween(0, (-0.88, -0.55, 16), (-0.6, -0.3, 0)),
+            toes_up=Tween(0, (-0.46, -0.18, 12), (-0.2, -0.04, 0)),
             clearance=0.035 + 0.02 * k,
         ),
         "right": Foot(
-            steps=Curve((-0.115, start + 0.095), (0.55, 1.08, (-0.13, -0.43))),
-            turn=Curve(-8, (0.58, 1.05, -14)),
-            heel_up=Curve(0, (-0.4, 0.15, 18 + 24 * k), (0.6, 1.15, 0)),
+            steps=Tween((-0.115, start + 0.095), (0.55, 1.08, (-0.13, -0.43))),
+            turn=Tween(-8, (0.58, 1.05, -14)),
+            heel_up=Tween(0, (-0.4, 0.15, 18 + 24 * k), (0.6, 1.15, 0)),
         ),
     }
     # fmt: on
-    turns = spine_rotations(times, pelvis, chest, Attitude(lean=Curve(2)))
+    turns = spine_rotations(times, pelvis, chest, Attitude(lean=Tween(2)))
     for side in SIDES:
-        turns |= Arm(out=Curve(8), elbow=Curve(30)).rotations(times, side, turns["chest"])
+        turns |= Arm(out=Tween(8), elbow=Tween(30)).rotations(times, side, turns["chest"])
     paths = {side: foot.path(times) for side, foot in feet.items()}
     rotations, translations = carried(
         turns, paths, mass(times), crouch(times), slack(crouch(times))
@@ -110,15 +110,15 @@ def _arm(times: np.ndarray, body: Pose, k: float, aim: Aim, sign: float) -> dict
     if sign < 0:
         chest, base = quat.reflected(chest), base * _FLIP
     lag = 0.03 * sign  # no two arms rise and fall as one
-    raised = Curve(0, (-0.95 - 0.15 * k + lag, -0.25 - 0.1 * k, 1), (0.35, 1.1 + lag, 0))(times)
-    aimed = Curve(0, (-0.4, 0, 1), (0.2, 0.75, 0))(times)[:, None]
-    out = Curve(0, (-0.3 + 0.08 * k, 0.12, 0.5), (-0.04, 0.3, 1), (0.3, 0.85, 0))(times)
+    raised = Tween(0, (-0.95 - 0.15 * k + lag, -0.25 - 0.1 * k, 1), (0.35, 1.1 + lag, 0))(times)
+    aimed = Tween(0, (-0.4, 0, 1), (0.2, 0.75, 0))(times)[:, None]
+    out = Tween(0, (-0.3 + 0.08 * k, 0.12, 0.5), (-0.04, 0.3, 1), (0.3, 0.85, 0))(times)
     pointing = np.stack([0 * out, -1 + 0.8 * out, out], axis=1)
     collar = quat.multiply(chest, collar_for(pointing))
     shoulder = base + quat.rotate(chest, _COLLAR) + quat.rotate(collar, _SHOULDER)
 
     # fmt: off
-    wrist = shoulder + Curve(
+    wrist = shoulder + Tween(
         _HANGING,
         (-1.05 - 0.15 * k + lag, -0.5, (0.05, -0.48, 0.22 - 0.06 * k)),
         (-0.9 - 0.1 * k + lag, -0.25 - 0.1 * k, (0.03 * k, -0.17 + 0.05 * k, 0.29 - 0.11 * k)),
@@ -146,7 +146,7 @@ def _arm(times: np.ndarray, body: Pose, k: float, aim: Aim, sign: float) -> dict
         chain((quat.Y, yaw), (quat.X, 10 - 8 * aim.sideways), (-quat.Z, 14 - 8 * aim.sideways)),
         quat.facing(-quat.Z, -quat.X),
     )
-    bent = Curve(0, (-0.8 - 0.1 * k, -0.12, 1), (0.3, 0.85, 0))(times)
+    bent = Tween(0, (-0.8 - 0.1 * k, -0.12, 1), (0.3, 0.85, 0))(times)
     hand = quat.mix(lower, flat, bent)
     fingers = quat.multiply(hand, chain((quat.Z, 6 + 18 * bent)))
     turns = {"collar": collar, "shoulder": upper, "elbow": lower, "hand": hand, "fingers": fingers}

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 _PITCHES = np.radians(np.arange(-50, 100, 0.25))
-_MOST_BEND = np.radians(55)  # of the toes; beyond it the foot rolls on over their tips
-_GIVE = 0.0004  # metres from the floor, within which skin bears weight
+_MAX_BEND = np.radians(55)  # of the toes; beyond it the foot rolls on over their tips
+_LOAD_FALLOFF = 0.0004  # metres from the floor, within which skin bears weight
 
 
 def toe_bend(pitch: np.ndarray) -> np.ndarray:
     """Toes stay flat on the floor as the heel rises, as far as they can bend."""
     raised = np.maximum(pitch, 0)
-    return raised / (1 + (raised / _MOST_BEND) ** 6) ** (1 / 6)
+    return raised / (1 + (raised / _MAX_BEND) ** 6) ** (1 / 6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Sole:
     def _rolled(self) -> np.ndarray:
         skin = self.posed(_PITCHES, toe_bend(_PITCHES))
         lowest = np.imag(skin).min(axis=1)
-        loads = np.exp((lowest[:, None] - np.imag(skin)) / _GIVE)
+        loads = np.exp((lowest[:, None] - np.imag(skin)) / _LOAD_FALLOFF)
         loads = loads[1:] + loads[:-1]
         steps = -(loads * np.diff(np.real(skin), axis=0)).sum(axis=1) / loads.sum(axis=1)
         forward = np.concatenate([[0], np.cumsum(steps)])

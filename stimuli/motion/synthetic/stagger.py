@@ -12,7 +12,7 @@ from scipy.integrate import cumulative_trapezoid
 from ..clip import Clip
 from ..skeleton.humanoid import SIDES
 from .action import carried
-from .curves import Curve, Signal
+from .curves import Signal, Tween
 from .feet import Foot
 from .rig import RIG
 from .upper_body import Arm, Attitude, spine_rotations
@@ -27,10 +27,10 @@ _CLOCK = np.arange(0, SETTLED + _STEP / 2, _STEP)
 _BALL = np.array([0.125, 0.095])  # of the left foot, (x, z) from under the centre of mass
 _FIRST_LIFT = 0.08  # seconds
 _AHEAD = 0.19  # seconds of its travel by which a foot lands ahead of the centre of mass
-_NOT_WORTH_A_STEP = 0.13  # metres
+_MIN_STEP = 0.13  # metres
 _NARROWING = 0.08  # metres by which the feet may be closer, sideways, than in the stance
 
-Step = tuple[float, float, float]  # lift, landing, and metres along the push
+Footstep = tuple[float, float, float]  # lift, landing, and metres along the push
 
 
 def travel(force: float) -> float:
@@ -124,7 +124,7 @@ def _upper_body(
     return turns
 
 
-def _steps(place: np.ndarray, speed: np.ndarray, aside: float) -> Iterator[tuple[str, Step]]:
+def _steps(place: np.ndarray, speed: np.ndarray, aside: float) -> Iterator[tuple[str, Footstep]]:
     """By turns, each foot lands ahead of the falling body, until both are where it comes to rest.
 
     The foot on the side of the fall goes first, and the other never crosses it.
@@ -136,9 +136,9 @@ def _steps(place: np.ndarray, speed: np.ndarray, aside: float) -> Iterator[tuple
         hurry = float(np.interp(lift + 0.12, _CLOCK, speed))
         landing = lift + float(np.interp(hurry, (0, 0.6, 1.2), (0.42, 0.3, 0.26)))
         goal = float(np.interp(landing, _CLOCK, place + _AHEAD * speed))
-        goal = end if end - goal < _NOT_WORTH_A_STEP else goal
+        goal = end if end - goal < _MIN_STEP else goal
         if SIDES[side] * aside < 0 and goal > (most := stands[other] + _NARROWING / abs(aside)):
-            goal = min(most, end - _NOT_WORTH_A_STEP)
+            goal = min(most, end - _MIN_STEP)
         yield side, (lift, landing, goal)
         stands[side] = goal
         if min(stands.values()) == end:
@@ -146,7 +146,7 @@ def _steps(place: np.ndarray, speed: np.ndarray, aside: float) -> Iterator[tuple
         lift = landing + float(np.interp(hurry, (0.3, 1.2), (0.08, -0.03)))
 
 
-def _foot(sign: float, steps: list[Step], way: np.ndarray) -> Foot:
+def _foot(sign: float, steps: list[Footstep], way: np.ndarray) -> Foot:
     """Forwards it leaves from the toes and lands on the heel; otherwise it lands on the toes."""
     home, forwards = _BALL * (sign, 1), max(way[1], 0)
     lengths = np.diff([0, *(goal for _, _, goal in steps)])
@@ -158,10 +158,10 @@ def _foot(sign: float, steps: list[Step], way: np.ndarray) -> Foot:
         heel += [(middle, landing + 0.16 * (1 - forwards), 0)]
         toes += [(middle - 0.03, landing, 10 * roll * forwards**2), (landing, landing + 0.12, 0)]
     return Foot(
-        steps=Curve(home, *((lift, landing, home + goal * way) for lift, landing, goal in steps)),
-        turn=Curve(8 * sign),
-        heel_up=Curve(0, *heel),
-        toes_up=Curve(0, *toes),
+        steps=Tween(home, *((lift, landing, home + goal * way) for lift, landing, goal in steps)),
+        turn=Tween(8 * sign),
+        heel_up=Tween(0, *heel),
+        toes_up=Tween(0, *toes),
         clearance=0.03 + 0.03 * steps[-1][2],
     )
 
@@ -175,7 +175,7 @@ def _spring(drive: np.ndarray, hertz: float, damping: float) -> np.ndarray:
 
 
 def _settling() -> np.ndarray:
-    return Curve(1, (SETTLED - 0.7, SETTLED, 0))(_CLOCK)
+    return Tween(1, (SETTLED - 0.7, SETTLED, 0))(_CLOCK)
 
 
 def _signal(values: np.ndarray) -> Signal:

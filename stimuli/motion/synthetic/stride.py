@@ -31,12 +31,12 @@ _FREE = np.flatnonzero(np.abs(_PITCH) > 1)
 _DEGREE = 9  # of the swing's curve, whose two outer points at each end join it to the stance
 _CLEARANCE = 0.015  # of the leg's length, under a swinging foot
 _DROP = 0.013  # of it too: the heel comes down onto the floor, and does not skim it
-_STRAIGHTEST = np.radians(5)
+_MIN_KNEE_BEND = np.radians(5)
 _TOEWARDS = np.array([np.sin(TOE_OUT), 0, np.cos(TOE_OUT)])
 _PHASES = np.arange(100) / 100
 # A corner or a jump in what is fitted would let rounding, and so the processor, choose the walk.
 _EASE = 2e-4  # of the leg's length, over which a limit takes hold
-_NUDGE = 1e-5  # for slopes, and well inside that
+_DIFFERENCE_STEP = 1e-5  # for slopes, and well inside that
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class Leg:
         return np.abs(self.thigh + self.shin * np.exp(1j * knee))
 
 
-class Step(NamedTuple):
+class LegState(NamedTuple):
     """At each phase, for a body that stays in one place."""
 
     pelvis: np.ndarray  # midway between the hip joints
@@ -81,11 +81,11 @@ class Stride:
         """The phase at which the foot leaves the floor: sooner in a longer stride."""
         return 0.61 - 0.1 * max(self.vigour - 1, -0.25)
 
-    def step(self, phases: np.ndarray, leg: Leg) -> Step:
+    def step(self, phases: np.ndarray, leg: Leg) -> LegState:
         """`leg` may differ a little from the one that was fitted, as its twin does."""
         return self._step(self._fitted, phases % 1, leg)
 
-    def _step(self, free: np.ndarray, phases: np.ndarray, leg: Leg) -> Step:
+    def _step(self, free: np.ndarray, phases: np.ndarray, leg: Leg) -> LegState:
         """`free` is (..., values), so that all the fit's trials are worked out at once."""
         rise, surge, landing, pitches, swing = np.split(free, np.cumsum([7, 2, 1, len(_FREE)]), -1)
         waves = np.exp(4j * np.pi * np.arange(1, 4)[:, None] * phases)
@@ -120,7 +120,7 @@ class Stride:
         ankle[..., 2] += self.length * (0.22 + landing - phases)
         pitch = controls @ _b_spline(phases)
         bend = toe_bend(pitch) * np.cos(np.pi / 2 * np.minimum(share / 0.45, 1)) ** 2
-        return Step(pelvis, ankle, pitch, bend)
+        return LegState(pelvis, ankle, pitch, bend)
 
     def _swung(self, phases: np.ndarray) -> np.ndarray:
         """The share of the swing that has passed."""
@@ -135,13 +135,13 @@ class Stride:
         leg, share = self.leg, self._swung(_PHASES)
         swinging = np.interp(_PHASES, (0.45, 0.65, 0.85, 1), (0, 1, 1, 0))
         knee = _usual(_KNEE) * self.vigour ** (1.2 - 0.9 * swinging)
-        span = leg.span(np.maximum(knee, 1.2 * _STRAIGHTEST))
+        span = leg.span(np.maximum(knee, 1.2 * _MIN_KNEE_BEND))
         thigh = _usual(_THIGH) * self.vigour ** (1 - 0.4 * swinging)
         aim = thigh + np.angle(leg.thigh + leg.shin * np.exp(-1j * knee))
         socket = quat.rotate(pelvis_turn(_PHASES, self.vigour), leg.socket * quat.X)
         aloft = np.minimum(share / 0.02, 1)  # no jump: the usual toe-off falls on one of the phases
 
-        def misses(free: np.ndarray) -> np.ndarray:
+        def residuals(free: np.ndarray) -> np.ndarray:
             step = self._step(free, _PHASES, leg)
             line = (step.ankle - step.pelvis - socket) / leg.length
             reach = np.linalg.norm(line, axis=-1)
@@ -159,7 +159,7 @@ class Stride:
                 bent,
                 8 * (np.roll(bent, 1, axis=-1) - 2 * bent + np.roll(bent, -1, axis=-1)),
                 np.arctan2(line[..., 2], -line[..., 1]) - aim,
-                300 * _excess(reach - leg.span(_STRAIGHTEST) / leg.length),
+                300 * _excess(reach - leg.span(_MIN_KNEE_BEND) / leg.length),
                 100 * _excess((clearance - height) / leg.length) * aloft,
                 0.7 * pitches,
                 2 * np.diff(pitches, 2),
@@ -168,12 +168,12 @@ class Stride:
             )
             return np.concatenate(terms, axis=-1)
 
-        def slopes(free: np.ndarray) -> np.ndarray:
-            nudges = _NUDGE * np.eye(len(free))
-            return (misses(free + nudges) - misses(free - nudges)).T / (2 * _NUDGE)
+        def jacobian(free: np.ndarray) -> np.ndarray:
+            nudges = _DIFFERENCE_STEP * np.eye(len(free))
+            return (residuals(free + nudges) - residuals(free - nudges)).T / (2 * _DIFFERENCE_STEP)
 
         start = np.zeros(10 + len(_FREE) + 2 * (_DEGREE - 3))
-        return least_squares(misses, start, slopes, method="lm", ftol=1e-6, max_nfev=60).x  # pyright: ignore[reportArgumentType]
+        return least_squares(residuals, start, jacobian, method="lm", ftol=1e-6, max_nfev=60).x  # pyright: ignore[reportArgumentType]
 
 
 def pelvis_turn(phases: np.ndarray, vigour: float) -> np.ndarray:

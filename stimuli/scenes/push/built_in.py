@@ -12,7 +12,7 @@ from ...motion.clip import Clip
 from ...motion.playback import Playback
 from ...motion.processing.transforms import turned
 from ...motion.skeleton.humanoid import find_humanoid
-from ...motion.synthetic.curves import Curve
+from ...motion.synthetic.curves import Tween
 from ...motion.synthetic.rig import JOINTS, RIG
 from ...motion.synthetic.shove import FURTHEST_BACK, Aim, shove
 from ...motion.synthetic.stagger import IMPULSE, SETTLED, stagger, travel
@@ -64,7 +64,7 @@ class BuiltIn(PushMaterial):
         back = [
             np.interp(times, times[pressing], d) for d in depths(source, target, times[pressing])
         ]
-        held = Curve(0, (-0.35, 0, 1), (IMPULSE / 2, 0.45, 0))(times)
+        held = Tween(0, (-0.35, 0, 1), (IMPULSE / 2, 0.45, 0))(times)
         return yielding(with_hands_back(source, held * back), target)
 
     def envelope(self) -> np.ndarray:

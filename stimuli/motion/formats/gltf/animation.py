@@ -13,12 +13,12 @@ from .schema import KeySampler
 
 MAX_SECONDS = 4 * 3600
 RATE = 120  # frames a second, where the keys' own rate will not do
-_SLOWEST_RATE, _FASTEST_RATE = 60, 2000
+_MIN_RATE, _MAX_RATE = 60, 2000
 _PATHS = ("translation", "rotation", "scale")
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
+class KeyframeCurve:
     """One property of one node."""
 
     times: np.ndarray
@@ -64,7 +64,7 @@ def _slerp(a: np.ndarray, b: np.ndarray, t: np.ndarray) -> np.ndarray:
 @dataclass(frozen=True, eq=False)
 class Animation:
     place: str
-    curves: dict[tuple[int, str], Curve]  # by node and property
+    curves: dict[tuple[int, str], KeyframeCurve]  # by node and property
     timelines: list[np.ndarray]  # the samplers' key times
 
     @cached_property
@@ -95,17 +95,17 @@ class Animation:
         length = max((times[-1] for times in self.timelines), default=0.0) - start
         if length == 0:
             return np.array([start]), 1 / RATE
-        if spacing and spacing * _FASTEST_RATE > 0.99 and self._on_keys(spacing):
-            parts = 1 if spacing * _SLOWEST_RATE < 1.01 else ceil(spacing * RATE - 0.01)
+        if spacing and spacing * _MAX_RATE > 0.99 and self._on_keys(spacing):
+            parts = 1 if spacing * _MIN_RATE < 1.01 else ceil(spacing * RATE - 0.01)
             # Through the keys as they are stored, so that a step is never a frame late.
             places = np.arange((len(keys) - 1) * parts + 1) / parts
             return np.interp(places, np.arange(len(keys)), keys), spacing / parts
         gaps = [np.median(np.diff(times)) for times in self.timelines if times[-1] > times[0]]
         usual = min(gaps, default=length)
         # Keys that are closer than that raise the rate, but a brief burst of them only so far.
-        dense = min(length / max(usual, 1 / _FASTEST_RATE), 10 * len(keys))
+        dense = min(length / max(usual, 1 / _MAX_RATE), 10 * len(keys))
         steps = max(ceil(max(length * RATE, dense) - 0.01), 1)
-        frame_time = float(max(length / steps, 1 / _FASTEST_RATE))
+        frame_time = float(max(length / steps, 1 / _MAX_RATE))
         return start + frame_time * np.arange(steps + 1), frame_time
 
     def _on_keys(self, spacing: float) -> bool:
@@ -127,7 +127,7 @@ def animation_names(document: Document) -> tuple[str, ...]:
     )
 
 
-def choose(document: Document, wanted: str | int | None) -> int | None:
+def choose_animation(document: Document, wanted: str | int | None) -> int | None:
     """An animation's index, from its name or number; None if the file has none."""
     names = animation_names(document)
     if wanted is None:
@@ -166,8 +166,8 @@ def read_animation(accessors: Accessors, index: int) -> Animation:
         cause = f"it lasts {length:g} seconds, and the limit is {MAX_SECONDS}"
         raise document.fault(place, cause, "Export a shorter part, with its times in seconds.")
 
-    curves: dict[tuple[int, str], Curve] = {}
-    known: dict[tuple[KeySampler, str], Curve] = {}
+    curves: dict[tuple[int, str], KeyframeCurve] = {}
+    known: dict[tuple[KeySampler, str], KeyframeCurve] = {}
     for number, channel in enumerate(animation.channels):
         use, node, path = f"{place}.channels[{number}]", channel.target.node, channel.target.path
         if channel.sampler >= len(animation.samplers):
@@ -188,7 +188,7 @@ def read_animation(accessors: Accessors, index: int) -> Animation:
 
 def _curve(
     accessors: Accessors, sampler: KeySampler, times: np.ndarray, path: str, place: str
-) -> Curve:
+) -> KeyframeCurve:
     rows = 3 if sampler.interpolation == "CUBICSPLINE" else 1
     if path == "rotation":
         values = accessors.numbers(sampler.output, place, "VEC4", fractions=True)
@@ -202,4 +202,4 @@ def _curve(
         if abs(lengths[key := np.abs(lengths - 1).argmax()] - 1) > 0.1:
             cause = f"the rotation at key {key} has length {lengths[key]:.3g}, not 1"
             raise accessors.document.fault(place, cause)
-    return Curve(times, values, sampler.interpolation)
+    return KeyframeCurve(times, values, sampler.interpolation)

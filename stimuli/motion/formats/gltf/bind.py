@@ -10,9 +10,9 @@ from scipy.spatial.transform import Rotation
 
 from ... import quaternions as quat
 from .accessors import Accessors
-from .nodes import affine, nearest_turn
+from .nodes import affine, nearest_rotation
 
-_MOST_TILT = np.cos(np.radians(60))
+_MAX_TILT_COSINE = np.cos(np.radians(60))
 
 
 def inverse_binds(accessors: Accessors, index: int) -> np.ndarray:
@@ -37,7 +37,7 @@ def invertible(matrices: np.ndarray) -> np.ndarray:
     return sizes[:, 2] > np.maximum(1e-6 * sizes[:, 0], 1e-9)
 
 
-def stand(placed: np.ndarray, binds: np.ndarray, spaces: list[np.ndarray]) -> np.ndarray:
+def bind_space(placed: np.ndarray, binds: np.ndarray, spaces: list[np.ndarray]) -> np.ndarray:
     """The matrix from a skin's vertices to the world.
 
     `placed` has the joints' world matrices without animation, the top joint first; `spaces` has
@@ -56,13 +56,13 @@ def stand(placed: np.ndarray, binds: np.ndarray, spaces: list[np.ndarray]) -> np
     for space in spaces:
         turn, size = space[:3, :3] @ back, np.ptp(places @ space[:3].T, axis=0)
         rigid = np.allclose(turn @ turn.T, np.eye(3), atol=0.01) and np.linalg.det(turn) > 0
-        if rigid and ((tall := size[1] > size.max() / 2) or turn[1, 1] > _MOST_TILT):
+        if rigid and ((tall := size[1] > size.max() / 2) or turn[1, 1] > _MAX_TILT_COSINE):
             fitting.append((tall, round(turn[1, 1], 2), np.trace(turn), space))
     if fitting:
         return max(fitting, key=lambda fit: fit[:3])[3]
     # None fits: take the top joint's, less its lean from the nearest right angles.
     mirror = np.sign(np.linalg.det(top[:3, :3]))
-    turn = nearest_turn(top[:3, :3] * mirror)
+    turn = nearest_rotation(top[:3, :3] * mirror)
     square = Rotation.create_group("O").as_quat()
     nearest = square[np.abs(square @ turn).argmax()]
     axes = quat.matrices(quat.multiply(nearest, quat.inverse(turn))) @ top[:3, :3]

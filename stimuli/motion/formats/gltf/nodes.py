@@ -15,7 +15,7 @@ MAX_NODES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
-class Placement:
+class NodeTransform:
     """A node's transform at several times; an array that does not change has one row."""
 
     positions: np.ndarray  # (times, 3)
@@ -30,9 +30,9 @@ class Placement:
         """4x4, at the first time."""
         return affine(self.axes[0], self.positions[0])
 
-    def carrying(self, child: "Placement") -> "Placement":
+    def carrying(self, child: "NodeTransform") -> "NodeTransform":
         seen = child.turns * np.append(self.flips * self.flips.prod(), 1)
-        return Placement(
+        return NodeTransform(
             self.positions + (self.axes @ child.positions[..., None])[..., 0],
             self.axes @ child.axes,
             quat.multiply(self.turns, seen),
@@ -46,14 +46,14 @@ def affine(axes: np.ndarray, position: np.ndarray) -> np.ndarray:
     return matrix
 
 
-def nearest_turn(axes: np.ndarray) -> np.ndarray:
+def nearest_rotation(axes: np.ndarray) -> np.ndarray:
     """The rotation that is most like a 3x3 matrix, as a quaternion."""
     left, _, right = np.linalg.svd(axes)
     left[:, 2] *= np.sign(np.linalg.det(left @ right))
     return Rotation.from_matrix(left @ right).as_quat()
 
 
-class Tree:
+class NodeTree:
     def __init__(self, document: Document) -> None:
         self.document = document
         root, nodes = document.root, document.root.nodes
@@ -75,7 +75,7 @@ class Tree:
                 node = self.parents[node]
             raise document.fault(f"nodes[{node}]", "it is its own ancestor")
         self.shown = self._below(root.scenes[root.scene or 0].nodes if root.scenes else tops)
-        self._own: dict[int, tuple[Placement, np.ndarray]] = {}
+        self._own: dict[int, tuple[NodeTransform, np.ndarray]] = {}
 
     def name(self, node: int) -> str:
         return clean_name(self.document.root.nodes[node].name) or f"node:{node}"
@@ -90,9 +90,9 @@ class Tree:
 
     def world(
         self, lineage: list[int], animation: Animation = STILL, times: np.ndarray | None = None
-    ) -> dict[int, Placement]:
+    ) -> dict[int, NodeTransform]:
         """Where the nodes are that `above` gave."""
-        placed: dict[int, Placement] = {}
+        placed: dict[int, NodeTransform] = {}
         for node in lineage:
             here, parent = self.local(node, animation, times), self.parents[node]
             placed[node] = here = placed[parent].carrying(here) if parent >= 0 else here
@@ -103,7 +103,7 @@ class Tree:
 
     def local(
         self, node: int, animation: Animation = STILL, times: np.ndarray | None = None
-    ) -> Placement:
+    ) -> NodeTransform:
         if node not in self._own:
             self._own[node] = self._unanimated(node)
         own, scale = self._own[node]
@@ -115,9 +115,9 @@ class Tree:
         turns, axes = turn.at(times) if turn else own.turns, own.axes
         if turn or size:
             axes = quat.matrices(turns) * (size.at(times)[:, None] if size else scale)
-        return Placement(move.at(times) if move else own.positions, axes, turns, own.flips)
+        return NodeTransform(move.at(times) if move else own.positions, axes, turns, own.flips)
 
-    def _unanimated(self, index: int) -> tuple[Placement, np.ndarray]:
+    def _unanimated(self, index: int) -> tuple[NodeTransform, np.ndarray]:
         node, place = self.document.root.nodes[index], f"nodes[{index}]"
         if abs((length := np.linalg.norm(node.rotation)) - 1) > 0.1:
             raise self.document.fault(f"{place}.rotation", f"its length is {length:.3g}, not 1")
@@ -132,9 +132,9 @@ class Tree:
                 raise self.document.fault(place, cause)
             matrix, scale = given, np.linalg.norm(given[:3, :3], axis=0)
             scale[0] *= -1 if given[0, :3] @ np.cross(given[1, :3], given[2, :3]) < 0 else 1
-            turn = nearest_turn(given[:3, :3] * np.sign(scale))
+            turn = nearest_rotation(given[:3, :3] * np.sign(scale))
         flips = np.where(scale < 0, -1.0, 1.0)
-        return Placement(matrix[None, :3, 3], matrix[None, :3, :3], turn[None], flips), scale
+        return NodeTransform(matrix[None, :3, 3], matrix[None, :3, :3], turn[None], flips), scale
 
     def _below(self, tops: list[int]) -> list[int]:
         found: dict[int, None] = {}

@@ -8,9 +8,9 @@ from ... import quaternions as quat
 from ...clip import Clip
 from ..recording import Recording
 from .accessors import Accessors
-from .animation import STILL, Animation, animation_names, choose, read_animation
+from .animation import STILL, Animation, animation_names, choose_animation, read_animation
 from .document import Document, quoted
-from .nodes import Tree
+from .nodes import NodeTree
 from .rig import Rig
 
 MAX_POSES = 50_000_000  # frames times nodes: an hour at 120 Hz with 115 nodes
@@ -21,9 +21,9 @@ _UNSEEN_STRETCH = 0.005
 def read_gltf(path: Path, animation: str | int | None = None) -> Recording:
     """One animation, by its name or its index from 0; by default the first."""
     document = Document(path)
-    root, accessors, tree = document.root, Accessors(document), Tree(document)
+    root, accessors, tree = document.root, Accessors(document), NodeTree(document)
     rig, names = Rig(accessors, tree), animation_names(document)
-    index = choose(document, animation)
+    index = choose_animation(document, animation)
     played = STILL if index is None else read_animation(accessors, index)
     notes = ()
     if animation is None and len(names) > 1:

@@ -8,8 +8,8 @@ import numpy as np
 from ... import quaternions as quat
 from ...clip import Skeleton
 from .accessors import Accessors
-from .bind import inverse_binds, invertible, stand
-from .nodes import Tree, affine, nearest_turn
+from .bind import bind_space, inverse_binds, invertible
+from .nodes import NodeTree, affine, nearest_rotation
 from .schema import MAX_VALUE
 
 MAX_JOINTS = 1000
@@ -20,7 +20,7 @@ _ALONE = "Export one character alone, and join its rigid meshes."
 class Rig:
     """The skeleton, at rest in the bind pose, and each of its joints' node."""
 
-    def __init__(self, accessors: Accessors, tree: Tree) -> None:
+    def __init__(self, accessors: Accessors, tree: NodeTree) -> None:
         self.tree, self.document = tree, tree.document
         root = self.document.root
         self.carriers = [node for node in tree.shown if root.nodes[node].mesh is not None]
@@ -115,7 +115,7 @@ class Rig:
             else:
                 near = self.tree.above(joints[:1])[:-1][-8:]
                 near += [self._worn[index]] if index in self._worn else []
-                space = stand(worlds, binds, [np.eye(4), *(placed[node] for node in near)])
+                space = bind_space(worlds, binds, [np.eye(4), *(placed[node] for node in near)])
             posed = space @ np.linalg.inv(binds)
             bound = dict(compress(zip(joints, posed, strict=True), invertible(posed))) | bound
         return bound
@@ -128,7 +128,7 @@ class Rig:
         for node in self.lineage:
             parent, placed = self.tree.parents[node], self._placed[node]
             if node in bound:
-                change = nearest_turn(bound[node][:3, :3] @ np.linalg.inv(placed.axes[0]))
+                change = nearest_rotation(bound[node][:3, :3] @ np.linalg.inv(placed.axes[0]))
                 place = bound[node][:, 3]
                 if (anchor := anchors[parent]) is not None:
                     place = self.rest[anchor] @ np.linalg.solve(bound[anchor], place)

@@ -30,23 +30,23 @@ Rgba = tuple[Number, Number, Number, Number]
 Wrapping = Literal[10497, 33071, 33648]
 
 
-class Part(BaseModel):
+class GltfModel(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, defer_build=True)
 
 
-class Buffer(Part):
+class Buffer(GltfModel):
     uri: str | None = None
     byte_length: Size
 
 
-class View(Part):
+class BufferView(GltfModel):
     buffer: Annotated[int, _index_of("buffers")]
     byte_offset: Size = 0
     byte_length: Size
     byte_stride: Size = 0
 
 
-class SparseValues(Part):
+class SparseValues(GltfModel):
     buffer_view: ViewId
     byte_offset: Size = 0
 
@@ -55,13 +55,13 @@ class SparseIndices(SparseValues):
     component_type: Literal[5121, 5123, 5125]
 
 
-class Sparse(Part):
+class Sparse(GltfModel):
     count: Count
     indices: SparseIndices
     values: SparseValues
 
 
-class Accessor(Part):
+class Accessor(GltfModel):
     buffer_view: ViewId | None = None
     byte_offset: Size = 0
     component_type: Literal[5120, 5121, 5122, 5123, 5125, 5126]
@@ -71,7 +71,7 @@ class Accessor(Part):
     sparse: Sparse | None = None
 
 
-class Node(Part):
+class Node(GltfModel):
     name: str | None = None
     children: list[NodeId] = []
     mesh: Annotated[int, _index_of("meshes")] | None = None
@@ -85,38 +85,38 @@ class Node(Part):
     extensions: dict[str, Any] = {}
 
 
-class Scene(Part):
+class GltfScene(GltfModel):
     nodes: list[NodeId] = []
 
 
-class Skin(Part):
+class GltfSkin(GltfModel):
     joints: Annotated[list[NodeId], Field(min_length=1)]
     inverse_bind_matrices: AccessorId | None = None
 
 
-class Target(Part):
+class ChannelTarget(GltfModel):
     node: NodeId | None = None
     path: str
 
 
-class Channel(Part):
+class Channel(GltfModel):
     sampler: Size
-    target: Target
+    target: ChannelTarget
 
 
-class KeySampler(Part):
+class KeySampler(GltfModel):
     input: AccessorId
     output: AccessorId
     interpolation: Literal["LINEAR", "STEP", "CUBICSPLINE"] = "LINEAR"
 
 
-class Animation(Part):
+class GltfAnimation(GltfModel):
     name: str | None = None
     channels: list[Channel]
     samplers: list[KeySampler]
 
 
-class Primitive(Part):
+class GltfPrimitive(GltfModel):
     attributes: dict[str, AccessorId]
     indices: AccessorId | None = None
     material: Annotated[int, _index_of("materials")] | None = None
@@ -129,43 +129,45 @@ class Primitive(Part):
         return any(name.startswith(("JOINTS_", "WEIGHTS_")) for name in self.attributes)
 
 
-class Mesh(Part):
-    primitives: list[Primitive]
+class GltfMesh(GltfModel):
+    primitives: list[GltfPrimitive]
     weights: list[Number] = []
 
 
-class Transform(Part):
+class TextureTransform(GltfModel):
     offset: tuple[Number, Number] = (0, 0)
     rotation: Number = 0
     scale: tuple[Number, Number] = (1, 1)
     tex_coord: Size | None = None
 
 
-class UseExtensions(Part):
-    transform: Transform = Field(default_factory=Transform, alias="KHR_texture_transform")
+class UseExtensions(GltfModel):
+    transform: TextureTransform = Field(
+        default_factory=TextureTransform, alias="KHR_texture_transform"
+    )
 
 
-class TextureUse(Part):
+class TextureUse(GltfModel):
     index: Annotated[int, _index_of("textures")]
     tex_coord: Size = 0
     extensions: UseExtensions = Field(default_factory=UseExtensions)
 
 
-class BaseColour(Part):
+class BaseColour(GltfModel):
     factor: Rgba = Field(default=(1, 1, 1, 1), alias="baseColorFactor")
     texture: TextureUse | None = Field(default=None, alias="baseColorTexture")
 
 
-class Diffuse(Part):
+class Diffuse(GltfModel):
     factor: Rgba = Field(default=(1, 1, 1, 1), alias="diffuseFactor")
     texture: TextureUse | None = Field(default=None, alias="diffuseTexture")
 
 
-class MaterialExtensions(Part):
+class MaterialExtensions(GltfModel):
     diffuse: Diffuse | None = Field(default=None, alias="KHR_materials_pbrSpecularGlossiness")
 
 
-class Material(Part):
+class GltfMaterial(GltfModel):
     base: BaseColour = Field(default_factory=BaseColour, alias="pbrMetallicRoughness")
     alpha_mode: Literal["OPAQUE", "MASK", "BLEND"] = "OPAQUE"
     alpha_cutoff: Annotated[Number, Field(ge=0)] = 0.5
@@ -174,40 +176,40 @@ class Material(Part):
     extensions: MaterialExtensions = Field(default_factory=MaterialExtensions)
 
 
-class Source(Part):
+class TextureSource(GltfModel):
     source: ImageId | None = None
 
 
-class TextureExtensions(Part):
-    webp: Source = Field(default_factory=Source, alias="EXT_texture_webp")
+class TextureExtensions(GltfModel):
+    webp: TextureSource = Field(default_factory=TextureSource, alias="EXT_texture_webp")
 
 
-class Texture(Source):
+class GltfTexture(TextureSource):
     sampler: Annotated[int, _index_of("samplers")] | None = None
     extensions: TextureExtensions = Field(default_factory=TextureExtensions)
 
 
-class ImageSampler(Part):
+class ImageSampler(GltfModel):
     wrap_s: Wrapping = 10497
     wrap_t: Wrapping = 10497
 
 
-class Image(Part):
+class GltfImage(GltfModel):
     uri: str | None = None
     buffer_view: ViewId | None = None
 
 
-class Root(Part):
+class Root(GltfModel):
     scene: Annotated[int, _index_of("scenes")] | None = None
-    scenes: list[Scene] = []
+    scenes: list[GltfScene] = []
     nodes: list[Node] = []
-    skins: list[Skin] = []
-    animations: list[Animation] = []
-    meshes: list[Mesh] = []
-    materials: list[Material] = []
-    textures: list[Texture] = []
+    skins: list[GltfSkin] = []
+    animations: list[GltfAnimation] = []
+    meshes: list[GltfMesh] = []
+    materials: list[GltfMaterial] = []
+    textures: list[GltfTexture] = []
     samplers: list[ImageSampler] = []
-    images: list[Image] = []
+    images: list[GltfImage] = []
     accessors: list[Accessor] = []
-    buffer_views: list[View] = []
+    buffer_views: list[BufferView] = []
     buffers: list[Buffer] = []

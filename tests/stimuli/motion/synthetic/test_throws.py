@@ -8,7 +8,7 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 from limen.stimuli.motion.synthetic.balance import sway
-from limen.stimuli.motion.synthetic.curves import Curve
+from limen.stimuli.motion.synthetic.curves import Tween
 from limen.stimuli.motion.synthetic.rig import JOINTS
 from limen.stimuli.motion.synthetic.throws import synthetic_throw
 from limen.stimuli.scenes.throw import Throw
@@ -182,7 +182,7 @@ def test_left_handed_throw_is_the_mirror_image(style, clip):
 
 
 def test_a_move_has_minimum_jerk_and_moves_add_up():
-    curve = Curve(1, (0, 2, 5), (3, 5, 0), (3, 5, 2))
+    curve = Tween(1, (0, 2, 5), (3, 5, 0), (3, 5, 2))
     assert curve(np.array([-1, 0, 1, 2, 4, 9])) == pytest.approx([1, 1, 3, 5, 3.5, 2])
     # Such a move peaks at 15/8 of its mean speed.
     assert np.diff(curve(np.array([1 - 1e-4, 1 + 1e-4]))) / 2e-4 == pytest.approx(15 / 8 * 2)
