@@ -16,7 +16,7 @@ from joblib import Parallel, delayed
 from scipy.special import ndtr, ndtri
 
 from limen.analysis import analyse
-from limen.experiments.procedures.base import Procedure, Search
+from limen.experiments.procedures.base import Procedure, SearchSpace
 from limen.experiments.procedures.constant import Constant
 from limen.experiments.procedures.quest import QuestPlus
 from limen.experiments.procedures.staircase import Staircase
@@ -82,7 +82,7 @@ DESIGNS["quest-clones"] = replace(DESIGNS["quest"], errors=0, pse_sd=0, log_sigm
 def simulate(seed: int, design: Design) -> pd.DataFrame:
     """An observer's PSEs in the two conditions correlate by 0.5, and so do their JNDs."""
     random, rows = np.random.default_rng(seed), []
-    procedure = design.procedure.suited_to(Search(RANGE, 0, design.chance))
+    procedure = design.procedure.suited_to(SearchSpace(RANGE, 0, design.chance))
     for person in range(PEOPLE):
         guess, lapse = design.rates(design.unlike_rates and random.random() < CARELESS_SHARE)
         shared = random.normal(size=2)

@@ -80,11 +80,13 @@ def run_observers(
 ) -> list[Path]:
     changes = changes_in(study)
 
-    def chance_of_one(condition: Condition, curve: object, level: float, chance: None) -> float:
+    def outcome_probability(
+        condition: Condition, curve: object, level: float, chance: None
+    ) -> float:
         change = changes(condition.name, level)[measure]
         return LAPSE + (1 - 2 * LAPSE) * stats.norm.cdf(change, threshold, SPREAD * threshold)
 
-    with mock.patch.object(Condition, "chance_of_one", chance_of_one):
+    with mock.patch.object(Condition, "outcome_probability", outcome_probability):
         for seed in range(FIRST_SEED, FIRST_SEED + count):
             run_session(study, f"S{seed}", data=data, observer="expected", seed=seed)
     return [table.parent for table in measure_trials(data, study)]

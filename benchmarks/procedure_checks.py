@@ -14,7 +14,7 @@ from scipy.stats import norm
 from limen.analysis import fit
 from limen.experiments import load_study
 from limen.experiments.procedures import PROCEDURES, Track
-from limen.experiments.procedures.base import Search
+from limen.experiments.procedures.base import SearchSpace
 from limen.runner import run_session
 
 JND_IN_SIGMAS = float(norm.ppf(0.75))
@@ -36,7 +36,7 @@ range = [1.0, {strongest}]
 """
 
 
-def track_of(kind: str, search: Search, **settings: object) -> Track:
+def track_of(kind: str, search: SearchSpace, **settings: object) -> Track:
     return PROCEDURES[kind](**settings).suited_to(search).tracks(search.levels)[-1]
 
 
@@ -52,7 +52,7 @@ def settling(rule: dict, tracks: int, trials: int, guess: float = 0) -> tuple[fl
     random, levels, turns, outcomes = np.random.default_rng(0), [], [], []
     rule = {"steps": (0.25,), "reversals": 10_000, "max_trials": 10_000} | rule
     for _ in range(tracks):
-        track = track_of("staircase", Search((-4, 4), -4), **rule)
+        track = track_of("staircase", SearchSpace((-4, 4), -4), **rule)
         for number, noise in enumerate(random.normal(size=trials).tolist()):
             level, outcome = track.level, int(NormalDist().cdf(noise) < chance(track.level))
             turned = track.record(outcome)
@@ -73,7 +73,7 @@ def beside_the_peer(
     sds = np.geomspace(0.03, 0.5, sides[2])
     grid = {"candidates": levels, "pses": pses, "jnds": sds * JND_IN_SIGMAS}
     grid = {key: tuple(values.tolist()) for key, values in grid.items()}
-    ours = track_of("quest+", Search((1, 2), 1), guesses=guesses, lapses=lapses, **grid)
+    ours = track_of("quest+", SearchSpace((1, 2), 1), guesses=guesses, lapses=lapses, **grid)
     peer = Peer(
         stim_domain={"intensity": levels},
         param_domain={"mean": pses, "sd": sds, "lower_asymptote": guesses, "lapse_rate": lapses},

@@ -10,7 +10,7 @@ import numpy as np
 
 from limen.experiments import Study, check_study
 from limen.experiments.scheduling.schedule import Schedule
-from limen.experiments.trials.participant_io import Seat
+from limen.experiments.trials.participant_io import ParticipantIO
 from limen.runner.displays.headless import NoDisplay
 from limen.runner.observer import SimulatedObserver
 from limen.runner.recording.journal import MemoryJournal
@@ -41,7 +41,7 @@ def trials_in_sessions(study: Study, sessions: int) -> np.ndarray:
     counts = []
     for seed in range(1, sessions + 1):
         schedule = Schedule(study, seed)
-        seat = Seat(NoDisplay(), SimulatedObserver("expected"), study.words, False)
+        seat = ParticipantIO(NoDisplay(), SimulatedObserver("expected"), study.words, False)
         run_trials(study, schedule, seat, MemoryJournal(), lambda _: None)
         counts.append(schedule.done)
     return np.array(counts)

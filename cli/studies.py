@@ -25,9 +25,9 @@ def list_(
 ) -> None:
     """List what a study can be made of; with KIND, explain every key."""
     from ..experiments import catalogue
-    from ..experiments.study.plugins import plugged_in
+    from ..experiments.study.plugins import load_plugins
 
-    with plugged_in(plugins or ()):
+    with load_plugins(plugins or ()):
         found = catalogue(kind)
     if as_json:
         return print_json(found)

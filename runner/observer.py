@@ -3,14 +3,14 @@
 from pydantic import ValidationError
 
 from ..experiments.trials.condition import Expected
-from ..experiments.trials.participant_io import Answer, Curves, Question
+from ..experiments.trials.participant_io import Answer, ObserverCurves, Question
 from .errors import SessionError
 
 
 class Observer:
     """Answers from the curve that it is given for each condition."""
 
-    def __init__(self, curves: Curves) -> None:
+    def __init__(self, curves: ObserverCurves) -> None:
         self.curve = curves
 
     def answer(self, question: Question) -> Answer:

@@ -30,7 +30,7 @@ def _noises(quick: bool) -> list[float]:
 
 
 def _ours(grid: str, quick: bool) -> Job:
-    from limen.experiments.procedures.base import Search
+    from limen.experiments.procedures.base import SearchSpace
     from limen.experiments.procedures.quest import QuestPlus, _tables
 
     _, thresholds, slopes, guesses, lapses = (side.tolist() for side in _sides(grid))
@@ -42,7 +42,7 @@ def _ours(grid: str, quick: bool) -> Job:
         jnds=tuple((np.log(0.25) / np.log(0.75)) ** (0.5 / slope) for slope in slopes),
         guesses=tuple(guesses),
         lapses=tuple(lapses),
-    ).suited_to(search := Search((0.01, 1), 0))
+    ).suited_to(search := SearchSpace((0.01, 1), 0))
 
     def job() -> Timed:
         _tables.cache_clear()  # the first choice builds them, so that counts

@@ -13,7 +13,12 @@ from pydantic.fields import FieldInfo
 
 from limen.cli.app import app
 from limen.experiments import PROCEDURES, TASKS, catalogue
-from limen.experiments.study.session_design import BlockSettings, Group, Item, PracticeSettings
+from limen.experiments.study.session_design import (
+    BlockSettings,
+    GroupSettings,
+    PracticeSettings,
+    QuestionnaireItem,
+)
 from limen.experiments.studyfile.known_keys import CONDITION_KEYS, SECTIONS, TOP_KEYS
 from limen.experiments.studyfile.spreadsheet import Spreadsheet
 from limen.experiments.trials.condition import Expected
@@ -31,10 +36,10 @@ Every command, key and public function, as limen declares it. `uv run python doc
 """  # noqa: E501
 _TABLES = {f"[{name}]": kind for name, kind in SECTIONS.items()} | {
     "[spreadsheet]": Spreadsheet,
-    "[[questionnaire]]": Item,
+    "[[questionnaire]]": QuestionnaireItem,
     "[practice]": PracticeSettings,
     "[[block]]": BlockSettings,
-    "[[group]]": Group,
+    "[[group]]": GroupSettings,
     "expected": Expected,
 }
 _BOUNDS = {"ge": "from", "gt": "above", "le": "up to", "lt": "below"}

@@ -18,14 +18,14 @@ from ...stimuli.scene import DEFAULT_SIZE, Size
 from ..errors import StudyError
 from ..scheduling.schedule import Schedule
 from ..study.study import Study
-from ..studyfile.load import Draft, Source, draft_study
+from ..studyfile.load import Source, StudyDraft, draft_study
 from ..studyfile.reader import raise_all
 from ..trials.condition import Condition, Exemplar
-from .cues import alike_ends, cues, uneven_poses, uneven_views
+from .cues import cues, indistinguishable_ends, uneven_poses, uneven_views
 from .exclusion_rules import exclusion_warnings
 from .fonts import find_fonts
-from .impostor_memory import bytes_of, sheets_for
-from .read_back import prove
+from .impostor_memory import sheets_for, texture_bytes
+from .read_back import read_back_lines
 from .session_length import SessionLength, session_length
 
 T = TypeVar("T")
@@ -114,7 +114,7 @@ def check_study(
         StudyError: With every fault, such as a stimulus that cannot be built or misses its level.
     """
     if isinstance(study, Study):
-        draft = Draft(
+        draft = StudyDraft(
             study, [], study.display, {c: study.roles[c.name] for c in study.conditions}, {}
         )
     else:
@@ -145,7 +145,7 @@ def check_study(
 
 def _build(condition: Condition, size: Size) -> tuple[list[str], list[str]]:
     """What it shows, and the doubts about that."""
-    lines = [*dict.fromkeys(prove(condition, size))]
+    lines = [*dict.fromkeys(read_back_lines(condition, size))]
     doubts = [doubt for exemplar in condition.exemplars for doubt in exemplar.stage(size).warnings]
     return lines, [*doubts, *cues(condition, size)]
 
@@ -171,10 +171,10 @@ def _judge(
     doubts += _too_short(study, length)
     doubts += [*_uneven_pairs(schedules, lengths), *_mere_labels(study), *uneven_poses(study)]
     doubts += uneven_views(study)
-    doubts += alike_ends(study, window) if pictures else []
+    doubts += indistinguishable_ends(study, window) if pictures else []
     warnings += [f"{place_of(condition)}: {doubt.rstrip('.')}." for condition, doubt in doubts]
     sheets = (sheets_for(one, study.panel(one, window)) for one in study.conditions)
-    if (memory := bytes_of([*{sheet for own in sheets for sheet in own}])) > MAX_GPU_BYTES:
+    if (memory := texture_bytes([*{sheet for own in sheets for sheet in own}])) > MAX_GPU_BYTES:
         warnings.append(
             f"{study.source}: its impostors take {memory / 1e6:.0f} MB, and "
             f"{MAX_GPU_BYTES / 1e6:.0f} "

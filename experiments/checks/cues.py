@@ -205,7 +205,7 @@ def _own_edit(condition: Condition, exemplar: Exemplar, size: Size) -> Iterator[
         )
 
 
-def alike_ends(study: Study, window: Size) -> list[tuple[Condition, str]]:
+def indistinguishable_ends(study: Study, window: Size) -> list[tuple[Condition, str]]:
     """Each such condition, with a warning. Only where no joint tells is anything drawn."""
     unsure = [
         (condition, number, ends)

@@ -24,5 +24,5 @@ def sheets_for(condition: Condition, size: Size) -> list[AtlasLayout]:
     return list(dict.fromkeys(sheet for scene in scenes for sheet in layouts_of(scene)))
 
 
-def bytes_of(sheets: list[AtlasLayout]) -> int:
+def texture_bytes(sheets: list[AtlasLayout]) -> int:
     return sum(sheet.bytes(sheet.baked) for sheet in sheets)

@@ -8,12 +8,12 @@ from ...stimuli.measures.impostors import pixels_per_texel
 from ...stimuli.measures.size import apparent_size
 from ...stimuli.scene import Scene, Size
 from ..trials.condition import Condition
-from .impostor_memory import bytes_of, sheets_for
+from .impostor_memory import sheets_for, texture_bytes
 
 READ_BACK_TOLERANCE = 0.01  # of the level, or of the range for a level near 0
 
 
-def prove(condition: Condition, size: Size) -> Iterator[str]:
+def read_back_lines(condition: Condition, size: Size) -> Iterator[str]:
     """Lines that say what is shown. Raises `StimulusError` if a level does not read back."""
     edit, (weakest, strongest) = condition.edit, condition.range
     varied = f"{edit.kind} from {weakest:g} to {strongest:g} ({edit.unit})"
@@ -44,7 +44,7 @@ def prove(condition: Condition, size: Size) -> Iterator[str]:
     if sheets := sheets_for(condition, size):
         pictures = sum(len(sheet.cells) for sheet in sheets)
         yield (
-            f"texture memory: {bytes_of(sheets) / 1e6:.1f} MB for {pictures} pictures, baked "
+            f"texture memory: {texture_bytes(sheets) / 1e6:.1f} MB for {pictures} pictures, baked "
             f"before the session, at {size[0]}x{size[1]} pixels a stimulus"
         )
 

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..procedures.base import MOST_TRIALS
-from ..scheduling.interleaving import Catches
+from ..procedures.base import MAX_TRIALS
+from ..scheduling.interleaving import CatchSampler
 from ..scheduling.practice import Practice
-from ..scheduling.schedule import Part, Schedule
+from ..scheduling.schedule import Schedule, ScheduledBlock
 from ..study.study import Study
 from ..trials.condition import Condition
 from ..trials.random import generator
@@ -72,7 +72,7 @@ class _Simulator:
         self._study, self._random = study, generator(0, "expected observer", 0)
         self._runs: dict[Condition, np.ndarray] = {}  # groups often share their conditions
 
-    def conditions(self, part: Part) -> Iterator[tuple[Condition, np.ndarray]]:
+    def conditions(self, part: ScheduledBlock) -> Iterator[tuple[Condition, np.ndarray]]:
         """Yield each condition's runs, as rows of its main trials and of all its trials."""
         listed: Counter[Condition] = Counter()
         for series in part.main.series:
@@ -86,7 +86,7 @@ class _Simulator:
                 self._runs[condition] = self._with_catches(condition, self._tracks(condition))
             yield condition, self._runs[condition]
 
-    def practice(self, part: Part, seconds: Mapping[Condition, float]) -> np.ndarray:
+    def practice(self, part: ScheduledBlock, seconds: Mapping[Condition, float]) -> np.ndarray:
         """Return rows of trials and seconds. A round that is failed is followed by another."""
         assert part.block.practice
         runs = np.zeros((_OTHER_RUNS // len(self._study.design.blocks) + _MIN_RUNS, 2))
@@ -106,7 +106,7 @@ class _Simulator:
         while len(counts) < _MIN_RUNS or (sum(counts) < budget and len(counts) < _MAX_RUNS):
             counts.append(0)
             for track in condition.procedure.tracks(condition.range):
-                for _ in range(MOST_TRIALS):
+                for _ in range(MAX_TRIALS):
                     if track.ended:
                         break
                     track.record(self._outcome(condition, track.level))
@@ -119,7 +119,7 @@ class _Simulator:
         wanted = max(_OTHER_RUNS // len(self._study.conditions), _MIN_RUNS)
         runs = []
         for seed, count in enumerate(counts * math.ceil(wanted / len(counts))):
-            catches, total = Catches(rate, seed, condition.name), count
+            catches, total = CatchSampler(rate, seed, condition.name), count
             for _ in range(count):
                 while catches.deal():
                     total += 1
@@ -129,5 +129,5 @@ class _Simulator:
     def _outcome(self, condition: Condition, level: float | None) -> int:
         chance = self._study.task_of(condition).chance
         return int(
-            self._random.random() < condition.chance_of_one(condition.expected, level, chance)
+            self._random.random() < condition.outcome_probability(condition.expected, level, chance)
         )

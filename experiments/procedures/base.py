@@ -6,13 +6,13 @@ from typing import ClassVar, Protocol, Self
 
 from ...stimuli.registry import Kind, Registry
 
-MOST_TRIALS = 10_000  # of one track
+MAX_TRIALS = 10_000  # of one track
 
 Range = tuple[float, float]  # the weakest level, then the strongest
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchSpace:
     """What a condition and its task tell a procedure."""
 
     levels: Range
@@ -79,7 +79,7 @@ class Procedure(Kind):
         return []
 
     @abstractmethod
-    def suited_to(self, search: Search) -> Self:
+    def suited_to(self, search: SearchSpace) -> Self:
         """With the defaults that depend on the condition and the task filled in.
 
         Raises ValueError, with the fix, if it cannot serve that range.

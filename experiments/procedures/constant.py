@@ -4,8 +4,8 @@ from typing import Self
 
 from pydantic import Field
 
-from .base import MOST_TRIALS, PROCEDURES, Procedure, Range, Search, Track
-from .scale import Axis
+from .base import MAX_TRIALS, PROCEDURES, Procedure, Range, SearchSpace, Track
+from .scale import LevelAxis
 
 _USUAL_COUNT = 5
 
@@ -18,7 +18,7 @@ class Constant(Procedure):
 
     levels: tuple[float, ...] = Field(default=(), min_length=1, max_length=200)
     """They can stand for `range`; by default five over it and the neutral one, or every file."""
-    repeats: int = Field(default=10, ge=1, le=MOST_TRIALS)
+    repeats: int = Field(default=10, ge=1, le=MAX_TRIALS)
     """Trials at each level."""
 
     def own_range(self, neutral: float) -> Range | None:
@@ -28,7 +28,7 @@ class Constant(Procedure):
         return (neutral if near == far else near), far
 
     def within(self, levels: Range, limits: Range, neutral: float) -> tuple[Self, Range] | None:
-        listed = self.suited_to(Search(levels, neutral)).levels
+        listed = self.suited_to(SearchSpace(levels, neutral)).levels
         kept = tuple(level for level in listed if limits[0] <= level <= limits[1])
         cut = self.model_copy(update={"levels": kept})
         ends = cut.own_range(neutral)
@@ -37,13 +37,13 @@ class Constant(Procedure):
     def describe(self) -> list[str]:
         return [f"levels {', '.join(f'{x:g}' for x in self.levels)}, {self.repeats} times each"]
 
-    def suited_to(self, search: Search) -> Self:
+    def suited_to(self, search: SearchSpace) -> Self:
         levels, neutral = search.levels, search.neutral
         if outside := [level for level in self.levels if not min(levels) <= level <= max(levels)]:
             raise ValueError(f"the level {outside[0]:g} lies outside it. Widen it, or remove it")
         if len(set(self.levels)) < len(self.levels):
             raise ValueError("`levels` has one level twice. Remove it, or check the decimal points")
-        axis = Axis(levels, grain=search.grain, listed=search.listed)
+        axis = LevelAxis(levels, grain=search.grain, listed=search.listed)
         axis.check_levels("the level", *self.levels, *levels)
         spaced = [*axis.choices] or axis.spread(_USUAL_COUNT)
         spaced += [neutral] * (min(levels) <= neutral <= max(levels))

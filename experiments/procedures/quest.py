@@ -15,8 +15,8 @@ from pydantic import AfterValidator, Field, PrivateAttr, ValidationError, WrapVa
 from scipy.special import entr
 
 from ...analysis.psychometric.curves import SHAPES
-from .base import MOST_TRIALS, PROCEDURES, Procedure, Range, Search, Track
-from .scale import MOST_LISTED, Axis, Scale
+from .base import MAX_TRIALS, PROCEDURES, Procedure, Range, SearchSpace, Track
+from .scale import MOST_LISTED, LevelAxis, Scale
 
 _NEVER = 1e-15  # no answer is quite impossible, so none leaves the posterior empty
 _NEGLIGIBLE = -100.0  # a log posterior; far smaller numbers are slow to multiply
@@ -32,7 +32,7 @@ _FEWEST_FOR_A_LIMIT = 5  # trials
 
 
 @dataclass(frozen=True)
-class Grid:
+class QuestGrid:
     """Levels, and the observers that are considered. Levels rise with the edit's strength."""
 
     curve: str
@@ -48,7 +48,7 @@ class Grid:
 
 
 @lru_cache(8)
-def _tables(grid: Grid) -> np.ndarray:
+def _tables(grid: QuestGrid) -> np.ndarray:
     """(2, levels, observers): the chance of a 1, and the entropy of the answer."""
     level, pse, jnd, guess, lapse = np.ix_(
         *map(np.array, (grid.levels, grid.pses, grid.jnds, grid.guesses, grid.lapses))
@@ -66,7 +66,7 @@ def _entropy(chances: np.ndarray) -> np.ndarray:
 
 
 class Posterior:
-    def __init__(self, grid: Grid, log_prior: np.ndarray) -> None:
+    def __init__(self, grid: QuestGrid, log_prior: np.ndarray) -> None:
         """The prior broadcasts to the grid's shape."""
         self._grid, self._logs = grid, np.broadcast_to(log_prior, grid.shape).ravel()
         self._normalise()
@@ -129,11 +129,11 @@ class QuestPlus(Procedure):
     usual_guesses: ClassVar[tuple[float, ...]] = (0.01, 0.05, 0.15)
     usual_lapses: ClassVar[tuple[float, ...]] = (0.005, 0.02, 0.05)
 
-    max_trials: int = Field(0, ge=1, le=MOST_TRIALS)
+    max_trials: int = Field(0, ge=1, le=MAX_TRIALS)
     """It ends at this many trials; by default 60, or 120 in a forced choice."""
     precision: float | None = Field(None, gt=0)
     """Or once the PSE's posterior standard deviation is this small, in the level's unit."""
-    min_trials: int = Field(20, ge=1, le=MOST_TRIALS)
+    min_trials: int = Field(20, ge=1, le=MAX_TRIALS)
     """`precision` does not end it before this many trials."""
     scale: Scale = "linear"
     """With "log" the grid is evenly spaced in the level's logarithm, and `jnds` are factors."""
@@ -162,7 +162,7 @@ class QuestPlus(Procedure):
             return (self.model_copy(update={"candidates": left}), kept[1]) if left[1:] else None
         return kept
 
-    def suited_to(self, search: Search) -> Self:
+    def suited_to(self, search: SearchSpace) -> Self:
         search.require_one_side(self.kind)
         suited = self.model_copy(
             update={
@@ -177,7 +177,7 @@ class QuestPlus(Procedure):
         suited._check(suited._axis(search.levels))
         return suited
 
-    def _check(self, axis: Axis) -> None:
+    def _check(self, axis: LevelAxis) -> None:
         axis.check()
         candidates, pses, jnds = (_listed(v) for v in (self.candidates, self.pses, self.jnds))
         if len(candidates) == 1 or len(pses) == 1:
@@ -200,21 +200,21 @@ class QuestPlus(Procedure):
                 "`candidates`, `pses`, `jnds`, `guesses` or `lapses`"
             )
 
-    def _sides(self, axis: Axis) -> list[int]:
+    def _sides(self, axis: LevelAxis) -> list[int]:
         sides = (self._candidates(axis), self.pses, self.jnds, self.guesses, self.lapses)
         return [len(side) if isinstance(side, Sized) else side for side in sides]
 
-    def _axis(self, levels: Range) -> Axis:
-        return Axis(levels, self.scale, self._grain, self._listed)
+    def _axis(self, levels: Range) -> LevelAxis:
+        return LevelAxis(levels, self.scale, self._grain, self._listed)
 
-    def _candidates(self, axis: Axis) -> list[float]:
+    def _candidates(self, axis: LevelAxis) -> list[float]:
         if isinstance(self.candidates, int):
             return axis.spread(self.candidates)
         return sorted(self.candidates, key=axis.place)
 
-    def _pses(self, axis: Axis) -> list[float]:
+    def _pses(self, axis: LevelAxis) -> list[float]:
         if isinstance(self.pses, int):
-            return Axis(axis.levels, self.scale).spread(self.pses)
+            return LevelAxis(axis.levels, self.scale).spread(self.pses)
         return sorted(self.pses, key=axis.place)
 
     def tracks(self, levels: Range) -> list[Track]:
@@ -224,10 +224,10 @@ class QuestPlus(Procedure):
         jnds = np.geomspace(*_JNDS, count) if isinstance(count, int) else map(axis.share, count)
         # In shares of the range, so that conditions with other ranges share one table.
         shown, considered = (_floats(map(axis.place, values)) for values in (candidates, pses))
-        grid = Grid(self.curve, shown, considered, _floats(jnds), self.guesses, self.lapses)
+        grid = QuestGrid(self.curve, shown, considered, _floats(jnds), self.guesses, self.lapses)
         return [_Quest(self, Posterior(grid, self._log_prior(axis, grid)), candidates, pses)]
 
-    def _log_prior(self, axis: Axis, grid: Grid) -> np.ndarray:
+    def _log_prior(self, axis: LevelAxis, grid: QuestGrid) -> np.ndarray:
         if not self._expected:
             return np.zeros(())
         pse, jnd = self._expected

@@ -27,7 +27,7 @@ def exact(number: float) -> Fraction:
 
 
 @dataclass(frozen=True)
-class Axis:
+class LevelAxis:
     """A place on it runs from 0, at the weakest level, to 1, at the strongest."""
 
     levels: Range
@@ -118,7 +118,7 @@ class Axis:
         if self.listed:
             return self.spread(MOST_LISTED)
         if self.grain and (gaps := abs(self.levels[1] - self.levels[0]) / self.grain) < MOST_LISTED:
-            return Axis(self.levels, grain=self.grain).spread(round(gaps) + 1)
+            return LevelAxis(self.levels, grain=self.grain).spread(round(gaps) + 1)
         return self.spread(_SPREAD)
 
     @cached_property

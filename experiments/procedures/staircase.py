@@ -7,8 +7,8 @@ from typing import Literal, Self, TypeVar
 
 from pydantic import Field, PositiveFloat, PrivateAttr, field_validator
 
-from .base import MOST_TRIALS, PROCEDURES, Procedure, Range, Search, Track
-from .scale import MOST_LISTED, Axis, Scale, exact
+from .base import MAX_TRIALS, PROCEDURES, Procedure, Range, SearchSpace, Track
+from .scale import MOST_LISTED, LevelAxis, Scale, exact
 
 _STEP_SHARES = (Fraction(1, 5), Fraction(1, 10), Fraction(1, 20))  # of the range
 _STRONGER, _WEAKER = 1, -1
@@ -41,9 +41,9 @@ class Staircase(Procedure):
     """With "log" the steps are factors, so 2 doubles the level. With "list" they count files."""
     fast_start: bool = False
     """Up to the first reversal, every answer moves the level by a whole step."""
-    reversals: int = Field(12, ge=1, le=MOST_TRIALS)
+    reversals: int = Field(12, ge=1, le=MAX_TRIALS)
     """A track ends at this many reversals."""
-    max_trials: int = Field(0, ge=1, le=MOST_TRIALS)
+    max_trials: int = Field(0, ge=1, le=MAX_TRIALS)
     """Or at this many trials; by default about twice what the reversals should take."""
 
     _grain: float | None = PrivateAttr(None)
@@ -87,11 +87,13 @@ class Staircase(Procedure):
     def trials_a_reversal(self) -> float:
         return (self.up + self.down) * float((1 + self.weight) ** 2 / (4 * self.weight))
 
-    def suited_to(self, search: Search) -> Self:
+    def suited_to(self, search: SearchSpace) -> Self:
         search.require_one_side("a staircase")
         # Listed levels may be unevenly spaced, so by default a step is so many of them.
         counted = search.listed and not self.steps and self.scale == "linear"
-        axis = Axis(search.levels, "list" if counted else self.scale, search.grain, search.listed)
+        axis = LevelAxis(
+            search.levels, "list" if counted else self.scale, search.grain, search.listed
+        )
         axis.check()
         axis.check_sizes("steps", self.steps)
         forced = search.chance and self.target is None
@@ -105,11 +107,11 @@ class Staircase(Procedure):
             axis.check_grain("the step", *steps)
             if any(exact(step) * short % exact(grain) for step in steps):
                 raise ValueError(_no_whole_steps(short, grain))
-        crossing = max(self.up, rule.down) * min(1 / (axis.share(steps[0]) * short), MOST_TRIALS)
-        ample = min(round(2 * (crossing + self.reversals * rule.trials_a_reversal)), MOST_TRIALS)
+        crossing = max(self.up, rule.down) * min(1 / (axis.share(steps[0]) * short), MAX_TRIALS)
+        ample = min(round(2 * (crossing + self.reversals * rule.trials_a_reversal)), MAX_TRIALS)
         return rule.model_copy(update={"steps": steps, "max_trials": self.max_trials or ample})
 
-    def _usual_steps(self, axis: Axis, short: Fraction) -> tuple[float, ...]:
+    def _usual_steps(self, axis: LevelAxis, short: Fraction) -> tuple[float, ...]:
         steps = [axis.size(share) for share in _STEP_SHARES]
         if grain := _grain_of_steps(axis):
             least = exact(grain) * short.denominator
@@ -122,7 +124,7 @@ class Staircase(Procedure):
         """That its next move is towards the weaker end, if each outcome is 1 so often."""
         return _ending(probability, self.down) / _ending(1 - probability, self.up)
 
-    def moves(self, axis: Axis) -> _Moves:
+    def moves(self, axis: LevelAxis) -> _Moves:
         """After 0, 1, 2, … reversals: how far it goes each way, in shares of the range."""
         weight, steps = self.weight, [axis.share(step) for step in (*self.steps, self.steps[-1])]
         weights = [Fraction(1) if self.fast_start else weight, *[weight] * len(self.steps)]
@@ -144,8 +146,8 @@ class Staircase(Procedure):
             tracks.append(_UpDown(name, self, axis, moves, start == "descending"))
         return tracks
 
-    def _axis(self, levels: Range) -> Axis:
-        return Axis(levels, self.scale, self._grain, self._listed)
+    def _axis(self, levels: Range) -> LevelAxis:
+        return LevelAxis(levels, self.scale, self._grain, self._listed)
 
     def likely_levels(self, levels: Range) -> list[float]:
         axis = self._axis(levels)
@@ -219,7 +221,7 @@ class Staircase(Procedure):
         return found
 
 
-def _grain_of_steps(axis: Axis) -> float | None:
+def _grain_of_steps(axis: LevelAxis) -> float | None:
     return {"list": 1, "linear": axis.grain, "log": None}[axis.scale]
 
 
@@ -246,7 +248,7 @@ _Ratio = tuple[int, int]  # a fraction that is quick to look up
 
 
 @lru_cache(4096)
-def _arrival(axis: Axis, place: _Ratio, step: _Ratio) -> tuple[_Ratio, float]:
+def _arrival(axis: LevelAxis, place: _Ratio, step: _Ratio) -> tuple[_Ratio, float]:
     """The new place and its level. Exact arithmetic is slow, and tracks repeat their moves."""
     moved = _moved(Fraction(*place), Fraction(*step))
     return moved.as_integer_ratio(), axis.level(moved)
@@ -254,7 +256,7 @@ def _arrival(axis: Axis, place: _Ratio, step: _Ratio) -> tuple[_Ratio, float]:
 
 class _UpDown:
     def __init__(
-        self, name: str, rule: Staircase, axis: Axis, moves: _Moves, descending: bool
+        self, name: str, rule: Staircase, axis: LevelAxis, moves: _Moves, descending: bool
     ) -> None:
         self.name, self.trials, self.reversals, self.at_limit = name, 0, 0, False
         self._rule, self._axis, self._moves = rule, axis, moves

@@ -9,8 +9,8 @@ from dataclasses import replace
 from ..study.study import Study
 from ..tasks import Task
 from ..trials.condition import Condition
-from ..trials.random import Balance, Deck, generator, weighted
-from ..trials.series import Listed, Series
+from ..trials.random import BalancedSampler, ExemplarSampler, generator, weighted
+from ..trials.series import FixedTrack, TrialSeries
 from ..trials.trial import Stimulus, Trial
 
 # Where catch trials are common, one to a stretch would tell what the next trial is.
@@ -20,7 +20,7 @@ _COMMON, _TO_A_STRETCH = 0.2, 8
 _PLACE_RUN = 12
 
 
-class Catches:
+class CatchSampler:
     """They fall at random within stretches of its trials, so their share is exact.
 
     Each condition has its own, or a scene that is seldom shown would more often be a catch trial.
@@ -52,16 +52,16 @@ class Interleaving:
         self.series = [one for task, own in tasks.items() for one in task.series(own, seed)]
         self._study, self._seed = study, seed
         self._catches = {
-            condition: Catches(study.catch_rate(task), seed, condition.name)
+            condition: CatchSampler(study.catch_rate(task), seed, condition.name)
             for task, own in tasks.items()
             for condition in own
         }
         self._lengths = {one: round(one.track.remaining) for one in self.series}
-        self._exemplars = {c: Balance(c.factors, seed) for c in self._catches}
-        self._places: dict[object, Deck] = {}
-        self._failed: dict[Series, Trial] = {}  # the trials that wait to be repeated
-        self._current: Series | None = None
-        self._last: Series | None = None  # of the last main trial
+        self._exemplars = {c: ExemplarSampler(c.factors, seed) for c in self._catches}
+        self._places: dict[object, BalancedSampler] = {}
+        self._failed: dict[TrialSeries, Trial] = {}  # the trials that wait to be repeated
+        self._current: TrialSeries | None = None
+        self._last: TrialSeries | None = None  # of the last main trial
         self._run = 0
 
     @property
@@ -86,7 +86,9 @@ class Interleaving:
             if self._catches[series.condition].deal():
                 # Where no level is neutral, the reference depends on the level: an impostor's
                 # distance does. So it borrows one that is in use, or it would stand out.
-                series = Series(series.condition, Listed([series.track.level]), kind="catch")
+                series = TrialSeries(
+                    series.condition, FixedTrack([series.track.level]), kind="catch"
+                )
             trial = self._fresh(series, number, block)
         self._current = series
         if series.kind == "main":
@@ -107,7 +109,7 @@ class Interleaving:
         if self._current not in self.series:
             self.series.append(self._current)
 
-    def _draw(self, running: list[Series], number: int) -> Series:
+    def _draw(self, running: list[TrialSeries], number: int) -> TrialSeries:
         """By what each still needs, so that none is left to run alone, and be foreseen."""
         cap = self._study.session.most_in_a_row
         barred = {self._last} if cap and self._run >= cap else set()
@@ -122,7 +124,7 @@ class Interleaving:
                 return longest
         return allowed[weighted(needs, self._seed, "track", number)]
 
-    def _fresh(self, series: Series, number: int, block: int) -> Trial:
+    def _fresh(self, series: TrialSeries, number: int, block: int) -> Trial:
         condition, level, task = series.condition, series.track.level, self._task(series)
         # Where the levels are fixed, no level may get the easier exemplars.
         stratum = (series.track.name or level, series.versus) if series.kind == "main" else "catch"
@@ -140,10 +142,10 @@ class Interleaving:
         name = series.track.name or None
         return Trial(number, block, series.kind, name, stimulus, 0, self._seed, versus)
 
-    def _task(self, series: Series) -> Task:
+    def _task(self, series: TrialSeries) -> Task:
         return self._study.task_of(series.condition)
 
-    def _deck(self, series: Series, trial: Trial) -> Deck:
+    def _deck(self, series: TrialSeries, trial: Trial) -> BalancedSampler:
         """A fixed level or pair is balanced in itself, and by exemplar, where its trials allow."""
         condition, size = series.condition, self._task(series).arrangements
         count, exemplars = self._lengths.get(series, 0), series.exemplars
@@ -154,7 +156,7 @@ class Interleaving:
             elif count % size == 0 or count > 2 * size or series.versus:
                 owner, exactly = series, count
         if owner not in self._places:
-            self._places[owner] = Deck(
+            self._places[owner] = BalancedSampler(
                 size, self._seed, "place", exactly or _PLACE_RUN, not exactly
             )
         return self._places[owner]

@@ -5,27 +5,31 @@ from collections.abc import Sequence
 from ..study.session_design import PracticeSettings
 from ..study.study import Study
 from ..tasks import Task
-from ..trials.random import Deck, generator
-from ..trials.series import Series
+from ..trials.random import BalancedSampler, generator
+from ..trials.series import TrialSeries
 from ..trials.trial import Stimulus, Trial
 
 
 class Practice:
     def __init__(
-        self, study: Study, settings: PracticeSettings, series: Sequence[Series], seed: int
+        self, study: Study, settings: PracticeSettings, series: Sequence[TrialSeries], seed: int
     ) -> None:
         """`series` are the block's, not yet begun. They are only looked at."""
         self.settings = settings
         self.scores: list[tuple[int, int]] = []  # of each whole round: right, out of how many
         self._study, self._seed = study, seed
-        self._series: dict[Task, list[Series]] = {}
+        self._series: dict[Task, list[TrialSeries]] = {}
         for one in series:
             self._series.setdefault(study.task_of(one.condition), []).append(one)
         self._places = {
-            task: Deck(task.arrangements, seed, "practice place", settings.trials, varied=False)
+            task: BalancedSampler(
+                task.arrangements, seed, "practice place", settings.trials, varied=False
+            )
             for task in self._series
         }
-        self._round: list[tuple[Series, bool]] = []  # what is left of it, and which are unedited
+        self._round: list[
+            tuple[TrialSeries, bool]
+        ] = []  # what is left of it, and which are unedited
         self._marks: list[bool] = []
 
     @property
@@ -70,7 +74,7 @@ class Practice:
             self.scores.append((sum(self._marks), len(self._marks)))
             self._marks = []
 
-    def _deal(self, number: int) -> list[tuple[Series, bool]]:
+    def _deal(self, number: int) -> list[tuple[TrialSeries, bool]]:
         """Outside a forced choice half are unedited, so that one answer for ever fails."""
         random, dealt = generator(self._seed, "practice round", number), []
         for task, own in self._series.items():

@@ -15,7 +15,7 @@ DEADLINE, DROPPED_FRAMES = "deadline", "dropped-frames"  # why a trial did not c
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class ScheduledBlock:
     """A block, as one participant gets it."""
 
     block: Block
@@ -30,12 +30,12 @@ class Schedule:
     def __init__(self, study: Study, seed: int, slot: int = 1) -> None:
         self.done = 0
         self.plan = study.design.plan(slot)
-        self.parts: list[Part] = []
+        self.parts: list[ScheduledBlock] = []
         for block in self.plan.blocks:
             tasks = study.conditions_by_task(block, self.plan.group)
             main = Interleaving(study, tasks, seed)
             practice = block.practice and Practice(study, block.practice, main.series, seed)
-            self.parts.append(Part(block, tasks, practice, main))
+            self.parts.append(ScheduledBlock(block, tasks, practice, main))
         self.part = self.parts[0]  # of `trial`
         self.failed_practice = False  # which was required, so the session has ended
         self._settings = study.session

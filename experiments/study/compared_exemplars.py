@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from ...stimuli.scenes.shared_stage import clip_of
 from ..tasks import Task
-from ..trials.condition import Comparison, Condition, Exemplar
+from ..trials.condition import ComparedExemplars, Condition, Exemplar
 
 
 def link_compared(uses: Iterable[tuple[Condition, type[Task], str, str]]) -> None:
-    """Give a `Comparison` to each set of exemplars that meet in pairs, or get the same question.
+    """Give a `ComparedExemplars` to each set of exemplars that meet in pairs, or get the same question.
 
     Args:
         uses: Each condition, with its kind of task, its question and the name of its block.
@@ -34,7 +34,7 @@ def link_compared(uses: Iterable[tuple[Condition, type[Task], str, str]]) -> Non
                 paired.update(exemplars)
     for members in {id(members): members for members in linked.values()}.values():
         if len(members) > 1:
-            comparison = Comparison([*members], in_pairs=not paired.isdisjoint(members))
+            comparison = ComparedExemplars([*members], in_pairs=not paired.isdisjoint(members))
             for exemplar in members:
                 exemplar.comparison = comparison
 

@@ -16,7 +16,7 @@ from ..tasks import TASKS
 from ..trials.condition import Condition, Exemplar, Expected
 from .compared_exemplars import link_compared
 from .display_settings import set_quality
-from .plugins import plugged_in
+from .plugins import load_plugins
 
 
 def recorded_conditions(
@@ -27,7 +27,7 @@ def recorded_conditions(
     All are made, since those that share a scene, or are compared, shape one camera together.
     The study's plugins are run.
     """
-    with plugged_in(files[name] for name in study.get("plugins", ())):
+    with load_plugins(files[name] for name in study.get("plugins", ())):
         conditions = _conditions(study["condition"], files)
         link_compared(
             (conditions[table["name"]], task, table["task"]["question"], table["block"])

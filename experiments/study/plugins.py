@@ -39,7 +39,7 @@ class Plugins(Settings):
 
 
 @contextmanager
-def plugged_in(files: Iterable[Path] = ()) -> Iterator[None]:
+def load_plugins(files: Iterable[Path] = ()) -> Iterator[None]:
     """What these files register is known inside the block alone.
 
     So no study can use a plugin that it does not name, whose hash its journal would lack.

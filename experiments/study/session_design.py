@@ -55,7 +55,7 @@ class VisitSettings(Settings):
     """Shown at the end."""
 
 
-class Item(Named):
+class QuestionnaireItem(Named):
     """A question about the participant. There is no free text, which could identify them."""
 
     question: Prose
@@ -104,7 +104,7 @@ class BlockSettings(Named):
     """It keeps its place when the others are counterbalanced."""
 
 
-class Group(Named):
+class GroupSettings(Named):
     """Participants who get the same conditions and instructions."""
 
     instructions: Pages = ()
@@ -132,19 +132,19 @@ class Block:
 
 
 @dataclass(frozen=True)
-class Plan:
+class SlotAssignment:
     """What one slot gets."""
 
-    group: Group | None
+    group: GroupSettings | None
     blocks: tuple[Block, ...]
     swapped: bool
 
 
 @dataclass(frozen=True)
-class Design:
+class SessionDesign:
     """Groups alternate fastest, then the orders of the blocks, so that any first few are even."""
 
-    blocks: dict[Group | None, tuple[Block, ...]]  # of each group, in the file's order
+    blocks: dict[GroupSettings | None, tuple[Block, ...]]  # of each group, in the file's order
     counterbalance: Counterbalance
 
     @property
@@ -153,12 +153,12 @@ class Design:
         orders = math.lcm(*(len(self._orders(blocks)) for blocks in self.blocks.values()))
         return len(self.blocks) * orders * (1 + self.counterbalance.keys)
 
-    def plan(self, slot: int) -> Plan:
+    def plan(self, slot: int) -> SlotAssignment:
         turn, index = divmod(slot - 1, len(self.blocks))
         group, blocks = list(self.blocks.items())[index]
         orders = self._orders(blocks)
         lap, row = divmod(turn, len(orders))
-        return Plan(group, orders[row], self.counterbalance.keys and (lap + row) % 2 == 1)
+        return SlotAssignment(group, orders[row], self.counterbalance.keys and (lap + row) % 2 == 1)
 
     def _orders(self, blocks: tuple[Block, ...]) -> list[tuple[Block, ...]]:
         free = [block for block in blocks if not block.fixed]

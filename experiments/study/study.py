@@ -18,7 +18,14 @@ from ..trials.condition import Condition
 from ..trials.screen_text import Words
 from .display_settings import DisplaySettings
 from .plugins import outside_code
-from .session_design import Block, Design, Group, Item, SessionSettings, VisitSettings
+from .session_design import (
+    Block,
+    GroupSettings,
+    QuestionnaireItem,
+    SessionDesign,
+    SessionSettings,
+    VisitSettings,
+)
 
 FORMAT = 1
 
@@ -29,9 +36,9 @@ class Role:
 
     task: Task
     block: Block
-    groups: tuple[Group, ...] = ()  # none for everybody
+    groups: tuple[GroupSettings, ...] = ()  # none for everybody
 
-    def is_for(self, group: Group | None) -> bool:
+    def is_for(self, group: GroupSettings | None) -> bool:
         return not self.groups or group in self.groups
 
 
@@ -45,8 +52,8 @@ class Study:
     session: SessionSettings
     display: DisplaySettings
     visit: VisitSettings
-    questionnaire: tuple[Item, ...]
-    design: Design
+    questionnaire: tuple[QuestionnaireItem, ...]
+    design: SessionDesign
     words: Words
     exclude: ExclusionRules
     source: str  # the file or the preset, for messages
@@ -66,7 +73,9 @@ class Study:
     def task_of(self, condition: Condition) -> Task:
         return self.roles[condition.name].task
 
-    def conditions_by_task(self, block: Block, group: Group | None) -> dict[Task, list[Condition]]:
+    def conditions_by_task(
+        self, block: Block, group: GroupSettings | None
+    ) -> dict[Task, list[Condition]]:
         """What that group is shown in that block."""
         found: dict[Task, list[Condition]] = {}
         for condition in self.conditions:
@@ -131,7 +140,7 @@ class Study:
         return texts
 
     @property
-    def _groups(self) -> list[Group]:
+    def _groups(self) -> list[GroupSettings]:
         return [group for group in self.design.blocks if group]
 
     @property

@@ -8,12 +8,12 @@ from pydantic import BeforeValidator, Field
 
 from ...stimuli.errors import suggest
 from ...stimuli.registry import Settings
-from ..study.session_design import Block, BlockSettings, Group, Named, PracticeSettings
+from ..study.session_design import Block, BlockSettings, GroupSettings, Named, PracticeSettings
 from ..study.study import Role
 from ..tasks import TASKS, Task
 from ..trials.condition import Condition
 from ..trials.screen_text import Label, as_list
-from .reader import Table, TomlFile, folded, only
+from .reader import StudyFile, Table, folded, only
 from .toml import Place
 
 MOST_BLOCKS = MOST_GROUPS = 50
@@ -28,7 +28,7 @@ class _Placed(Settings):
 
 
 def named_list(
-    file: TomlFile, kind: type[N], tables: Sequence[tuple[Table, Place]]
+    file: StudyFile, kind: type[N], tables: Sequence[tuple[Table, Place]]
 ) -> dict[Place, N]:
     """Settings whose names have to differ."""
     found: dict[Place, N] = {}
@@ -41,17 +41,17 @@ def named_list(
 
 
 class RoleReader:
-    def __init__(self, file: TomlFile, top: Table, examples: int) -> None:
+    def __init__(self, file: StudyFile, top: Table, examples: int) -> None:
         """Takes its tables out of `top`."""
         self._file, self._task_table = file, file.take(top, "task")
         self.mixes_tasks = False  # a block or the condition that was read last names its own
         self._tasks: dict[Task, Task] = {}
         self._block_tasks: dict[Block, Table] = {}
-        self.places: dict[Block | Group, Place] = {}
+        self.places: dict[Block | GroupSettings, Place] = {}
         if "kind" in self._task_table:
             self._task([self._task_table], ("task",))
         groups = file.tables(top, "group", MOST_GROUPS)
-        named = named_list(file, Group, groups)
+        named = named_list(file, GroupSettings, groups)
         self.groups = list(named.values())
         self.places |= {group: place for place, group in named.items()}
         blocks = file.tables(top, "block", MOST_BLOCKS)

@@ -14,15 +14,15 @@ from ...stimuli.errors import StimulusError
 from ...stimuli.registry import Settings
 from ...stimuli.scenes import SCENES
 from ..procedures import PROCEDURES, Procedure
-from ..procedures.base import Range, Search
+from ..procedures.base import Range, SearchSpace
 from ..study.session_design import Named
 from ..study.study import Role
 from ..tasks import Task
 from ..trials.condition import Condition, Exemplar, Expected, Factors, common_levels
 from .blocks import RoleReader
-from .factors import Cell, cross, laid_over
+from .factors import FactorCell, cross, laid_over
 from .known_keys import CONDITION_KEYS, advice, keys_of
-from .reader import Table, TomlFile, folded, only
+from .reader import StudyFile, Table, folded, only
 from .toml import Place
 
 MOST_CONDITIONS = 1000
@@ -35,7 +35,7 @@ class HeldLevel(Settings):
     """At which the edit stays, in every stimulus and in the reference."""
 
 
-def read_held(file: TomlFile, condition: Table, varied: Edit | None) -> dict[EditStep, Place]:
+def read_held(file: StudyFile, condition: Table, varied: Edit | None) -> dict[EditStep, Place]:
     """Takes `hold` from the table. Each key is an edit, with a level or a table that has one."""
     given, place = condition.pop("hold", ({}, ()))
     if not isinstance(given, Mapping):
@@ -60,7 +60,7 @@ def read_held(file: TomlFile, condition: Table, varied: Edit | None) -> dict[Edi
 
 
 def held_suit(
-    file: TomlFile, held: Mapping[EditStep, Place], exemplars: Sequence[Exemplar]
+    file: StudyFile, held: Mapping[EditStep, Place], exemplars: Sequence[Exemplar]
 ) -> bool:
     """Whether each exemplar can give each level. If not, that is on record."""
     faults = [
@@ -101,7 +101,7 @@ class _Ranged(Settings):
 
 
 class ConditionReader:
-    def __init__(self, file: TomlFile, roles: RoleReader, procedure: Table) -> None:
+    def __init__(self, file: StudyFile, roles: RoleReader, procedure: Table) -> None:
         self.left_out: list[str] = []  # what crossing asked for, and the material cannot give
         self.scenes: dict[Exemplar, str] = {}  # each sound one, with where it was first written
         self._file, self._roles, self._procedure = file, roles, procedure
@@ -137,7 +137,9 @@ class ConditionReader:
                 file.raise_faults()
         return found
 
-    def _condition(self, name: str, table: Table, cell: Cell, place: Place) -> Condition | None:
+    def _condition(
+        self, name: str, table: Table, cell: FactorCell, place: Place
+    ) -> Condition | None:
         file, task = self._file, self._task
         edit = self._edit(table, place)
         held = read_held(file, table, edit)
@@ -180,7 +182,9 @@ class ConditionReader:
             usual = {key: (x, place) for key, x in _usual_curve(levels, edit.origin).items()}
             expected = file.settings(Expected, usual | (assumed if assumes_well else {}), place)
             stated = (expected.pse, expected.jnd) if expected and assumed else None
-            search = Search(levels, edit.origin, task and task.chance, edit.grain, stated, listed)
+            search = SearchSpace(
+                levels, edit.origin, task and task.chance, edit.grain, stated, listed
+            )
             procedure = procedure.suited_to(search)
         except ValueError as error:
             file.fault(where, str(error))
@@ -228,7 +232,7 @@ class ConditionReader:
         return Unedited()
 
     def _scenes(
-        self, table: Table, cell: Cell, place: Place, edits: list[Edit]
+        self, table: Table, cell: FactorCell, place: Place, edits: list[Edit]
     ) -> tuple[tuple[Exemplar, ...], list[Factors]]:
         """Equal scenes become one object, so that conditions share its stage."""
         file, place = self._file, (*place, "scene")

@@ -14,14 +14,14 @@ from ...analysis.files import TRIAL_COLUMNS
 from ...analysis.records.privacy import short_labels
 from ..trials.condition import Factors
 from .cell_values import CellText
-from .reader import BARE, Layered, Table, TomlFile, folded, key_of
+from .reader import BARE, MergedTable, StudyFile, Table, folded, key_of
 from .toml import Place
 
 _KINDS = ("edit", "task", "procedure")
 
 
 @dataclass(frozen=True)
-class Cell:
+class FactorCell:
     """One value of each factor."""
 
     factors: Factors
@@ -30,7 +30,7 @@ class Cell:
     words: tuple[str, ...] = ()  # for its condition's name
 
 
-def cross(file: TomlFile, factors: Table, most: int) -> list[Cell]:
+def cross(file: StudyFile, factors: Table, most: int) -> list[FactorCell]:
     """A plain value sets the scene's key of the factor's name. A table has a name, and any keys."""
     lists = {key: (_values(file, v, place), place) for key, (v, place) in factors.items()}
     if (count := math.prod(len(values) for values, _ in lists.values())) > most:
@@ -49,7 +49,7 @@ def cross(file: TomlFile, factors: Table, most: int) -> list[Cell]:
                     lists[name][1], f"{key[1]!r} is set by the factor {owner!r} too. Remove one"
                 )
     return [
-        Cell(
+        FactorCell(
             {name: value for cell in cells for name, value in cell.factors.items()},
             {key: value for cell in cells for key, value in cell.scene.items()},
             {key: value for cell in cells for key, value in cell.rest.items()},
@@ -63,7 +63,7 @@ def can_name_a_column(factor: str) -> bool:
     return factor not in TRIAL_COLUMNS and bool(re.fullmatch(r"[^\W\d]\w{0,39}", factor))
 
 
-def _values(file: TomlFile, given: object, place: Place) -> list[object]:
+def _values(file: StudyFile, given: object, place: Place) -> list[object]:
     if not isinstance(given, CellText):
         return given if isinstance(given, list) else [given]
     try:
@@ -73,7 +73,7 @@ def _values(file: TomlFile, given: object, place: Place) -> list[object]:
         return []
 
 
-def _axis(file: TomlFile, key: str, values: list[object], place: Place) -> list[Cell]:
+def _axis(file: StudyFile, key: str, values: list[object], place: Place) -> list[FactorCell]:
     edits = key == "edit" and all(isinstance(value, str) for value in values)
     if not edits and not can_name_a_column(key):
         file.fault(place, f"{key!r} cannot name a column of trials.csv. Rename the factor")
@@ -88,15 +88,17 @@ def _axis(file: TomlFile, key: str, values: list[object], place: Place) -> list[
                     (*place, number), "it needs a `name`, in quotes, for the factor's column"
                 )
                 continue
-            cells.append(Cell({key: name.strip()}, file.take(rest, "scene"), rest, (name.strip(),)))
+            cells.append(
+                FactorCell({key: name.strip()}, file.take(rest, "scene"), rest, (name.strip(),))
+            )
         elif edits:
-            cells.append(Cell({}, {}, {key: (value, place)}, (str(value),)))
+            cells.append(FactorCell({}, {}, {key: (value, place)}, (str(value),)))
         else:
             numeric = type(value) in (int, float)
             label = value if numeric and isinstance(value, int | float) else str(value)
             label = paths.get(label, label) if isinstance(label, str) else label
             word = f"{key} {label:g}" if numeric else f"{key} {label}"
-            cells.append(Cell({key: label}, {key: (value, place)}, {}, (word,)))
+            cells.append(FactorCell({key: label}, {key: (value, place)}, {}, (word,)))
     if not values or len({cell.words[0].casefold() for cell in cells}) < len(cells):
         file.fault(place, "a factor needs at least one value, and none twice")
     return cells
@@ -116,7 +118,7 @@ def _merged(under: Any, over: Any) -> Any:
     values = under, over
     if not any(isinstance(v, Mapping) for v in values) or any(isinstance(v, list) for v in values):
         return over
-    merged = Layered()
+    merged = MergedTable()
     for value in values:
         for written, item in value.items() if isinstance(value, Mapping) else [(BARE, value)]:
             same = [key for key in merged if key_of(key) == key_of(written)]

@@ -22,12 +22,12 @@ from ..errors import StudyError
 from ..presets import find_study
 from ..study.compared_exemplars import link_compared
 from ..study.display_settings import DisplaySettings, set_quality
-from ..study.plugins import Plugins, plugged_in
+from ..study.plugins import Plugins, load_plugins
 from ..study.session_design import (
     Counterbalance,
-    Design,
-    Item,
     Named,
+    QuestionnaireItem,
+    SessionDesign,
     SessionSettings,
     VisitSettings,
 )
@@ -37,7 +37,7 @@ from ..trials.screen_text import Words
 from .blocks import RoleReader, named_list, suit_tasks
 from .conditions import MOST_CONDITIONS, ConditionReader
 from .known_keys import TOP_KEYS
-from .reader import Table, TomlFile, only, raise_all
+from .reader import StudyFile, Table, only, raise_all
 from .spreadsheet import read_rows
 from .toml import Place, read_toml
 
@@ -82,7 +82,7 @@ def _plain(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Draft:
+class StudyDraft:
     """As much of a study as its faults allow."""
 
     study: Study | None  # if there are none
@@ -110,14 +110,14 @@ def load_study(path: Source, *, folder: str | PathLike[str] | None = None) -> St
     return draft.study
 
 
-def draft_study(source: Source, folder: str | PathLike[str] | None = None) -> Draft:
+def draft_study(source: Source, folder: str | PathLike[str] | None = None) -> StudyDraft:
     """Raises `StudyError` only for a fault that leaves nothing else to be read."""
     if isinstance(source, Mapping):
-        file = TomlFile(document_of(source), NAME, Path(folder or ".").absolute(), {})
+        file = StudyFile(document_of(source), NAME, Path(folder or ".").absolute(), {})
     else:
         path, name = find_study(source)
         document, lines = read_toml(path, name)
-        file = TomlFile(document, name, Path(folder or path.parent).absolute(), lines)
+        file = StudyFile(document, name, Path(folder or path.parent).absolute(), lines)
     top = file.top
     version, place = top.pop("format", (FORMAT, ()))
     if version not in (FORMAT, str(FORMAT)):
@@ -128,7 +128,7 @@ def draft_study(source: Source, folder: str | PathLike[str] | None = None) -> Dr
     assert named
     with ExitStack() as stack:
         try:
-            stack.enter_context(plugged_in(named.plugins))
+            stack.enter_context(load_plugins(named.plugins))
         except StimulusError as error:
             raise StudyError(f"{file.spot(('plugins',)).text}: {error}") from error.__cause__
         try:
@@ -139,7 +139,7 @@ def draft_study(source: Source, folder: str | PathLike[str] | None = None) -> Dr
             raise StudyError("\n".join([*file.faults(), fault])) from error
 
 
-def _conditions(file: TomlFile) -> Iterator[tuple[Table, Place, Factors]]:
+def _conditions(file: StudyFile) -> Iterator[tuple[Table, Place, Factors]]:
     for key in ("condition", "conditions"):
         if isinstance(name := file.top.get(key, (None,))[0], str):
             file.fault(
@@ -156,7 +156,7 @@ def _conditions(file: TomlFile) -> Iterator[tuple[Table, Place, Factors]]:
             yield row.table, row.place, row.factors
 
 
-def _read(file: TomlFile, plugins: tuple[Path, ...]) -> Draft:
+def _read(file: StudyFile, plugins: tuple[Path, ...]) -> StudyDraft:
     top = file.top
     named = file.settings(Named, only(top, "name"), ())
     session = file.section(SessionSettings, "session")
@@ -165,7 +165,7 @@ def _read(file: TomlFile, plugins: tuple[Path, ...]) -> Draft:
     balance = file.section(Counterbalance, "counterbalance")
     words = file.section(Words, "words")
     exclude = file.section(ExclusionRules, "exclude")
-    items = named_list(file, Item, file.tables(top, "questionnaire", MOST_ITEMS))
+    items = named_list(file, QuestionnaireItem, file.tables(top, "questionnaire", MOST_ITEMS))
     parts = RoleReader(file, top, visit.examples if visit else 0)
     reader = ConditionReader(file, parts, file.take(top, "procedure"))
     read = dict(found for table in _conditions(file) for found in reader.read(*table))
@@ -175,7 +175,7 @@ def _read(file: TomlFile, plugins: tuple[Path, ...]) -> Draft:
         left_out = "".join(f", such as {one}" for one in reader.left_out[:1])
         file.fault((), f"every condition is left out{left_out}")
     if not file.sound:
-        return Draft(None, file.faults(), display or DisplaySettings(), read, reader.scenes)
+        return StudyDraft(None, file.faults(), display or DisplaySettings(), read, reader.scenes)
     assert named and session and display and visit and balance and words and exclude
     roles = {condition: role for condition, role in read.items() if role}
     used = {
@@ -191,7 +191,7 @@ def _read(file: TomlFile, plugins: tuple[Path, ...]) -> Draft:
         display=display,
         visit=visit,
         questionnaire=tuple(items.values()),
-        design=Design(blocks, balance),
+        design=SessionDesign(blocks, balance),
         words=words,
         exclude=exclude,
         source=file.name,
@@ -206,10 +206,10 @@ def _read(file: TomlFile, plugins: tuple[Path, ...]) -> Draft:
     except StudyError as error:
         file.fault(("display", "quality"), str(error))
     suited = {condition: study.roles[condition.name] for condition in study.conditions}
-    return Draft(study if file.sound else None, file.faults(), display, suited, reader.scenes)
+    return StudyDraft(study if file.sound else None, file.faults(), display, suited, reader.scenes)
 
 
-def _refuse_misfits(file: TomlFile, study: Study, parts: RoleReader) -> None:
+def _refuse_misfits(file: StudyFile, study: Study, parts: RoleReader) -> None:
     """The faults that show only when its parts are put together."""
     used = {role.block for role in study.roles.values()}
     for block in (block for block in parts.blocks if block not in used):

@@ -27,7 +27,7 @@ BARE = "\0"  # the key of a bare word that has been merged with a table, such as
 _MOST_FAULTS = 30
 
 
-class Layered(dict[str, Any]):
+class MergedTable(dict[str, Any]):
     """Merged tables. Where a bare word stands for one of its keys, the later of the two holds."""
 
 
@@ -46,7 +46,7 @@ def only(table: Table, key: str) -> Table:
 
 
 @dataclass(frozen=True)
-class Spot:
+class Location:
     """Where a fault is, in words."""
 
     text: str
@@ -54,20 +54,22 @@ class Spot:
     shared: str = ""  # one fault in many rows is told once, and this is what they have in common
 
 
-class TomlFile:
+class StudyFile:
     def __init__(
         self, document: object, name: str, folder: Path, lines: Mapping[Place, int]
     ) -> None:
         self.name, self.folder, self._lines = name, folder, lines
-        self.rows: dict[Place, Callable[[Place], Spot]] = {}  # finds a key in a spreadsheet's row
-        self._faults: dict[tuple[str, str], dict[Spot, None]] = {}
+        self.rows: dict[
+            Place, Callable[[Place], Location]
+        ] = {}  # finds a key in a spreadsheet's row
+        self._faults: dict[tuple[str, str], dict[Location, None]] = {}
         self.top = self.table(document, ())
 
     def _line(self, place: Place) -> int:
         known = (place[:end] for end in range(len(place), 0, -1) if place[:end] in self._lines)
         return self._lines.get(next(known, ()), 0)
 
-    def in_row(self, place: Place) -> Spot | None:
+    def in_row(self, place: Place) -> Location | None:
         ends = (end for end in range(len(place) + 1) if place[:end] in self.rows)
         return next((self.rows[place[:end]](place[end:]) for end in ends), None)
 
@@ -77,13 +79,13 @@ class TomlFile:
             return spot.text
         return f"{self.name}{f', line {self._line(place)}' * bool(self._line(place))}"
 
-    def spot(self, place: Place) -> Spot:
+    def spot(self, place: Place) -> Location:
         words = "".join(f" {part + 1}" if isinstance(part, int) else f", {part}" for part in place)
         text = f"{self.where(place)}{f' ({words[2:]})' * bool(words)}"
-        return self.in_row(place) or Spot(text, self._line(place))
+        return self.in_row(place) or Location(text, self._line(place))
 
-    def fault(self, place: Place | Spot, message: str) -> None:
-        spot = place if isinstance(place, Spot) else self.spot(place)
+    def fault(self, place: Place | Location, message: str) -> None:
+        spot = place if isinstance(place, Location) else self.spot(place)
         message += "" if message.endswith((".", "?")) else "."
         self._faults.setdefault((spot.shared or spot.text, message), {})[spot] = None
 
@@ -119,7 +121,7 @@ class TomlFile:
                 continue
             key = str(bare) if written == BARE else key_of(written)
             entry = item, (place if written == BARE else (*place, key))
-            if key not in table or isinstance(value, Layered):
+            if key not in table or isinstance(value, MergedTable):
                 table[key] = entry
             elif isinstance(table[key][0], CellText) == isinstance(item, CellText):
                 self.fault(entry[1], "the key is given twice. Remove one")

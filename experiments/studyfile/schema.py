@@ -14,8 +14,8 @@ from ...stimuli.registry import Kind, ShorthandSettings
 from ...stimuli.scenes import SCENES
 from ..errors import StudyError
 from ..procedures import PROCEDURES
-from ..study.plugins import Plugins, plugged_in
-from ..study.session_design import BlockSettings, Group, Item, PracticeSettings
+from ..study.plugins import Plugins, load_plugins
+from ..study.session_design import BlockSettings, GroupSettings, PracticeSettings, QuestionnaireItem
 from ..study.study import FORMAT
 from ..tasks import TASKS
 from ..trials.condition import Expected
@@ -42,7 +42,7 @@ def study_schema(
         plugins: Python files whose edits, scenes, tasks and procedures it includes. They are run.
         out: A file to write it to. Nothing but an earlier schema is overwritten.
     """
-    with plugged_in(map(Path, plugins)):
+    with load_plugins(map(Path, plugins)):
         schema = _Writer().study()
     if out is not None:
         path = Path(out)
@@ -122,10 +122,10 @@ class _Writer:
             "procedure": procedure,
             "condition": _list(_table(condition, "name")),
             "spreadsheet": _several(_any(_TEXT, _table(sheet, "file"))),
-            "questionnaire": _list(_table(self._keys(Item), "name", "question")),
+            "questionnaire": _list(_table(self._keys(QuestionnaireItem), "name", "question")),
             "practice": practice,
             "block": _list(_table(block, "name")),
-            "group": _list(_table(self._keys(Group), "name")),
+            "group": _list(_table(self._keys(GroupSettings), "name")),
             **{name: _table(self._keys(kind)) for name, kind in SECTIONS.items()},
         }
         top = _table({key: _told(keys[key], text) for key, text in TOP_KEYS.items()}, "name")

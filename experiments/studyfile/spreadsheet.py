@@ -28,7 +28,7 @@ from .cell_values import DATE_FIX, CellText
 from .factors import can_name_a_column
 from .known_keys import dotted_keys
 from .messages import short
-from .reader import BARE, Spot, Table, TomlFile, folded, key_of
+from .reader import BARE, Location, StudyFile, Table, folded, key_of
 from .toml import Place
 
 Key = tuple[str, ...]
@@ -64,7 +64,7 @@ class Column:
 
 
 def columns_of(
-    file: TomlFile, table: read.Table, factors: Sequence[str], ignore: Sequence[str], place: Place
+    file: StudyFile, table: read.Table, factors: Sequence[str], ignore: Sequence[str], place: Place
 ) -> list[Column]:
     """Those that are read. Any other is ignored by name, or empty, or has a fault on record."""
     known = [*dotted_keys()]
@@ -100,7 +100,7 @@ def columns_of(
             fault = "a range has one column, or two. Name them 'range.from' and 'range.to'"
         if fault:
             spot = f"{table.name}, column {repr(title[:60]) if title else index + 1}"
-            file.fault(Spot(spot, file.spot(place).line), fault)
+            file.fault(Location(spot, file.spot(place).line), fault)
         else:
             columns.append(Column(index, key if is_key else (), factor * (key != ("edit",))))
     if ("name",) not in (column.key for column in columns):
@@ -148,13 +148,13 @@ class Spreadsheet(_Use):
 
 
 @dataclass(frozen=True)
-class Row:
+class ConditionRow:
     table: Table
     place: Place
     factors: Factors
 
 
-def read_rows(file: TomlFile, given: Table, place: Place, most: int) -> Iterator[Row]:
+def read_rows(file: StudyFile, given: Table, place: Place, most: int) -> Iterator[ConditionRow]:
     """`given` is one `spreadsheet`, whose file may be a table that has been read already."""
     defaults, defaults_place = given.pop("defaults", ({}, place))
     if not file.table(defaults, defaults_place):
@@ -180,7 +180,7 @@ def read_rows(file: TomlFile, given: Table, place: Place, most: int) -> Iterator
         return
     columns = columns_of(file, table, use.factors, use.ignore, place)
     if any(column.key == ("name",) for column in columns):
-        sheet = _Sheet(file, table, columns, _keyed(defaults), defaults_place, place)
+        sheet = _RowReader(file, table, columns, _keyed(defaults), defaults_place, place)
         yield from filter(None, map(sheet.row, range(len(table.rows))))
 
 
@@ -213,10 +213,10 @@ def _read(use: Spreadsheet, name: Path) -> read.Table:
     return read.from_sheet(shown, found[titles[0]][1])
 
 
-class _Sheet:
+class _RowReader:
     def __init__(
         self,
-        file: TomlFile,
+        file: StudyFile,
         table: read.Table,
         columns: list[Column],
         defaults: dict[str, Any],
@@ -243,7 +243,7 @@ class _Sheet:
             texts = ["" if text.lower() in _EMPTY else text for text in texts]
         return [CellText.of(text, numbers, self._table.separator == ";") for text in texts]
 
-    def row(self, number: int) -> Row | None:
+    def row(self, number: int) -> ConditionRow | None:
         file, place = self._file, (*self._place, "row", number)
         cells = {column: own[number] for column, own in self._cells.items() if own[number]}
         if not cells:
@@ -275,7 +275,7 @@ class _Sheet:
                 end = RANGE_ENDS[values["range"].index(None)]
                 file.fault((*place, "range", end), f"`range.{end}` is missing. Give both ends")
                 return None
-        return None if spoilt else Row(file.table(values, place), place, factors)
+        return None if spoilt else ConditionRow(file.table(values, place), place, factors)
 
     def _values(self, cells: Mapping[Column, CellText]) -> dict[str, Any]:
         values = self._defaults
@@ -307,12 +307,12 @@ class _Sheet:
     def _row_name(self, number: int) -> str:
         return f"{self._table.name}, {self._unit} {self._table.places[number]}"
 
-    def _at(self, number: int, *columns: Column) -> Spot:
+    def _at(self, number: int, *columns: Column) -> Location:
         titles = " and ".join(repr(self._table.header[column.index]) for column in columns)
         named = f", column{'s' * (len(columns) > 1)} {titles}" * bool(columns)
-        return Spot(self._row_name(number) + named, self._line, self._table.name + named)
+        return Location(self._row_name(number) + named, self._line, self._table.name + named)
 
-    def _spot(self, number: int, filled: list[Column], key: Place) -> Spot:
+    def _spot(self, number: int, filled: list[Column], key: Place) -> Location:
         """The cell that gave a key; or else the default that did, or the cell that is empty."""
 
         def giving(columns: list[Column]) -> list[Column]:
@@ -324,7 +324,9 @@ class _Sheet:
         given = giving(filled)
         if key and _has(self._defaults, key) and not any(c.key[: len(key)] == key for c in given):
             default = self._file.spot((*self._defaults_place, *key))
-            return Spot(f"{default.text}, for {self._row_name(number)}", default.line, default.text)
+            return Location(
+                f"{default.text}, for {self._row_name(number)}", default.line, default.text
+            )
         return self._at(number, *(given or giving([*self._cells])))
 
 

@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..procedures.scale import Axis
+from ..procedures.scale import LevelAxis
 from ..trials.condition import Condition
-from ..trials.participant_io import Answer, Curves, Question, Seat
+from ..trials.participant_io import Answer, ObserverCurves, ParticipantIO, Question
 from ..trials.random import generator
 from ..trials.screen_text import Key, Label, Prose, fill
-from ..trials.series import Listed, Series
-from ..trials.trial import Response, Shown, Stimulus, Trial
+from ..trials.series import FixedTrack, TrialSeries
+from ..trials.trial import Response, Showing, Stimulus, Trial
 from .base import TASKS, Task
 
 _LESS, _MORE, _DONE = range(3)
@@ -75,12 +75,12 @@ class Adjustment(Task):
     def levels(self, condition: Condition) -> list[float]:
         """What can be set, from the first end of the range to the second."""
         if condition.listed:
-            return Axis(condition.range, listed=condition.listed).choices
+            return LevelAxis(condition.range, listed=condition.listed).choices
         spaced, grain = np.linspace(*condition.range, self.steps + 1), condition.edit.grain
         spaced = np.rint(spaced / grain) * grain if grain else spaced
         return list(dict.fromkeys((spaced.round(12) + 0.0).tolist()))
 
-    def series(self, conditions: Sequence[Condition], seed: int) -> list[Series]:
+    def series(self, conditions: Sequence[Condition], seed: int) -> list[TrialSeries]:
         """Starts lie anywhere in a quarter of the range, so that counting presses is no use."""
         found = []
         for condition in conditions:
@@ -93,13 +93,13 @@ class Adjustment(Task):
                 ("descending", repeats - rising, -1),
             ):
                 starts = random.choice(levels[::way][: len(levels) // 4 + 1], count).tolist()
-                found += [Series(condition, Listed(starts, name))] * (count > 0)
+                found += [TrialSeries(condition, FixedTrack(starts, name))] * (count > 0)
         return found
 
     def stimuli(self, trial: Trial) -> list[Stimulus]:
         return self._beside(trial.stimulus)
 
-    def run(self, trial: Trial, seat: Seat) -> Response:
+    def run(self, trial: Trial, seat: ParticipantIO) -> Response:
         seat.display.prepare(self.stimuli(trial), self.panels)
         shown = [seat.show(self.stimuli(trial), fill(seat.words.trial, number=trial.number))]
         levels = self.levels(trial.stimulus.condition)
@@ -108,7 +108,7 @@ class Adjustment(Task):
         while answer.choice in (_LESS, _MORE):
             playing = tuple(self._beside(replace(trial.stimulus, level=levels[index])))
             if not question.follows or playing != shown[-1].stimuli:
-                shown.append(Shown(playing, shown[0].size, looped=True, after=answer.rt or 0.0))
+                shown.append(Showing(playing, shown[0].size, looped=True, after=answer.rt or 0.0))
             simulate = partial(self._next_step, trial, levels, index)
             answer = seat.ask(replace(question, playing=playing, simulate=simulate))
             question = replace(question, follows=True)
@@ -122,7 +122,9 @@ class Adjustment(Task):
     def _beside(self, stimulus: Stimulus) -> list[Stimulus]:
         return [stimulus.reference()] * self.reference + [stimulus]
 
-    def _next_step(self, trial: Trial, levels: list[float], index: int, curves: Curves) -> int:
+    def _next_step(
+        self, trial: Trial, levels: list[float], index: int, curves: ObserverCurves
+    ) -> int:
         """A simulated observer heads for a level drawn from its curve, read as a distribution."""
         curve = curves(trial.stimulus.condition)
         random = generator(trial.seed, "observer", trial.number)

@@ -10,11 +10,11 @@ from pydantic import Field, model_validator
 
 from ...stimuli.registry import Kind, Registry
 from ..trials.condition import Condition
-from ..trials.participant_io import Curves, Option, Question, Seat, numbered
+from ..trials.participant_io import ObserverCurves, Option, ParticipantIO, Question, numbered
 from ..trials.random import generator
 from ..trials.screen_text import Key, Label, Pages, Prose, fill
-from ..trials.series import Series
-from ..trials.trial import Response, Shown, Stimulus, Trial
+from ..trials.series import TrialSeries
+from ..trials.trial import Response, Showing, Stimulus, Trial
 
 _SCATTER = 0.17  # of a scale: a simulated observer's standard deviation
 
@@ -116,9 +116,9 @@ class Task(Kind):
         pages = [Question(text, style="page") for text in first]
         return [*pages, Question(last, style="page", legend=self._options(swapped))]
 
-    def series(self, conditions: Sequence[Condition], seed: int) -> list[Series]:
+    def series(self, conditions: Sequence[Condition], seed: int) -> list[TrialSeries]:
         """Fresh sequences of trials. Raises ValueError, with the fix, if there can be none."""
-        return [Series(c, track) for c in conditions for track in c.procedure.tracks(c.range)]
+        return [TrialSeries(c, track) for c in conditions for track in c.procedure.tracks(c.range)]
 
     def catch(self, stimulus: Stimulus) -> Stimulus:
         """A version to which an attentive participant's answer is known."""
@@ -134,13 +134,13 @@ class Task(Kind):
         """In the order of their places."""
         return [trial.stimulus]
 
-    def run(self, trial: Trial, seat: Seat) -> Response:
+    def run(self, trial: Trial, seat: ParticipantIO) -> Response:
         # A display measures the edited stimulus that it is told of first.
         own_first = sorted(self.stimuli(trial), key=lambda stimulus: stimulus != trial.stimulus)
         seat.display.prepare(own_first, self.panels)
         order, shown, replay = self._order(seat.swapped), [], 0
 
-        def simulate(curves: Curves) -> int:
+        def simulate(curves: ObserverCurves) -> int:
             random = generator(trial.seed, "observer", trial.number)
             return order.index(self.simulate(trial, curves, random))
 
@@ -163,12 +163,12 @@ class Task(Kind):
         value = None if self.has_outcome else chosen + 1
         return Response(labels[chosen], outcome, *course, value)
 
-    def ask_confidence(self, trial: Trial, seat: Seat) -> int | None:
+    def ask_confidence(self, trial: Trial, seat: ParticipantIO) -> int | None:
         """From 1."""
         steps, shown = numbered(seat.words.confidence_steps), trial.stimulus
 
-        def simulate(curves: Curves) -> int:
-            one = shown.condition.chance_of_one(
+        def simulate(curves: ObserverCurves) -> int:
+            one = shown.condition.outcome_probability(
                 curves(shown.condition), shown.shown_level, self.chance
             )
             random = generator(trial.seed, "confidence", trial.number)
@@ -177,10 +177,10 @@ class Task(Kind):
         choice = seat.ask(Question(seat.words.confidence, steps, simulate=simulate)).choice
         return None if choice is None else choice + 1
 
-    def simulate(self, trial: Trial, curves: Curves, random: np.random.Generator) -> int:
+    def simulate(self, trial: Trial, curves: ObserverCurves, random: np.random.Generator) -> int:
         """The answer of an observer with these curves."""
         shown, target = trial.stimulus, self._target(trial)
-        right = random.random() < shown.condition.chance_of_one(
+        right = random.random() < shown.condition.outcome_probability(
             curves(shown.condition), shown.shown_level, self.chance
         )
         if right:
@@ -204,7 +204,7 @@ class Task(Kind):
     def _options(self, swapped: bool) -> tuple[Option, ...]:
         return _on_keys(self.labels[:: -1 if swapped and self.swappable else 1], self.answer_keys)
 
-    def _show(self, trial: Trial, seat: Seat, replay: int) -> list[Shown]:
+    def _show(self, trial: Trial, seat: ParticipantIO, replay: int) -> list[Showing]:
         stimuli, words = self.stimuli(trial), seat.words
         if self.panels == len(stimuli):
             return [seat.show(stimuli, fill(words.trial, number=trial.number), replay)]

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from ..trials.screen_text import Prose
 from .base import TASKS
-from .multi_stimulus import PickOne
+from .multi_stimulus import ForcedChoiceTask
 
 
 @TASKS.register("2afc")
-class TwoAlternatives(PickOne):
+class TwoAlternatives(ForcedChoiceTask):
     """The reference and the edited stimulus: which is the edited one?"""
 
     question: Prose = "Which animation was modified?"

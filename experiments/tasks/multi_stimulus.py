@@ -21,7 +21,7 @@ _ACROSS = {
 _JUDGEMENTS = {"natural", "modified", "unnatural", "edited", "real", "fake", "yes", "no"}
 
 
-class Several(Task):
+class MultiStimulusTask(Task):
     """By default, the edited stimulus among references."""
 
     needs_edit = shows_reference = True
@@ -65,7 +65,7 @@ class Several(Task):
         )
 
 
-class PickOne(Several):
+class ForcedChoiceTask(MultiStimulusTask):
     """The answer is one of the stimuli."""
 
     answers: tuple[Label, ...] = ()

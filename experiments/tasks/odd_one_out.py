@@ -7,11 +7,11 @@ from pydantic import Field
 from ..trials.screen_text import Prose
 from ..trials.trial import Stimulus, Trial
 from .base import TASKS
-from .multi_stimulus import PickOne
+from .multi_stimulus import ForcedChoiceTask
 
 
 @TASKS.register("odd-one-out")
-class OddOneOut(PickOne):
+class OddOneOut(ForcedChoiceTask):
     """Stimuli that are alike but for one: which differs? Nobody needs to be told in what way."""
 
     question: Prose = "Which animation differed from the others?"

@@ -6,20 +6,20 @@ from typing import Literal, Self
 
 import numpy as np
 
-from ..procedures.base import MOST_TRIALS
+from ..procedures.base import MAX_TRIALS
 from ..trials.condition import Condition
-from ..trials.participant_io import Curves
+from ..trials.participant_io import ObserverCurves
 from ..trials.screen_text import Prose
-from ..trials.series import Listed, Series
+from ..trials.series import FixedTrack, TrialSeries
 from ..trials.trial import Stimulus, Trial
 from .base import TASKS
-from .multi_stimulus import PickOne
+from .multi_stimulus import ForcedChoiceTask
 
 Item = tuple[Condition, float]
 
 
 @TASKS.register("paired-comparison")
-class PairedComparison(PickOne):
+class PairedComparison(ForcedChoiceTask):
     """Stimuli of two conditions: which is preferred? No answer is right."""
 
     detects = takes_catches = needs_edit = shows_reference = False
@@ -38,16 +38,16 @@ class PairedComparison(PickOne):
         """They meet each other, so they need one layout."""
         return super().suited_to(max(peers, key=lambda peer: peer.edit.representation), peers)
 
-    def series(self, conditions: Sequence[Condition], seed: int) -> list[Series]:
+    def series(self, conditions: Sequence[Condition], seed: int) -> list[TrialSeries]:
         repeats = {
             c: {track.level: round(track.remaining) for track in c.procedure.tracks(c.range)}
             for c in conditions
         }
-        pairs = list(islice(self._pairs(repeats), MOST_TRIALS + 1))
+        pairs = list(islice(self._pairs(repeats), MAX_TRIALS + 1))
         counts = [min(repeats[condition][level] for condition, level in pair) for pair in pairs]
-        if sum(counts) > MOST_TRIALS:
+        if sum(counts) > MAX_TRIALS:
             raise ValueError(
-                f"the pairs come to more than {MOST_TRIALS} trials. Give fewer `levels` or "
+                f"the pairs come to more than {MAX_TRIALS} trials. Give fewer `levels` or "
                 "`repeats`, or put the conditions in separate blocks"
             )
         paired = {condition for pair in pairs for condition, _ in pair}
@@ -57,7 +57,7 @@ class PairedComparison(PickOne):
                 'task and block, or set pairs = "all"'
             )
         return [
-            Series(condition, Listed([level] * count), versus)
+            TrialSeries(condition, FixedTrack([level] * count), versus)
             for ((condition, level), versus), count in zip(pairs, counts, strict=True)
         ]
 
@@ -74,10 +74,10 @@ class PairedComparison(PickOne):
         assert trial.versus
         return [trial.stimulus, trial.versus][:: -1 if trial.place else 1]
 
-    def simulate(self, trial: Trial, curves: Curves, random: np.random.Generator) -> int:
+    def simulate(self, trial: Trial, curves: ObserverCurves, random: np.random.Generator) -> int:
         """If it notices one edit and not the other, it prefers the unnoticed; else it guesses."""
         first, second = (
-            shown.condition.chance_of_one(curves(shown.condition), shown.shown_level, None)
+            shown.condition.outcome_probability(curves(shown.condition), shown.shown_level, None)
             for shown in self.stimuli(trial)
         )
         return int(random.random() < (1 + first - second) / 2)

@@ -5,7 +5,7 @@ from string import digits
 import numpy as np
 from pydantic import Field
 
-from ..trials.participant_io import Curves, numbered
+from ..trials.participant_io import ObserverCurves, numbered
 from ..trials.screen_text import Key, Label, Prose
 from ..trials.trial import Trial
 from .base import TASKS, Task, step_near
@@ -40,10 +40,10 @@ class Rating(Task):
             f"\n\n{self.question}"
         )
 
-    def simulate(self, trial: Trial, curves: Curves, random: np.random.Generator) -> int:
+    def simulate(self, trial: Trial, curves: ObserverCurves, random: np.random.Generator) -> int:
         """It rates how plain the edit is; or with no edit, the scene's own intensity."""
         shown, condition = trial.stimulus, trial.stimulus.condition
         share = condition.exemplars[shown.exemplar - 1].written.intensity()
         if condition.varies:
-            share = condition.chance_of_one(curves(condition), shown.shown_level, chance=None)
+            share = condition.outcome_probability(curves(condition), shown.shown_level, chance=None)
         return step_near(share, len(self.answers), random)

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from ..trials.participant_io import Seat
+from ..trials.participant_io import ParticipantIO
 from ..trials.screen_text import Label, Prose
 from ..trials.trial import Response, Trial
 from .base import TASKS
-from .multi_stimulus import Several
+from .multi_stimulus import MultiStimulusTask
 
 
 @TASKS.register("same-different")
-class SameDifferent(Several):
+class SameDifferent(MultiStimulusTask):
     """The reference, with the edited stimulus or with itself: are they the same?"""
 
     swappable = True
@@ -24,6 +24,6 @@ class SameDifferent(Several):
     catch_rate: float | None = Field(0.5, gt=0, le=0.5)
     """The share of pairs that are the same. They are its catch trials."""
 
-    def run(self, trial: Trial, seat: Seat) -> Response:
+    def run(self, trial: Trial, seat: ParticipantIO) -> Response:
         place = None if trial.stimulus.unedited else self.place_names[trial.place]
         return replace(super().run(trial, seat), position=place)

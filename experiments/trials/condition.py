@@ -38,7 +38,7 @@ class Exemplar:
 
     def __init__(self, settings: SceneSettings) -> None:
         self.written = settings  # as the study gives them
-        self.comparison: Comparison | None = None
+        self.comparison: ComparedExemplars | None = None
         self.quality = FULL  # until its study says otherwise
         self._versions: list[Combination] = []
         self._stages: dict[float, Stage] = {}
@@ -81,7 +81,7 @@ class Exemplar:
         return _kept(self, edits) if unedited else edits.build(self.settings)
 
 
-class Comparison:
+class ComparedExemplars:
     """Exemplars that are compared with each other, and so share one unit, floor and camera."""
 
     def __init__(self, exemplars: list[Exemplar], *, in_pairs: bool) -> None:
@@ -190,7 +190,9 @@ class Condition:
                 lines = [*lines, *step.edit.describe(edits.up_to(step).build(exemplar.settings))]
         return lines
 
-    def chance_of_one(self, curve: Expected, level: float | None, chance: float | None) -> float:
+    def outcome_probability(
+        self, curve: Expected, level: float | None, chance: float | None
+    ) -> float:
         """An observer's probability of outcome 1. Where no guess is right, lapses go either way."""
         guess = curve.lapse if chance is None else chance
         if level is None:  # the reference of an edit with no neutral level

@@ -7,9 +7,9 @@ from typing import Literal, Protocol
 from ...stimuli.scene import Size
 from .condition import Condition, Expected
 from .screen_text import Words
-from .trial import Presentation, Shown, Stimulus
+from .trial import Presentation, Showing, Stimulus
 
-Curves = Callable[[Condition], Expected]  # a simulated observer's, for each condition
+ObserverCurves = Callable[[Condition], Expected]  # a simulated observer's, for each condition
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ class Question:
     progress: float | None = None  # a bar, filled to this share
     playing: tuple[Stimulus, ...] = ()  # over and over, behind it
     follows: bool = False  # it carries on from the last question, with that one's clock
-    simulate: Callable[[Curves], int | None] = lambda _: 0  # for an observer, which has no eyes
+    simulate: Callable[[ObserverCurves], int | None] = lambda _: (
+        0
+    )  # for an observer, which has no eyes
 
     @property
     def choices(self) -> tuple[Option, ...]:
@@ -79,7 +81,7 @@ class Responder(Protocol):
 
 
 @dataclass(frozen=True)
-class Seat:
+class ParticipantIO:
     display: Display
     responder: Responder
     words: Words
@@ -88,9 +90,9 @@ class Seat:
     def ask(self, question: Question) -> Answer:
         return self.responder.answer(question)
 
-    def show(self, stimuli: Sequence[Stimulus], cue: str, replay: int = 0) -> Shown:
+    def show(self, stimuli: Sequence[Stimulus], cue: str, replay: int = 0) -> Showing:
         presentation = self.display.present(stimuli, cue)
-        return Shown(tuple(stimuli), self.display.panel(len(stimuli)), presentation, replay)
+        return Showing(tuple(stimuli), self.display.panel(len(stimuli)), presentation, replay)
 
     def tell(self, text: str, seconds: float) -> None:
         """With 0 seconds it stays until something else is shown."""

@@ -28,7 +28,7 @@ def weighted(weights: Sequence[float], seed: int, purpose: str, number: int) -> 
     return bisect_right(below, drawn, key=lambda share: share / below[-1])
 
 
-class Deck:
+class BalancedSampler:
     """Deals 0 to `size` - 1 equally often, in shuffled runs whose ends cannot be foreseen."""
 
     def __init__(
@@ -54,7 +54,7 @@ class Deck:
         self._cards.insert(int(random.integers(len(self._cards) + 1)), card)
 
 
-class Balance:
+class ExemplarSampler:
     """Deals exemplars equally often; and within a round, each value of their factors."""
 
     def __init__(self, factors: Sequence[Mapping[str, object]], seed: int) -> None:

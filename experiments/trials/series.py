@@ -11,7 +11,7 @@ MOST_UNANSWERED = 3
 
 
 @dataclass(eq=False)
-class Series:
+class TrialSeries:
     condition: Condition
     track: Track
     versus: tuple[Condition, float] | None = None  # what it is compared with, and at which level
@@ -37,7 +37,7 @@ class Series:
         return self.track.record(outcome)
 
 
-class Listed:
+class FixedTrack:
     """A track whose levels are fixed beforehand."""
 
     reversals, at_limit = 0, False

@@ -45,7 +45,7 @@ class Presentation:
 
 
 @dataclass(frozen=True)
-class Shown:
+class Showing:
     """Stimuli that shared the screen, from left to right."""
 
     stimuli: tuple[Stimulus, ...]
@@ -74,7 +74,7 @@ class Response:
     label: str | None  # None if the deadline passed
     outcome: int | None  # 1: judged modified, or correct
     rt: float | None  # seconds from the question; a simulated observer has none
-    shown: tuple[Shown, ...]
+    shown: tuple[Showing, ...]
     device: str | None = None
     position: str | None = None  # the label of the right answer, where there is one
     value: float | None = None  # a rating, or the level that was set

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...experiments.checks.impostor_memory import bytes_of, likely_scenes, sheets_for
+from ...experiments.checks.impostor_memory import likely_scenes, sheets_for, texture_bytes
 from ...experiments.trials.condition import Condition
 from ...experiments.trials.trial import Stimulus
 from ...stimuli.measures.size import apparent_size
@@ -117,5 +117,5 @@ def _rehearse(condition: Condition, size: Size, renderer: "Renderer") -> None:
 def _slow_to_scale(conditions: Sequence[tuple[Condition, Size]]) -> Iterator[Scene]:
     for condition, size in conditions:
         for scene in likely_scenes(condition, size):
-            if bytes_of(layouts_of(scene)) > _SLOW_TO_SCALE:
+            if texture_bytes(layouts_of(scene)) > _SLOW_TO_SCALE:
                 yield scene

@@ -7,7 +7,7 @@ from typing import Any
 
 from ...experiments import Condition, Study
 from ...experiments.procedures import PROCEDURES
-from ...experiments.procedures.base import MOST_TRIALS, Search
+from ...experiments.procedures.base import MAX_TRIALS, SearchSpace
 
 KINDS = {"staircase": "staircase", "quest+": "QUEST+", "constant": "constant stimuli"}
 _FEWEST_USUAL = 40  # trials, around which other numbers are tried
@@ -31,7 +31,7 @@ def alternatives(
 ) -> tuple[list[Design], list[str]]:
     """With notes on those that cannot be. `own` is the trials that a condition takes as written."""
     study, designs, notes = written.study, [], []
-    middle = 4 * round(min(max(own, _FEWEST_USUAL), MOST_TRIALS / 2) / 4)
+    middle = 4 * round(min(max(own, _FEWEST_USUAL), MAX_TRIALS / 2) / 4)
     kinds = dict.fromkeys([*[written.procedure] * (written.procedure == "psi"), *KINDS])
     detects = all(study.task_of(condition).detects for condition in varied)
     if not detects and counts is None:
@@ -61,7 +61,7 @@ def _with_procedure(
     given: dict[str, Any] = {}
     if procedure.kind != kind:
         expected = condition.expected.pse, condition.expected.jnd
-        search = Search(
+        search = SearchSpace(
             condition.range, edit.origin, task.chance, edit.grain, expected, condition.listed
         )
         if getattr(procedure, "scale", None) == "log" and "scale" in PROCEDURES[kind].model_fields:

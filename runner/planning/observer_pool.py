@@ -116,8 +116,8 @@ def _luck(
     duller = curve.model_copy(update={"pse": curve.pse + nudge})
     luck = variance = 0.0
     for level, outcome in answers:
-        one = condition.chance_of_one(curve, level, chance)
-        slope = (condition.chance_of_one(duller, level, chance) - one) / _NUDGE
+        one = condition.outcome_probability(curve, level, chance)
+        slope = (condition.outcome_probability(duller, level, chance) - one) / _NUDGE
         weight = slope / max(one * (1 - one), 1e-6)
         luck += weight * (outcome - one)
         variance += weight**2 * one * (1 - one)

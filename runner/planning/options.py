@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...experiments.procedures.base import MOST_TRIALS
+from ...experiments.procedures.base import MAX_TRIALS
 from ..errors import SessionError
 
 MOST_PARTICIPANTS = 1000
@@ -18,7 +18,7 @@ _LIMITS = {
     "observers": (FEWEST_OBSERVERS, MOST_OBSERVERS, "a whole number"),
     "seed": (0, 2**63 - 1, "a whole number"),
     "jobs": (1, 1024, "a whole number"),
-    "trials": (10, MOST_TRIALS, "a whole number"),
+    "trials": (10, MAX_TRIALS, "a whole number"),
     "power": (0.1, 0.99, "a share, such as 0.8,"),
     "spread": (0, 20, "a number of JNDs"),
     "correlation": (0, 1, "a share"),

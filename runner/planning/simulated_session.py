@@ -11,7 +11,7 @@ from ...analysis.records.journal import Event
 from ...analysis.trials.sources import TableSource
 from ...experiments import Study
 from ...experiments.scheduling.schedule import Schedule
-from ...experiments.trials.participant_io import Seat
+from ...experiments.trials.participant_io import ParticipantIO
 from ...experiments.trials.random import generator
 from ..displays.headless import NoDisplay
 from ..observer import Observer
@@ -73,7 +73,7 @@ class Simulation:
         )
         schedule = Schedule(study, seed, slot := number + 1)
         observer = Observer(lambda condition: person.curves[condition.name])
-        seat = Seat(NoDisplay(), observer, study.words, schedule.plan.swapped)
+        seat = ParticipantIO(NoDisplay(), observer, study.words, schedule.plan.swapped)
         run_trials(study, schedule, seat, journal, lambda _: None)
 
         plan = schedule.plan

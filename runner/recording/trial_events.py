@@ -6,7 +6,7 @@ from typing import Any
 from ...analysis.files import PracticeRecord, TrackRecord
 from ...analysis.records.journal import EventLog
 from ...experiments.scheduling.schedule import Schedule
-from ...experiments.trials.trial import Response, Shown, Trial
+from ...experiments.trials.trial import Response, Showing, Trial
 
 
 def proposal(trial: Trial) -> dict[str, Any]:
@@ -81,7 +81,7 @@ def schedule_state(schedule: Schedule, known: EventLog | None = None) -> dict[st
     return {key: value for key, value in state.items() if value}
 
 
-def showings(every: Iterable[Shown]) -> list[dict[str, Any]]:
+def showings(every: Iterable[Showing]) -> list[dict[str, Any]]:
     """In the order of time, and within each from left to right: enough to build them again."""
     return [
         {

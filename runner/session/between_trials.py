@@ -4,8 +4,8 @@ import logging
 from collections.abc import Iterator
 
 from ...experiments import Study
-from ...experiments.scheduling.schedule import Part, Schedule
-from ...experiments.trials.participant_io import Question, Seat, pages_of
+from ...experiments.scheduling.schedule import Schedule, ScheduledBlock
+from ...experiments.trials.participant_io import ParticipantIO, Question, pages_of
 from ...experiments.trials.screen_text import Words, fill
 from ...experiments.trials.trial import Stimulus, Trial
 from ..recording.journal import MemoryJournal
@@ -18,10 +18,10 @@ class Interludes:
     """A run starts with the instructions, whether or not it resumes."""
 
     def __init__(
-        self, study: Study, schedule: Schedule, seat: Seat, journal: MemoryJournal
+        self, study: Study, schedule: Schedule, seat: ParticipantIO, journal: MemoryJournal
     ) -> None:
         self._study, self._schedule, self._seat, self._journal = study, schedule, seat, journal
-        self._part: Part | None = None
+        self._part: ScheduledBlock | None = None
         self._last: Trial | None = None
         self._rounds = 0
         self.missed = 0  # deadlines in a row
@@ -56,7 +56,7 @@ class Interludes:
         self._seat.read([Question(text, style="page", progress=progress)])
         self.missed = 0
 
-    def _introduce(self, part: Part) -> None:
+    def _introduce(self, part: ScheduledBlock) -> None:
         parts, group, seat = self._schedule.parts, self._schedule.plan.group, self._seat
         general = [*self._study.visit.instructions, *(group.instructions if group else ())]
         pages = pages_of([] if self._part else general)
@@ -75,7 +75,7 @@ class Interludes:
             self._journal.append("example", block_name=part.block.name, shown=shown)
 
 
-def _examples(part: Part, words: Words) -> Iterator[tuple[str, list[Stimulus]]]:
+def _examples(part: ScheduledBlock, words: Words) -> Iterator[tuple[str, list[Stimulus]]]:
     """Laid out as the trials will be."""
     for task, conditions in part.tasks.items():
         for condition in conditions[: part.block.examples]:

@@ -1,8 +1,8 @@
 """Consent and the questionnaire. What the journal has already is not asked again."""
 
 from ...experiments import Study
-from ...experiments.study.session_design import Item
-from ...experiments.trials.participant_io import Option, Question, Seat, numbered, pages_of
+from ...experiments.study.session_design import QuestionnaireItem
+from ...experiments.trials.participant_io import Option, ParticipantIO, Question, numbered, pages_of
 from ...experiments.trials.screen_text import fill
 from ..recording.journal import Journal
 
@@ -10,7 +10,7 @@ _DIGITS = tuple(Option(digit, digit) for digit in "1234567890")
 _DONE, _ERASE, _SKIP = range(len(_DIGITS), len(_DIGITS) + 3)
 
 
-def ask_consent(study: Study, seat: Seat, journal: Journal) -> bool:
+def ask_consent(study: Study, seat: ParticipantIO, journal: Journal) -> bool:
     if not journal.consented:
         words = seat.words
         question = Question(words.consent, numbered([words.agree, words.decline]))
@@ -18,7 +18,7 @@ def ask_consent(study: Study, seat: Seat, journal: Journal) -> bool:
     return journal.consented
 
 
-def ask_questionnaire(study: Study, seat: Seat, journal: Journal) -> None:
+def ask_questionnaire(study: Study, seat: ParticipantIO, journal: Journal) -> None:
     """A simulated observer answers nothing."""
     asked = {event["name"] for event in journal.of("questionnaire")}
     for item in study.questionnaire:
@@ -27,17 +27,17 @@ def ask_questionnaire(study: Study, seat: Seat, journal: Journal) -> None:
             journal.append("questionnaire", name=item.name, answer=answer)
 
 
-def _skip(item: Item, seat: Seat) -> tuple[Option, ...]:
+def _skip(item: QuestionnaireItem, seat: ParticipantIO) -> tuple[Option, ...]:
     return (Option(seat.words.skip, "tab"),) * item.optional
 
 
-def _choose(item: Item, seat: Seat) -> str | None:
+def _choose(item: QuestionnaireItem, seat: ParticipantIO) -> str | None:
     options, aside = numbered(item.answers), _skip(item, seat)
     choice = seat.ask(Question(item.question, options, aside, "list", simulate=_nothing)).choice
     return None if choice in (None, len(options)) else item.answers[choice or 0]
 
 
-def _type(item: Item, seat: Seat) -> int | None:
+def _type(item: QuestionnaireItem, seat: ParticipantIO) -> int | None:
     assert item.range
     (lowest, highest), words = item.range, seat.words
     aside = (Option(words.done, "return"), Option(words.erase, "backspace"), *_skip(item, seat))

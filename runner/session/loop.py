@@ -5,7 +5,7 @@ from collections.abc import Callable
 from ...analysis.records.journal import Event
 from ...experiments.scheduling.schedule import Schedule
 from ...experiments.study.study import Study
-from ...experiments.trials.participant_io import Seat
+from ...experiments.trials.participant_io import ParticipantIO
 from ..recording.journal import MemoryJournal
 from ..recording.trial_events import proposal, result
 from ..signals import stop_if_signalled
@@ -17,7 +17,7 @@ FEEDBACK_SECONDS = 0.8
 def run_trials(
     study: Study,
     schedule: Schedule,
-    seat: Seat,
+    seat: ParticipantIO,
     journal: MemoryJournal,
     then: Callable[[Event], None],
     state: Callable[[], Event] = dict,

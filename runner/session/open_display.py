@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from ...experiments import Study
 from ...experiments.checks.fonts import find_fonts
-from ...experiments.trials.participant_io import Seat
+from ...experiments.trials.participant_io import ParticipantIO
 from ...stimuli.errors import suggest
 from ..displays.headless import NoDisplay, Offscreen
 from ..displays.preload import warm_up
@@ -33,7 +33,7 @@ def choose_display(display: str | None, observer: SimulatedObserver | None) -> s
 @contextmanager
 def open_seat(
     study: Study, display: str, observer: SimulatedObserver | None, preparing: Progress | None
-) -> Iterator[tuple[Screen, Seat]]:
+) -> Iterator[tuple[Screen, ParticipantIO]]:
     def prepare(screen: Window | Offscreen) -> None:
         sizes = [(c, screen.panel(study.task_of(c).panels)) for c in study.conditions]
         warm_up(sizes, screen.renderer, preparing)
@@ -42,7 +42,7 @@ def open_seat(
         screen = NoDisplay()
         if display == "offscreen":
             prepare(screen := Offscreen(study.display.size, study.display))
-        yield screen, Seat(screen, observer, study.words)
+        yield screen, ParticipantIO(screen, observer, study.words)
         return
     fonts = find_fonts(study.texts())
     if fonts.fault:
@@ -56,4 +56,4 @@ def open_seat(
             )
         prepare(window)
         pages = Pages(window, study.words, fonts)
-        yield window, Seat(pages, observer or Person(pages, study.session), study.words)
+        yield window, ParticipantIO(pages, observer or Person(pages, study.session), study.words)

@@ -19,7 +19,7 @@ from ...analysis.records.journal import FORMAT, Event
 from ...analysis.records.privacy import public_display, public_study, without_paths
 from ...experiments import Study, load_study
 from ...experiments.scheduling.schedule import Schedule
-from ...experiments.trials.participant_io import Option, Question, Seat, pages_of
+from ...experiments.trials.participant_io import Option, ParticipantIO, Question, pages_of
 from ...stimuli.errors import plugin_error_message
 from ..displays.protocols import Progress, Screen
 from ..errors import SessionError, Stopped, UnfinishedSession, WriteError
@@ -89,7 +89,7 @@ def write_files(
             logging.getLogger("limen").warning(f"{error} Only its last line is missing.")
 
 
-def say_goodbye(study: Study, seat: Seat) -> None:
+def say_goodbye(study: Study, seat: ParticipantIO) -> None:
     words = seat.words
     with suppress(Stopped, KeyboardInterrupt):
         if not study.visit.debrief:
@@ -99,7 +99,7 @@ def say_goodbye(study: Study, seat: Seat) -> None:
     return None
 
 
-def last_page(seat: Seat, text: str) -> None:
+def last_page(seat: ParticipantIO, text: str) -> None:
     close = Option(seat.words.close, "space")
     seat.ask(Question(text, aside=(close,), deadline=_LAST_PAGE_SECONDS))
 
@@ -346,7 +346,7 @@ def _take_slot(study: Study, journal: Journal, slots: Slots) -> None:
 def _visit(
     study: Study,
     schedule: Schedule,
-    seat: Seat,
+    seat: ParticipantIO,
     journal: Journal,
     records: Records,
     progress: Progress | None,

@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from limen.experiments.procedures import PROCEDURES
-from limen.experiments.procedures.base import Search
+from limen.experiments.procedures.base import SearchSpace
 from limen.experiments.tasks import TASKS
 
 LISTED = (0, 1, 2, 4, 8, 16, 20, 50, 100)
 
 
 def suited(kind, ends=(0, 100), listed=LISTED, neutral=0, **keys):
-    return PROCEDURES[kind](**keys).suited_to(Search(ends, neutral, listed=listed))
+    return PROCEDURES[kind](**keys).suited_to(SearchSpace(ends, neutral, listed=listed))
 
 
 def walk(track, outcomes):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from limen.analysis import fit
 from limen.experiments import StudyError, load_study
 from limen.experiments.procedures import PROCEDURES
-from limen.experiments.procedures.base import Search
+from limen.experiments.procedures.base import SearchSpace
 from limen.runner import run_session
 
 ADAPTIVE = {
@@ -47,7 +47,7 @@ def run(study, data, observer="expected", **options):
 )
 def test_any_answers_end_on_levels_that_were_foreseen(name, pattern, scale, chance):
     (kind, keys), (levels, grain) = ALL[name], scale
-    procedure = PROCEDURES[kind](**keys).suited_to(Search(levels, levels[0], chance, grain))
+    procedure = PROCEDURES[kind](**keys).suited_to(SearchSpace(levels, levels[0], chance, grain))
     likely, answers = procedure.likely_levels(levels), cycle(pattern)
     assert min(levels) == min(likely) and max(likely) == max(levels)
     assert not grain or all(level % grain == 0 for level in likely)
@@ -59,7 +59,7 @@ def test_any_answers_end_on_levels_that_were_foreseen(name, pattern, scale, chan
 
 @pytest.mark.parametrize("name", ALL)
 def test_the_recorded_settings_give_the_same_procedure(name):
-    (kind, keys), search = ALL[name], Search((0.5, 3), 0, 0.5, expected=(1.2, 0.2))
+    (kind, keys), search = ALL[name], SearchSpace((0.5, 3), 0, 0.5, expected=(1.2, 0.2))
     procedure = PROCEDURES[kind](**keys).suited_to(search)
     table = json.loads(json.dumps(procedure.as_table()))
     assert PROCEDURES[table.pop("kind")](**table).suited_to(search) == procedure
@@ -109,7 +109,7 @@ def test_mixed_procedures_each_run_to_their_own_end_and_resume(study_file, tmp_p
 
 
 def test_the_usual_steps_and_levels_keep_to_the_grain():
-    search = Search((14, 0), 1000, grain=1)
+    search = SearchSpace((14, 0), 1000, grain=1)
     assert PROCEDURES["staircase"]().suited_to(search).steps == (3, 1)
     assert PROCEDURES["staircase"](target=75).suited_to(search).steps == (3,)
     assert PROCEDURES["constant"]().suited_to(search).levels == (0, 4, 7, 10, 14)
@@ -165,7 +165,7 @@ def test_settings_that_cannot_work_are_refused_with_the_fix(tmp_path, lines, mes
     ],
 )
 def test_doubtful_quest_settings_are_pointed_out(keys, warning):
-    search = Search((1, 2), 1, 0.5)
+    search = SearchSpace((1, 2), 1, 0.5)
     assert not PROCEDURES["quest+"]().suited_to(search).warnings((1, 2), 0.5)
     (found,) = PROCEDURES["quest+"](**keys).suited_to(search).warnings((1, 2), 0.5)
     assert warning in found

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from questplus import QuestPlus as Peer
 from scipy.stats import norm
 
-from limen.experiments.procedures.base import Search
+from limen.experiments.procedures.base import SearchSpace
 from limen.experiments.procedures.quest import _tables
 
-RISING = Search((1, 2), 1)
+RISING = SearchSpace((1, 2), 1)
 
 
 def track(search=RISING, kind="quest+", **settings):
@@ -50,7 +50,7 @@ def test_a_gumbel_on_the_log_scale_is_the_weibull_of_questplus():
 
     settings = {"pses": tuple(10 ** (thresholds + at(0.5))), "lapses": (0.01, 0.04)}
     settings["jnds"] = (10 ** ((at(0.75) - at(0.25)) / 2),)
-    quest = track(Search((0.01, 1), 0, 0.5), scale="log", curve="gumbel", **settings)
+    quest = track(SearchSpace((0.01, 1), 0, 0.5), scale="log", curve="gumbel", **settings)
     rates = {"lower_asymptote": 0.5, "lapse_rate": [0.01, 0.04]}
     peer = Peer(
         stim_domain={"intensity": np.linspace(-2, 0, 41)},
@@ -76,7 +76,7 @@ def test_the_prior_and_the_precision_are_as_documented():
         func="norm_cdf",
         stim_scale="linear",
     )
-    quest = track(Search((1, 2), 1, expected=(1.3, 0.05)), "psi", precision=0.04, min_trials=1)
+    quest = track(SearchSpace((1, 2), 1, expected=(1.3, 0.05)), "psi", precision=0.04, min_trials=1)
     random, sd = np.random.default_rng(1), 1
     while sd > 0.04:
         assert not quest.ended
@@ -86,10 +86,10 @@ def test_the_prior_and_the_precision_are_as_documented():
 
 
 def test_the_first_level_follows_the_prior_unless_that_is_flat():
-    low, high = (Search((1, 2), 1, expected=(pse, 0.05)) for pse in (1.2, 1.8))
+    low, high = (SearchSpace((1, 2), 1, expected=(pse, 0.05)) for pse in (1.2, 1.8))
     assert track(low).level < 1.4 and track(high).level > 1.6
     assert track(low, prior="flat").level == track().level
-    falling = Search((1, 0.01), 1, expected=(0.03, 0.005))
+    falling = SearchSpace((1, 0.01), 1, expected=(0.03, 0.005))
     assert 0.02 < track(falling, scale="log").level < 0.08
 
 
@@ -103,13 +103,13 @@ def test_precision_waits_for_the_fewest_trials():
 
 @given(st.lists(st.integers(0, 1), max_size=30))
 def test_a_falling_range_is_the_mirror_of_a_rising_one(outcomes):
-    falling = walk(track(Search((1, 0), 1)), outcomes)
+    falling = walk(track(SearchSpace((1, 0), 1)), outcomes)
     assert np.subtract(2, falling) == pytest.approx(walk(track(), outcomes))
 
 
 @pytest.mark.parametrize("levels", [(1, 2), (1, 0)])
 def test_of_two_levels_that_tell_as_much_the_weaker_is_shown(levels):
-    assert abs(track(Search(levels, 1), "psi", candidates=4).level - 1) == pytest.approx(1 / 3)
+    assert abs(track(SearchSpace(levels, 1), "psi", candidates=4).level - 1) == pytest.approx(1 / 3)
 
 
 @pytest.mark.parametrize("trials", [200, 3000])
@@ -127,7 +127,7 @@ def test_answers_against_the_posterior_underflow_nothing(trials):
 def test_tracks_share_one_table_whatever_their_ranges():
     _tables.cache_clear()
     for levels in ((1, 2), (1, 0.3), (1, 1.7)):
-        walk(track(Search(levels, 1)), [0, 1])
+        walk(track(SearchSpace(levels, 1)), [0, 1])
     assert _tables.cache_info().misses == 1
 
 

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from limen.experiments.procedures.base import Search
+from limen.experiments.procedures.base import SearchSpace
 from limen.experiments.procedures.staircase import Staircase
 
 
 def rule(levels, chance=None, grain=None, **settings):
-    return Staircase(**settings).suited_to(Search(levels, levels[0], chance, grain))
+    return Staircase(**settings).suited_to(SearchSpace(levels, levels[0], chance, grain))
 
 
 def track(levels, start="descending", **settings):

@@ -56,7 +56,9 @@ def test_levels_come_from_the_range_and_the_range_from_the_levels(load):
 
 def test_either_side_of_neutral_is_noticed_alike_in_one_condition(load):
     (both,) = load('edit = "reaction-delay"\nrange = [-0.3, 0.3]', CONSTANT).conditions
-    shares = [both.chance_of_one(both.expected, level, None) for level in (-0.3, -0.15, 0, 0.15)]
+    shares = [
+        both.outcome_probability(both.expected, level, None) for level in (-0.3, -0.15, 0, 0.15)
+    ]
     assert shares == pytest.approx([1, 0.5, 0, 0.5], abs=0.001)
 
 

@@ -183,7 +183,7 @@ def test_ctrl_c_lists_the_faults_found_so_far(write, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("limen.experiments.checks.check.prove", interrupt)
+    monkeypatch.setattr("limen.experiments.checks.check.read_back_lines", interrupt)
     assert lines_of(faults(write(STUDY + "colour = 1"))) == [14]
     with pytest.raises(KeyboardInterrupt):
         check_study(write(STUDY))
@@ -191,7 +191,8 @@ def test_ctrl_c_lists_the_faults_found_so_far(write, monkeypatch):
 
 def test_the_ends_of_a_range_are_compared_unless_pictures_are_off(write, monkeypatch):
     monkeypatch.setattr(
-        "limen.experiments.checks.check.alike_ends", lambda s, _: [(s.conditions[0], "same")]
+        "limen.experiments.checks.check.indistinguishable_ends",
+        lambda s, _: [(s.conditions[0], "same")],
     )
     warning = "s.toml, line 9, condition 'faster': same."
     assert warning in check_study(write(STUDY)).warnings

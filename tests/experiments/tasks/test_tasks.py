@@ -9,7 +9,7 @@ import pytest
 
 from limen.experiments import StudyError, load_study
 from limen.experiments.scheduling.schedule import Schedule
-from limen.experiments.trials.participant_io import Answer, Seat
+from limen.experiments.trials.participant_io import Answer, ParticipantIO
 from limen.experiments.trials.trial import Presentation
 from limen.stimuli.edits import EDITS
 
@@ -43,14 +43,14 @@ class Bench:
 
 def run_one(study, keys=(), swapped=False):
     trial, bench = Schedule(study, 0).trial, Bench(keys)
-    return trial, study.task.run(trial, Seat(bench, bench, study.words, swapped)), bench
+    return trial, study.task.run(trial, ParticipantIO(bench, bench, study.words, swapped)), bench
 
 
 def run_all(study, seed=0):
     schedule, bench, found = Schedule(study, seed), Bench(), []
     while trial := schedule.trial:
         task = study.task_of(trial.stimulus.condition)
-        found.append((trial, response := task.run(trial, Seat(bench, bench, study.words))))
+        found.append((trial, response := task.run(trial, ParticipantIO(bench, bench, study.words))))
         schedule.record(response.outcome)
     return found
 

@@ -22,7 +22,7 @@ from hypothesis import strategies as st
 
 from limen.analysis import fit, write_report
 from limen.experiments import load_study
-from limen.experiments.trials.participant_io import Answer, Seat
+from limen.experiments.trials.participant_io import Answer, ParticipantIO
 from limen.experiments.trials.screen_text import Words
 from limen.experiments.trials.trial import Presentation
 from limen.runner import SessionError, UnfinishedSession, run_session
@@ -104,7 +104,7 @@ def study(study_file):
 def sit(monkeypatch, tmp_path, study):
     def run(sitter=None, study=study, data=tmp_path, code="P01", resume=True):
         sitter = sitter or Sitter()
-        seat = contextmanager(lambda *_: (yield sitter, Seat(sitter, sitter, Words())))
+        seat = contextmanager(lambda *_: (yield sitter, ParticipantIO(sitter, sitter, Words())))
         monkeypatch.setattr(sessions, "open_seat", seat)
         return run_session(study, code, data=data, seed=1, resume=resume)
 

@@ -17,7 +17,7 @@ from limen.analysis.trials.load import read_data
 from limen.analysis.trials.session_changes import changed_aspects
 from limen.experiments import load_study
 from limen.experiments.study.from_record import recorded_conditions
-from limen.experiments.trials.participant_io import Answer, Seat
+from limen.experiments.trials.participant_io import Answer, ParticipantIO
 from limen.experiments.trials.screen_text import Words
 from limen.runner import (
     UnfinishedSession,
@@ -57,7 +57,7 @@ class Person(NoDisplay):
 @pytest.fixture
 def seated(monkeypatch):
     person = Person()
-    seat = contextmanager(lambda *_: (yield person, Seat(person, person, Words())))
+    seat = contextmanager(lambda *_: (yield person, ParticipantIO(person, person, Words())))
     monkeypatch.setattr(sessions, "open_seat", seat)
     monkeypatch.setattr(sessions, "warn_beforehand", lambda *_: None)
 

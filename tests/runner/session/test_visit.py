@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from limen.cli.output import time_left
 from limen.experiments import load_study
-from limen.experiments.trials.participant_io import Answer, Seat
+from limen.experiments.trials.participant_io import Answer, ParticipantIO
 from limen.experiments.trials.screen_text import Words
 from limen.experiments.trials.trial import Presentation
 from limen.runner import SessionError, run_session
@@ -79,7 +79,7 @@ def sit(monkeypatch, tmp_path):
     def run(path, sitter, code="P01", **options):
         @contextmanager
         def open_seat(study, *_):
-            yield sitter, Seat(sitter, sitter, study.words)
+            yield sitter, ParticipantIO(sitter, sitter, study.words)
 
         with monkeypatch.context() as patch:
             patch.setattr(sessions, "open_seat", open_seat)

@@ -9,7 +9,7 @@ from scipy.ndimage import binary_erosion
 
 from limen.experiments import StudyError, check_study, load_study
 from limen.experiments.checks.impostor_memory import sheets_for
-from limen.experiments.checks.read_back import prove
+from limen.experiments.checks.read_back import read_back_lines
 from limen.runner.displays.preload import warm_up
 from limen.stimuli import StimulusError
 from limen.stimuli.measures.pictures import coverage, difference, on_grey
@@ -238,7 +238,7 @@ def test_packed_pictures_never_overlap(sizes):
 )
 def test_a_level_that_would_not_show_is_refused(scene, edit, levels, fault):
     with pytest.raises(StimulusError, match=fault):
-        list(prove(condition_of(scene, edit, levels), SIZE))
+        list(read_back_lines(condition_of(scene, edit, levels), SIZE))
 
 
 @pytest.mark.parametrize(
@@ -247,7 +247,7 @@ def test_a_level_that_would_not_show_is_refused(scene, edit, levels, fault):
 def test_an_edit_gets_the_path_that_shows_it(edit, path):
     condition = condition_of(WALK, f'"{edit}"', (1, 4))
     assert condition.exemplars[0].settings.path == path
-    assert any("level 1 reads back" in line for line in prove(condition, SIZE))
+    assert any("level 1 reads back" in line for line in read_back_lines(condition, SIZE))
 
 
 def test_the_still_of_a_pop_shows_the_impostor(renderer):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from impostor_measures import condition_of, likeness
 from scipy.spatial import KDTree
 
-from limen.experiments.checks.read_back import prove
+from limen.experiments.checks.read_back import read_back_lines
 from limen.stimuli.render.impostors import store
 from limen.stimuli.scenes.crowd import _lanes
 
@@ -55,7 +55,7 @@ def test_only_walkers_beyond_the_level_differ_from_the_reference(renderer):
     ahead = 18 / np.hypot(1, scene.camera.half_view(16 / 9)[0]) - 1.5
     row = (1 - scene.camera.project((0, 0, -ahead), 16 / 9)[1]) / 2 * SIZE[1]
     assert 0 < np.flatnonzero(changed.any(axis=1)).max() < row < 0.7 * SIZE[1]
-    assert any("reads back as swap distance" in line for line in prove(condition, SIZE))
+    assert any("reads back as swap distance" in line for line in read_back_lines(condition, SIZE))
 
 
 def test_without_instancing_the_picture_is_the_same(renderer, monkeypatch):
