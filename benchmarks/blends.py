@@ -1,6 +1,6 @@
 """Measures blends, transitions, styles and point-light controls on real captures.
 
-python benchmarks/blends.py [FOLDER OF MOTION DATA]
+python -m benchmarks.blends [FOLDER OF MOTION DATA]
 """
 
 import sys
@@ -10,18 +10,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from editing import apply_edit
-from walks import CMU_WALKS, TOUCHING
 
 from limen.experiments.trials.condition import Exemplar
 from limen.stimuli import Clip, Edit, SceneSettings
-from limen.stimuli.edits import EDITS
 from limen.stimuli.edits.combination import Combination, EditStep
 from limen.stimuli.edits.motion import motion_of
 from limen.stimuli.motion.blending.blend import cloud
 from limen.stimuli.scene import DEFAULT_SIZE, Actor
-from limen.stimuli.scenes import SCENES
-from limen.stimuli.scenes.walk import Walk
+from tests.helpers.builders import apply_edit, edit, scene
+from tests.helpers.walk_measures import TOUCHING, labelled_walks
 
 SCREEN = 60  # Hz
 _DIALECTS = (
@@ -33,27 +30,15 @@ _DIALECTS = (
 Case = tuple[str, SceneSettings, Edit, tuple[float, ...]]
 
 
-def scene(kind: str, **keys: object) -> SceneSettings:
-    return SCENES[kind].model_validate(keys)
-
-
-def edit(kind: str, **keys: object) -> Edit:
-    return EDITS[kind].model_validate(keys)
-
-
-def speeds(data: Path) -> list[dict[str, object]]:
-    """The real walks, each labelled with its measured metres a second."""
-    files = [data / "cmu" / f"{name}.bvh" for name in CMU_WALKS]
-    return [
-        {"file": file, "label": Walk.model_validate({"clip": file}).walker.speed} for file in files
-    ]
-
-
 def cases(data: Path) -> Iterator[Case]:
     def take(name: str) -> Path:
         return data / "cmu" / f"{name}.bvh"
 
-    shares, lengths, walks = (-0.5, 0.1, 0.5, 1, 1.5), (0.02, 0.05, 0.15, 0.3, 0.6), speeds(data)
+    shares, lengths, walks = (
+        (-0.5, 0.1, 0.5, 1, 1.5),
+        (0.02, 0.05, 0.15, 0.3, 0.6),
+        labelled_walks(data),
+    )
     for who in ("mannequin", data / "gltf" / "quaternius_male.glb"):
         for own, other in (
             ("02_01", "06_01"),

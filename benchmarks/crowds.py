@@ -1,48 +1,19 @@
 """Counts a crowd's draw calls, and times impostors beside meshes in the same run.
 
-python benchmarks/crowds.py
+python -m benchmarks.crowds
 """
 
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from statistics import median
-from unittest import mock
 
-from impostor_measures import condition_of
-
-from limen.experiments import Condition
 from limen.stimuli.render.context import offscreen_renderer
 from limen.stimuli.render.renderer import Renderer
 from limen.stimuli.scene import Scene
+from tests.helpers.builders import crowd
+from tests.helpers.opengl import count_draw_calls
 
 DETAIL = 0.029  # leaves the mannequin about 500 triangles
-
-
-def crowd(count: int, detail: float, more: str = "") -> Condition:
-    scene = f'{{ kind = "crowd", count = {count}, detail = {detail}{more} }}'
-    return condition_of(scene, '"impostor-distance"', (20, 0))
-
-
-@contextmanager
-def _watched() -> Iterator[list[mock.Mock]]:
-    from limen.stimuli.render.gl_objects import draw_instanced, gl
-
-    calls = ((gl, "glDrawArrays"), (gl, "glDrawElements"))
-    calls += ((draw_instanced, "glDrawElementsInstancedARB"),)
-    with ExitStack() as stack:
-        yield [
-            stack.enter_context(mock.patch.object(module, name, wraps=getattr(module, name)))
-            for module, name in calls
-        ]
-
-
-def draw_calls(renderer: Renderer, scene: Scene) -> int:
-    renderer.prepare(scene, scene.size)
-    with _watched() as functions:
-        renderer.image(scene, scene.key_time, scene.size)
-    return sum(function.call_count for function in functions)
 
 
 def seconds_a_frame(renderer: Renderer, scenes: list[Scene], frames: int = 15) -> list[float]:
@@ -63,7 +34,7 @@ def main() -> None:
         condition = crowd(count, DETAIL)
         scenes = [condition.scene(0), condition.reference()]
         calls, times = (
-            [draw_calls(renderer, s) for s in scenes],
+            [count_draw_calls(renderer, s) for s in scenes],
             seconds_a_frame(renderer, scenes, 3),
         )
         print(

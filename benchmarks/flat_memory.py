@@ -18,11 +18,11 @@ from limen.experiments import Study, load_study
 from limen.experiments.trials.trial import Stimulus
 from limen.runner.displays.headless import Offscreen
 from limen.runner.displays.preload import warm_up
+from tests.helpers.opengl import count_gl_objects
 
 # Crowds take far longer to draw, so they have one turn in ten.
 PRESETS = (*("throw-speed", "lod-discrimination", "impostor-discrimination") * 3, "crowd-impostors")
 MOST_KB_A_TRIAL = 10
-_KINDS = ("Buffer", "Texture", "Framebuffer", "Renderbuffer", "VertexArray", "Program", "Shader")
 
 
 @dataclass(frozen=True)
@@ -31,19 +31,6 @@ class Sample:
     megabytes: float  # resident, which with a software renderer includes the "GPU's"
     gl_objects: int
     python_objects: int
-
-
-def gl_objects() -> int:
-    """Asks the driver about every name, until 2,000 in a row are unused."""
-    from OpenGL import GL
-
-    count = 0
-    for kind in _KINDS:
-        exists, name, last = getattr(GL, f"glIs{kind}"), 0, 0
-        while (name := name + 1) < last + 2000:
-            if exists(name):
-                count, last = count + 1, name
-    return count
 
 
 def samples(
@@ -65,7 +52,7 @@ def samples(
         if trial % (trials // count) == 0:
             gc.collect()
             resident = psutil.Process().memory_info().rss / 2**20
-            yield Sample(trial, resident, gl_objects(), len(gc.get_objects()))
+            yield Sample(trial, resident, count_gl_objects(), len(gc.get_objects()))
 
 
 def main() -> None:

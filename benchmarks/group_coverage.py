@@ -3,7 +3,7 @@
 Each study has 20 simulated observers, who take two conditions with the same population under one
 of limen's procedures at its defaults. The results are those that `analyse` gives by default.
 
-python benchmarks/group_coverage.py [--studies N] [--jobs N] [DESIGN ...]
+python -m benchmarks.group_coverage [--studies N] [--jobs N] [DESIGN ...]
 """
 
 import argparse

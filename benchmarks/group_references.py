@@ -1,27 +1,20 @@
 """Compares the group statistics with R's, on the published data in ../shared/data/responses.
 
-python benchmarks/group_references.py
+python -m benchmarks.group_references
 """
-
-import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from limen.analysis import analyse
+from tests.helpers.r_results import RESPONSES, r_results
 
-RESPONSES = Path(__file__).resolve().parents[2] / "shared" / "data" / "responses"
 PLAIN = {"guess": 0, "lapse": 0, "overdispersion": False}  # the model of glmer; the last is quicker
-
-
-def reference(name: str) -> dict:
-    return json.loads((RESPONSES / "reference.json").read_text("utf-8"))["datasets"][name]
 
 
 def against_lme4(name: str, which: int) -> dict[str, float | bool]:
     """The worst gap of a fixed effect in lme4's standard errors, and of those errors as a share."""
-    wanted, table = reference(name)["lme4"][which], pd.read_csv(RESPONSES / f"{name}.csv")
+    wanted, table = r_results(name)["lme4"][which], pd.read_csv(RESPONSES / f"{name}.csv")
     if name == "chen2018_ternus":
         table["z"] = (table["soa"] - 140) / 100
         level, factor, columns = "z", "mIntv", {"response": "resp", "participant": "sub"}
@@ -58,7 +51,7 @@ def against_glm_scales() -> tuple[float, float]:
             (f"scene = {group['key']['scene']}" if group["key"] else "", item), ["jod", "se"]
         ]
         - [value, group["se_jod"][item]]
-        for group in reference(name)["groups"]
+        for group in r_results(name)["groups"]
         for item, value in group["jod"].items()
     ]
     worst = np.abs(np.array(gaps, float)).max(0)
@@ -67,7 +60,7 @@ def against_glm_scales() -> tuple[float, float]:
 
 if __name__ == "__main__":
     for name in ("chen2018_ternus", "dallmann2015_vibro"):
-        for which, model in enumerate(reference(name)["lme4"]):
+        for which, model in enumerate(r_results(name)["lme4"]):
             gaps = against_lme4(name, which)
             print(name, model["formula"], *(f"\n  {key}: {x:.2g}" for key, x in gaps.items()))
     print(
@@ -81,7 +74,7 @@ if __name__ == "__main__":
         ("The authors' model", "published", "level_50", {"guess": "free:0.3", "lapse": "free:0.3"}),
     ):
         result = analyse(RESPONSES / "chen2018_ternus.csv", **chen, **rates)
-        wanted = reference("chen2018_ternus")[key]
+        wanted = r_results("chen2018_ternus")[key]
         means = result.means[result.means.measure == measure]["mean"].round(2).tolist()
         anova = result.anova[result.anova.measure == measure][["F", "epsilon"]].round(4).to_numpy()
         print(f"{label}: means {means}, F and epsilon {anova}")

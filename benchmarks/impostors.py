@@ -1,16 +1,17 @@
 """Measures impostors on the rendered picture: their texels, and their likeness to the mesh.
 
-python benchmarks/impostors.py [--character FILE.glb ...]
+python -m benchmarks.impostors [--character FILE.glb ...]
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
-from impostor_measures import checkered, condition_of, likeness
 
 from limen.stimuli.measures.pictures import difference
 from limen.stimuli.render.context import offscreen_renderer
+from tests.helpers.builders import condition_of
+from tests.helpers.impostor_measures import checkered, likeness
 
 LEVELS = (0.5, 0.75, 1, 1.164, 1.4, 2, 3, 4)
 SIZES = ((1280, 720), (957, 1080))  # a window, and half of a larger screen

@@ -10,11 +10,11 @@ import sys
 import time
 
 import numpy as np
-from desk import virtual_desk
 
 from limen.experiments.study.display_settings import DisplaySettings
 from limen.runner import SessionError
 from limen.runner.window.window import Window, open_window
+from tests.helpers.desk import virtual_desk
 
 # In another process, so that it sends while the window is busy. Both read the same system clock.
 TYPIST = """
@@ -74,7 +74,8 @@ def main() -> None:
     print("backend, window read: median error (5th to 95th percentile), in ms", flush=True)
     with virtual_desk() as desk:
         for backend in ("x11", "ptb", "polled"):
-            command = [sys.executable, __file__, f"--backend={backend}", f"--keys={given.keys}"]
+            command = [sys.executable, "-m", "benchmarks.key_timing"]
+            command += [f"--backend={backend}", f"--keys={given.keys}"]
             subprocess.run(command, env=desk.environment, check=True)
     return None
 

@@ -19,11 +19,10 @@ from functools import cache
 from itertools import count
 from pathlib import Path
 
-from desk import events
-
 from limen.experiments import Study, load_study
 from limen.runner import run_session
 from limen.runner.recording import session_files as records
+from tests.helpers.journal import events
 
 PROCEDURES = {
     "simple staircase": "procedure = { reversals = 8 }",

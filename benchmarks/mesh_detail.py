@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from editing import apply_edit
 
 from limen.stimuli.characters.lod.simplify import simplified
 from limen.stimuli.characters.loft import ellipsoid
-from limen.stimuli.characters.mesh import Mesh
 from limen.stimuli.characters.static import rigid
 from limen.stimuli.edits import EDITS
 from limen.stimuli.render.context import offscreen_renderer
 from limen.stimuli.scene import Scene
 from limen.stimuli.scenes import SCENES, SceneSettings
+from tests.helpers.builders import apply_edit
+from tests.helpers.mesh_measures import count_positions
 
 LEVELS = (1, 0.75, 0.5, 0.35, 0.2, 0.1, 0.05)
 LOD = EDITS["lod"]()
@@ -31,19 +31,14 @@ class Look:
     difference: float  # of the pixels that either covers, from 0 to 255
 
 
-def places(mesh: Mesh) -> int:
-    """Counted without limen's own welding."""
-    return len(np.unique(mesh.vertices[np.unique(mesh.triangles)].round(6), axis=0))
-
-
 def share_errors(settings: SceneSettings, levels: np.ndarray) -> tuple[float, float]:
     """The worst miss as a share of the level; and the worst by the vertices as they are stored."""
     full, counted, stored = settings.build().actors[0].character.mesh, [], []
     for level in levels:
         mesh = apply_edit(LOD, settings, level).actors[0].character.mesh
-        counted.append(places(mesh))
+        counted.append(count_positions(mesh))
         stored.append(len(mesh.vertices) / len(full.vertices) - level)
-    return float(np.abs(counted / levels / places(full) - 1).max()), max(stored, key=abs)
+    return float(np.abs(counted / levels / count_positions(full) - 1).max()), max(stored, key=abs)
 
 
 def looks(settings: SceneSettings, size: tuple[int, int], times: list[float]) -> list[Look]:
@@ -85,7 +80,7 @@ def main() -> int:
         worst, stored = share_errors(settings, np.linspace(0.05, 1, 96))
         found = looks(settings, (720, 720), [0.0, 0.3, 0.6, 0.9])
         differences = [look.difference for look in found]
-        print(f"{name}: {places(settings.build().actors[0].character.mesh)} vertices")
+        print(f"{name}: {count_positions(settings.build().actors[0].character.mesh)} vertices")
         print(f"  share within {worst:.2%} of the level; as stored, {100 * stored:+.1f} points")
         for level, look in zip(LEVELS, found, strict=True):
             print(

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from editing import apply_edit
 from scipy.ndimage import maximum_filter1d
 
 from limen.stimuli import Scene, SceneSettings, StimulusError
@@ -19,6 +18,7 @@ from limen.stimuli.motion.feet.contacts import is_whole, stances
 from limen.stimuli.motion.feet.leg_ik import leg_joints
 from limen.stimuli.motion.feet.soles import SkinnedPoints
 from limen.stimuli.scenes import SCENES
+from tests.helpers.builders import apply_edit
 
 CASES = {
     "limb-amplitude, arms": ("limb-amplitude", {"part": "arms"}, (0.5, 1.5)),

@@ -1,6 +1,6 @@
 """Trains the naturalness score on real walks, and tests it on a performer who was left out.
 
-python benchmarks/naturalness.py [--models gmm hmm] [--walks cmu all] [--data FOLDER]
+python -m benchmarks.naturalness [--models gmm hmm] [--walks cmu all] [--data FOLDER]
 
 A walk passes as natural if it scores at least the threshold that the training walks give. The
 edits and their levels were fixed before the first run, but the features were not.
@@ -10,14 +10,14 @@ import argparse
 from pathlib import Path
 
 import numpy as np
-from editing import apply_edit
-from walks import CMU_WALKS
 
 from limen.stimuli import EDITS, Clip, load_clip
 from limen.stimuli.edits.motion import motion_of
 from limen.stimuli.measures.kinematics import Kinematics, kinematics_of
 from limen.stimuli.measures.naturalness import train_naturalness
 from limen.stimuli.scenes.clip import AnyClip
+from tests.helpers.builders import apply_edit
+from tests.helpers.walk_measures import CMU_WALKS
 
 # One take of each performer. The AMC files are the same takes as two of these, so they stay out.
 CMU = (*(f"cmu/{take}.bvh" for take in CMU_WALKS), "dialects/cm_root_offset_16_15.bvh")

@@ -8,8 +8,8 @@ import io
 import sys
 from collections.abc import Sequence
 
-from rows import Row, Scaling, Unavailable, every_row, tables
-from rows.measuring import compare, scale
+from benchmarks.rows import Row, Scaling, Unavailable, every_row, tables
+from benchmarks.rows.measuring import compare, scale
 
 
 def _lines(row: Row | Scaling, quick: bool, cpu: bool) -> tuple[list[str], bool]:

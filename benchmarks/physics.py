@@ -1,20 +1,19 @@
 """The physical measures of real takes, and of a real jump under each of its edits.
 
-python benchmarks/physics.py [FOLDER OF MOTION DATA]
+python -m benchmarks.physics [FOLDER OF MOTION DATA]
 """
 
 import sys
 import time
 from pathlib import Path
 
-import numpy as np
-from editing import apply_edit
-
 from limen.stimuli import Clip, load_clip
 from limen.stimuli.edits.jump import Gravity, TakeOffVelocity
-from limen.stimuli.edits.motion import Motion, motion_of
+from limen.stimuli.edits.motion import motion_of
 from limen.stimuli.measures.physical import UNITS, physical_measures
 from limen.stimuli.scenes.clip import AnyClip
+from tests.helpers.builders import apply_edit
+from tests.helpers.jump_measures import artefacts
 
 EDITS = {
     "gravity": (Gravity(), (0.5, 0.7, 0.9, 0.95, 1, 1.05, 1.1, 1.5, 2, 3)),
@@ -41,15 +40,6 @@ def takes(folder: Path) -> None:
         row(path.stem, *found, round(1000 * spent))
 
 
-def cues(motion: Motion) -> tuple[float, float, float]:
-    """Metres that the soles slide, their least height, and any joint's greatest acceleration."""
-    clip = motion.clip
-    heights, slips = motion.feet.touches(clip.frames)
-    slide = np.linalg.norm(slips, axis=2)[heights[:, 1:] < 0.01].sum()
-    steps = np.linalg.norm(np.diff(clip.frames.positions, 2, axis=0), axis=2)
-    return slide, heights.min(), steps.max() / clip.frame_time**2
-
-
 def edits(path: Path) -> None:
     settings = AnyClip.model_validate({"clip": path})
     row(path.stem, "level", "read back", *UNITS, "slide", "lowest sole", "acceleration", "CPU ms")
@@ -60,7 +50,14 @@ def edits(path: Path) -> None:
             scene = apply_edit(edit, settings, level)
             spent, motion = time.process_time() - started, motion_of(scene.actors[0])
             read = edit.read_back(scene, reference).values()
-            row(name, f"{level:g}", *read, *values(motion.clip), *cues(motion), round(1000 * spent))
+            row(
+                name,
+                f"{level:g}",
+                *read,
+                *values(motion.clip),
+                *artefacts(motion),
+                round(1000 * spent),
+            )
 
 
 if __name__ == "__main__":

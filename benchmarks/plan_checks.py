@@ -1,6 +1,6 @@
 """Are a plan's false positives 5%, is its power right, and is its simulation error honest?
 
-python benchmarks/plan_checks.py [formula] [seeds] [whole] [cores]
+python -m benchmarks.plan_checks [formula] [seeds] [whole] [cores]
 """
 
 import sys

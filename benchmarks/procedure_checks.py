@@ -13,9 +13,9 @@ from scipy.stats import norm
 
 from limen.analysis import fit
 from limen.experiments import load_study
-from limen.experiments.procedures import PROCEDURES, Track
 from limen.experiments.procedures.base import SearchSpace
 from limen.runner import run_session
+from tests.helpers.procedures import track_of
 
 JND_IN_SIGMAS = float(norm.ppf(0.75))
 RULES = {
@@ -34,10 +34,6 @@ scene = "throw"
 edit = "throw-speed"
 range = [1.0, {strongest}]
 """
-
-
-def track_of(kind: str, search: SearchSpace, **settings: object) -> Track:
-    return PROCEDURES[kind](**settings).suited_to(search).tracks(search.levels)[-1]
 
 
 def settling(rule: dict, tracks: int, trials: int, guess: float = 0) -> tuple[float, float, float]:

@@ -7,12 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-import push_measures as measure
-from editing import apply_edit
 
 from limen.stimuli.edits import EDITS
 from limen.stimuli.scene import Scene
 from limen.stimuli.scenes.push.scene import Push
+from tests.helpers import push_measures as measure
+from tests.helpers.builders import apply_edit, push_stimulus
 
 DIRECTIONS, FORCES = (-135, -90, -45, 0, 45, 90, 135), (1, 2, 3, 4, 5)
 DELAYS, ANGLES = (-0.3, -0.15, 0.07, 0.15, 0.3), (-67, -22, 22, 45, 67)
@@ -36,10 +36,6 @@ _TOUCH = np.arange(-0.1, 1.1, 0.037)  # seconds from the contact, off the clips'
 Figure = tuple[str, float, str]  # its name, its value, and the stimulus
 
 
-def stimulus(push: Push, edit: str = "delay", level: float = 0) -> Scene:
-    return push.stage((), 16 / 9).set(apply_edit(EDITS[f"reaction-{edit}"](), push, level))
-
-
 def figures(
     direction: float,
     forces: Sequence[float] = FORCES,
@@ -51,12 +47,12 @@ def figures(
     for force in forces:
         push = Push.model_validate({"force": force, "direction": direction, **keys})
         place = f"force {force:g} from {direction:g}°"
-        unedited.append(usual := measure.tracks_of(stimulus(push)))
-        yield "gap at the contact, unedited (mm)", 1000 * measure.gap(stimulus(push), 0), place
+        unedited.append(usual := measure.tracks_of(push_stimulus(push)))
+        yield "gap at the contact, unedited (mm)", 1000 * measure.gap(push_stimulus(push), 0), place
         reactions = []
         levels = {"delay": delays, "angle": angles, "force": [other - force for other in forces]}
         for edit, level in ((edit, level) for edit, some in levels.items() for level in some):
-            scene, where = stimulus(push, edit, level), f"{place}, {edit} {level:g}"
+            scene, where = push_stimulus(push, edit, level), f"{place}, {edit} {level:g}"
             tracks = measure.tracks_of(scene)
             if edit == "delay":
                 late = measure.onset(tracks) - measure.onset(usual)

@@ -1,6 +1,6 @@
 """Compares the built-in throws with a real pitch: joint speeds, their peaks, and foot slide.
 
-    uv run python benchmarks/throw_kinematics.py [--pitch 124_01.bvh] [--out speeds.png]
+    uv run python -m benchmarks.throw_kinematics [--pitch 124_01.bvh] [--out speeds.png]
 
 The pitch is trial 124_01 of the CMU Graphics Lab Motion Capture Database (mocap.cs.cmu.edu), in
 Bruce Hahne's BVH conversion. It is not part of this repository.
@@ -11,54 +11,21 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from matplotlib.figure import Figure
-from scipy.ndimage import gaussian_filter1d
 
 from limen.stimuli.errors import StimulusError
 from limen.stimuli.motion.clip import Clip
 from limen.stimuli.motion.loading.load import load_clip
-from limen.stimuli.motion.skeleton.humanoid import find_humanoid
 from limen.stimuli.motion.synthetic.throws import synthetic_throw
 from limen.stimuli.scenes.throw import Throw
+from tests.helpers.throw_measures import JOINTS, TIMES, TURNS, slide, speeds, tracks
 
 PITCH = Path(__file__).resolve().parents[2] / "shared/data/motion/cmu/124_01.bvh"
 PITCH_RELEASE = 3.708  # seconds into the file
 
-RATE = 240
-TIMES = np.arange(-0.8 * RATE, 0.6 * RATE + 1) / RATE  # from the release
-SMOOTHING = 0.01  # seconds; the capture's noise would otherwise decide where a peak is
-TURNS = {"pelvis turn": "hip", "chest turn": "shoulder"}
-JOINTS = {"shoulder": "right_shoulder", "elbow": "right_elbow", "wrist": "right_hand"}
 # When each foot carries the body, in all three throws.
 STANCES = {"back foot": ("right_toe", -0.8, -0.35), "front foot": ("left_toe", -0.1, 0.6)}
 COLOURS = dict(zip([*TURNS, *JOINTS], ["C7", "C4", "C2", "C0", "C3"], strict=True))
-
-
-def tracks(clip: Clip) -> dict[str, np.ndarray]:
-    positions = clip.pose(clip.events["release"] + TIMES).positions
-    return {role: positions[:, j] for role, j in find_humanoid(clip.skeleton).joints.items()}
-
-
-def speeds(places: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Turns in °/s towards the throw, and speeds in m/s; from positions, so that rigs compare."""
-
-    def rate(values: np.ndarray) -> np.ndarray:
-        return gaussian_filter1d(np.gradient(values, TIMES, axis=0), SMOOTHING * RATE, axis=0)
-
-    curves = {}
-    for name, part in TURNS.items():
-        x, _, z = (places[f"left_{part}"] - places[f"right_{part}"]).T
-        curves[name] = np.degrees(rate(np.unwrap(np.arctan2(-z, x))))
-    for name, role in JOINTS.items():
-        curves[name] = np.linalg.norm(rate(places[role]), axis=1)
-    return curves
-
-
-def slide(places: dict[str, np.ndarray], role: str, start: float, end: float) -> float:
-    """How far the ball of a foot strays over the floor, in metres."""
-    path = places[role][(start <= TIMES) & (end >= TIMES), ::2]
-    return float(np.linalg.norm(path - path[0], axis=1).max())
 
 
 def report(name: str, clip: Clip) -> None:

@@ -9,11 +9,11 @@ import shutil
 from collections import Counter
 from pathlib import Path
 
-from desk import Desk, events, virtual_desk
-from scripted import Script
-
 from limen.experiments import load_study, new_study
 from limen.experiments.trials.participant_io import Question
+from tests.helpers.desk import Desk, virtual_desk
+from tests.helpers.journal import events
+from tests.helpers.scripted_participant import ScriptedParticipant
 
 
 class Whims:
@@ -45,7 +45,7 @@ class Whims:
 def visit(desk: Desk, path: Path, pictures: Path | None = None, miss: bool = True) -> Path:
     """Gives the session's folder. Raises AssertionError if its records differ from the presses."""
     study = load_study(path)
-    script = Script(desk, path, decide=Whims(miss), pictures=pictures)
+    script = ScriptedParticipant(desk, path, decide=Whims(miss), pictures=pictures)
     folder, _ = script.take_part()
     trials = [trial for trial in events(folder, "trial") if trial["response"]]
     final = {

@@ -10,10 +10,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-from desk import LIMEN, Desk, events, virtual_desk
-from scripted import Script
-
 from limen.experiments import load_study, new_study
+from tests.helpers.desk import LIMEN, Desk, virtual_desk
+from tests.helpers.journal import events
+from tests.helpers.scripted_participant import ScriptedParticipant
 
 CURVE = "pse=1.25,jnd=0.047"  # σ = 0.07
 TASKS = {
@@ -58,10 +58,12 @@ def write_study(
     return path
 
 
-def take_part(desk: Desk, path: Path, most: int | None = None) -> tuple[Path, list[str]]:
-    """Gives the session's folder, and the answers pressed. It presses Escape after `most`."""
+def take_part(desk: Desk, path: Path, max_trials: int | None = None) -> tuple[Path, list[str]]:
+    """Return the session's folder and the answers pressed. Escape is pressed after `max_trials`."""
     study = load_study(path)
-    script = Script(desk, path, CURVE if study.name in TASKS else "expected", most=most)
+    script = ScriptedParticipant(
+        desk, path, CURVE if study.name in TASKS else "expected", max_trials=max_trials
+    )
     folder, _ = script.take_part()
     questions = {task.question for task in study.tasks}
     return folder, [label for asked, label, _ in script.pressed if asked in questions]
@@ -84,7 +86,7 @@ def main() -> None:
         paths.append(write_study(given.out, given.pitch, task, character=given.character))
     for path in paths:
         with virtual_desk(given.size) as desk:
-            folder, meant = take_part(desk, path, most=given.trials)
+            folder, meant = take_part(desk, path, max_trials=given.trials)
         recorded = [trial["response"] for trial in events(folder, "trial")]
         if recorded != meant or not (given.trials or events(folder, "end")):
             sys.exit(f"{path.stem}: the journal differs from the keys that were pressed")

@@ -7,17 +7,17 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-from desk import virtual_desk
 from hypothesis import settings
 
 from limen.stimuli import StimulusError, fetch
 from limen.stimuli.errors import GraphicsError
 from limen.stimuli.render.context import offscreen_renderer, require_libraries
+from tests.helpers import SHARED_DATA
+from tests.helpers.desk import virtual_desk
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SHARED_CASES = SHARED_DATA.with_name("cases")
 
 

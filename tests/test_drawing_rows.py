@@ -1,8 +1,8 @@
 """The benchmarks' rows that draw give the pictures that they claim to time. Nothing is timed."""
 
 import pytest
-from rows import Unavailable, drawing, drawing_frames, every_row
 
+from benchmarks.rows import Unavailable, drawing, drawing_frames, every_row
 from limen.stimuli.render import context
 
 ROWS = {row.name: row for row in every_row()}

@@ -5,10 +5,21 @@ from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
-import peers
 import pytest
-from rows import Agreement, Row, Scaling, Timed, Unavailable, every_row, measuring, tables, worker
-from rows.measuring import Pair
+
+from benchmarks import peers
+from benchmarks.rows import (
+    Agreement,
+    Row,
+    Scaling,
+    Timed,
+    Unavailable,
+    every_row,
+    measuring,
+    tables,
+    worker,
+)
+from benchmarks.rows.measuring import Pair
 
 ROWS = {row.name: row for row in every_row()}
 SAME = Agreement(True, "the same")

@@ -34,7 +34,7 @@ def _frames(draw: Draw, scene: Any, quick: bool) -> Job:
 
 
 def _two_characters(quick: bool) -> Any:
-    from impostor_measures import condition_of
+    from tests.helpers.builders import condition_of
 
     condition = condition_of('{ kind = "push" }', '"reaction-delay"', (0, 0.1))
     return condition.scene(0, size=screen_size(quick))

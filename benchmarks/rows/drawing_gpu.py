@@ -51,7 +51,8 @@ def _preset(preset: str, quick: bool) -> Job:
 
 
 def _crowd(case: str, quick: bool) -> Job:
-    from crowds import DETAIL, crowd
+    from benchmarks.crowds import DETAIL
+    from tests.helpers.builders import crowd
 
     condition = crowd(60, DETAIL, ", fps = 1") if quick else crowd(_WALKERS, DETAIL)
     scene = condition.scene(_MESHES_WITHIN, size=screen_size(quick))

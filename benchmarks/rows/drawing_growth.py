@@ -27,7 +27,7 @@ def _write_model(path: Path, vertices: int, seed: int) -> None:
 
 
 def _model(vertices: int) -> Job:
-    from impostor_measures import condition_of
+    from tests.helpers.builders import condition_of
 
     renderer()
     size, seeds = screen_size(vertices <= 10 * _QUICK_VERTICES), count()
@@ -48,7 +48,8 @@ def _model(vertices: int) -> Job:
 
 
 def _crowd(walkers: int) -> Job:
-    from crowds import DETAIL, crowd
+    from benchmarks.crowds import DETAIL
+    from tests.helpers.builders import crowd
 
     renderer()
     quick = walkers <= 10 * _QUICK_WALKERS

@@ -33,8 +33,7 @@ def _same_positions(ours: np.ndarray, theirs: np.ndarray) -> Agreement:
 
 
 def _long_take(frames: int) -> Job:
-    from long_files import RATE, make_bvh
-
+    from benchmarks.long_files import RATE, make_bvh
     from limen.stimuli.motion.formats.bvh import read_bvh
 
     make_bvh(path := Path(f"{frames}.bvh"), frames // RATE)

@@ -5,7 +5,8 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+
+from tests.helpers import ROOT
 
 from .kinds import Agreement, Job, Row, Timed, Unavailable
 from .worker import clock
@@ -17,11 +18,13 @@ _IMPORT = "import psychopy.visual; print(psychopy.visual.Window)"
 def _started(code: str, environment: Mapping[str, str], *arguments: str) -> Job:
     def printed(text: str) -> str:
         command = [sys.executable, "-c", text, *arguments]
-        return subprocess.check_output(command, env=environment, stderr=subprocess.PIPE, text=True)
+        return subprocess.check_output(
+            command, cwd=ROOT, env=environment, stderr=subprocess.PIPE, text=True
+        )
 
     # The memory comes from a run of its own, so that no timed run imports the harness.
-    noting = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n"
-    noting += "from rows.worker import peak_megabytes; print('peak MB:', peak_megabytes())"
+    noting = "from benchmarks.rows.worker import peak_megabytes\n"
+    noting += "print('peak MB:', peak_megabytes())"
     # The figure is labelled because PsychoPy prints warnings after it, on its first ever start.
     output = printed(f"try: {code}\nexcept SystemExit: pass\n{noting}")
     megabytes = float(output.rpartition("peak MB:")[2].split()[0])
@@ -43,7 +46,7 @@ def _psychopy(case: str, quick: bool) -> Iterator[Job]:
         return
     if not shutil.which("Xvfb"):
         raise Unavailable("PsychoPy needs a display, or Xvfb")
-    from desk import virtual_desk
+    from tests.helpers.desk import virtual_desk
 
     with virtual_desk() as desk:
         yield _started(_IMPORT, desk.environment)

@@ -1,12 +1,12 @@
 """The group's figures where guess and lapse rates are estimated, and differ between people."""
 
-import group_coverage
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import optimize, stats
 from scipy.special import ndtr
 
+from benchmarks import group_coverage
 from limen.analysis import analyse
 from limen.analysis.group import hierarchical
 from limen.analysis.psychometric.parameters import Rates

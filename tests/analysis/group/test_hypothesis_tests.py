@@ -1,4 +1,3 @@
-import group_references
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,10 +10,11 @@ from statsmodels.stats.anova import AnovaRM, anova_lm
 from limen.analysis import analyse
 from limen.analysis.group import hypothesis_tests as inference
 from limen.analysis.group.factors import FactorialDesign
+from tests.helpers.r_results import r_results
 
 
 def reference_values(name, figure):
-    groups = group_references.reference(name)["groups"]
+    groups = r_results(name)["groups"]
     table = pd.DataFrame([group["key"] | {"x": group["probit"][figure]} for group in groups])
     return table.pivot(index=table.columns[0], columns=table.columns[1], values="x").to_numpy()
 
@@ -26,7 +26,7 @@ def one_way(size):
 @pytest.mark.usefixtures("shared_data")
 def test_anova_and_paired_test_are_those_of_r():
     (row,) = inference.anova(reference_values("chen2018_ternus", "location"), one_way(3))
-    wanted = group_references.reference("chen2018_ternus")["probit_location_summary"]["rm_anova"]
+    wanted = r_results("chen2018_ternus")["probit_location_summary"]["rm_anova"]
     found = [row["F"], row["df1"], row["df2"], row["p"], row["epsilon"]]
     expected = [wanted["F"], *wanted["df"], wanted["p"], wanted["gg_epsilon"]]
     assert found == pytest.approx(expected, rel=1e-4)
@@ -34,7 +34,7 @@ def test_anova_and_paired_test_are_those_of_r():
     assert row["p_corrected"] == pytest.approx(stats.f.sf(wanted["F"], *degrees), rel=1e-3)
 
     row = inference.t_test(*reference_values("dallmann2015_vibro", "scale").T)
-    wanted = group_references.reference("dallmann2015_vibro")["paired_t_probit_scale"]
+    wanted = r_results("dallmann2015_vibro")["paired_t_probit_scale"]
     found = [row["difference"], row["t"], row["df"], row["p"], row["effect_size"]]
     expected = [wanted["mean_difference"], wanted["t"], 8, wanted["p"], wanted["t"] / 3]
     assert found == pytest.approx(expected, rel=1e-4)

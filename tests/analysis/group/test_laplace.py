@@ -1,10 +1,10 @@
-import group_references
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import integrate, optimize, special, stats
 from scipy.special import ndtr
 
+from benchmarks import group_references
 from limen.analysis import DataError, analyse
 from limen.analysis.group import laplace
 

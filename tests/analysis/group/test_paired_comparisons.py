@@ -1,6 +1,5 @@
 import itertools
 
-import group_references
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ndtri
 
+from benchmarks import group_references
 from limen.analysis import DataError, analyse
 
 JOD = 1.4826022

@@ -1,12 +1,11 @@
 """The fits against other people's software, and against a plain integration of the posterior."""
 
-import fit_coverage
-import fit_references
 import numpy as np
 import pytest
 import statsmodels.api as sm
 from scipy import stats
 
+from benchmarks import fit_coverage, fit_references
 from limen.analysis import fit
 
 SIGMAS_A_WIDTH = 3.2897073

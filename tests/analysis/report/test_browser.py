@@ -1,7 +1,7 @@
 import pytest
-from report_in_browser import WIDTHS, browser, chromium
 
 from limen.analysis import write_report
+from tests.helpers.browser import WIDTHS, browser, chromium
 
 
 def test_report_of_twenty_reads_well_offline_wide_and_narrow(tmp_path, session, curve):

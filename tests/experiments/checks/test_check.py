@@ -1,8 +1,8 @@
 """What `limen check` says of a session's length and of the exclusion rules."""
 
 import pytest
-from session_lengths import PROCEDURES, study_of, trials_in_sessions
 
+from benchmarks.session_lengths import PROCEDURES, study_of, trials_in_sessions
 from limen.experiments import check_study, load_study
 from limen.experiments.checks.exclusion_rules import exclusion_warnings
 

@@ -1,19 +1,20 @@
 import numpy as np
-import procedure_checks
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from questplus import QuestPlus as Peer
 from scipy.stats import norm
 
+from benchmarks import procedure_checks
 from limen.experiments.procedures.base import SearchSpace
 from limen.experiments.procedures.quest import _tables
+from tests.helpers.procedures import track_of
 
 RISING = SearchSpace((1, 2), 1)
 
 
 def track(search=RISING, kind="quest+", **settings):
-    return procedure_checks.track_of(kind, search, **settings)
+    return track_of(kind, search, **settings)
 
 
 def walk(quest, outcomes):

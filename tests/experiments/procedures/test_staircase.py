@@ -1,12 +1,12 @@
 from itertools import cycle, islice
 
 import numpy as np
-import procedure_checks
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
+from benchmarks import procedure_checks
 from limen.experiments.procedures.base import SearchSpace
 from limen.experiments.procedures.staircase import Staircase
 

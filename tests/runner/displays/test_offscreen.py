@@ -1,6 +1,6 @@
 import pytest
-from flat_memory import samples
 
+from benchmarks.flat_memory import samples
 from limen.experiments import load_study
 from limen.experiments.trials.trial import Stimulus
 from limen.runner.displays.headless import Offscreen

@@ -3,7 +3,6 @@ import re
 
 import numpy as np
 import pytest
-from report_in_browser import browser, chromium
 from typer.testing import CliRunner
 
 from limen.analysis import DataError
@@ -11,6 +10,7 @@ from limen.cli.app import app
 from limen.experiments import check_study
 from limen.runner import SessionError, plan_study
 from limen.runner.planning import designs
+from tests.helpers.browser import browser, chromium
 
 QUICK = {"observers": 40, "jobs": 1, "trials": ()}
 FASTER = "range = [1.0, 2.0]"

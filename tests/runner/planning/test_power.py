@@ -1,11 +1,11 @@
 import numpy as np
-import plan_checks
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from benchmarks import plan_checks
 from limen.runner import SessionError
 from limen.runner.planning.contrasts import find_cells, find_comparison
 from limen.runner.planning.observer_pool import simulate

@@ -12,14 +12,13 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import kill_and_resume
 import numpy as np
 import pandas as pd
 import pytest
-from desk import LIMEN, events
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from benchmarks import kill_and_resume
 from limen.analysis import fit, write_report
 from limen.experiments import load_study
 from limen.experiments.trials.participant_io import Answer, ParticipantIO
@@ -31,6 +30,9 @@ from limen.runner.errors import Stopped
 from limen.runner.recording import session_files as records
 from limen.runner.recording.folders import session_folder
 from limen.runner.session import run as sessions
+from tests.helpers import ROOT
+from tests.helpers.desk import LIMEN
+from tests.helpers.journal import events
 
 SHORT = "max_trials = 4"  # of each of two tracks
 GROUPS = 'group = [{ name = "a" }, { name = "b" }]\n'
@@ -141,7 +143,7 @@ def assert_goes_on(sit, rows):
 
 def test_a_hundred_kills_over_all_procedures_lose_and_double_nothing():
     done = subprocess.run(
-        [sys.executable, kill_and_resume.__file__], capture_output=True, text=True
+        [sys.executable, "-m", kill_and_resume.__name__], cwd=ROOT, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout + done.stderr
     *lines, summary = done.stdout.splitlines()

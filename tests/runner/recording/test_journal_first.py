@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from desk import events
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -22,6 +21,7 @@ from limen.runner import (
     rename_participant,
     run_session,
 )
+from tests.helpers.journal import events
 
 STUDY = {
     "name": "lab",

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from desk import events
 from PIL import Image
 
 from limen.analysis import export_bids, fit, write_report
 from limen.analysis.records.privacy import without_paths
 from limen.runner import SessionError, measure_trials, rebuild_sessions, replay, run_session
+from tests.helpers.journal import events
 
 STUDY = """name = "far"
 plugins = ["{home}/code/mine.py"]

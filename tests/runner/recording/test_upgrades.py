@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from desk import events
 
 from limen.analysis import analyse, export_bids, fit, write_report
 from limen.analysis.trials.load import read_data
@@ -36,6 +35,7 @@ from limen.stimuli.motion import quaternions as quat
 from limen.stimuli.motion.formats.bvh_writer import write_bvh
 from limen.stimuli.motion.synthetic.throws import synthetic_throw
 from limen.stimuli.scenes.walk import Walk
+from tests.helpers.journal import events
 
 ROOT = Path(__file__).parents[3]
 CONDITION = {"name": "arms", "scene": {"kind": "walk", "seconds": 0.3}, "edit": "limb-amplitude"}

@@ -2,15 +2,15 @@ import json
 
 import pandas as pd
 import pytest
-import recovery
-from desk import events
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import recovery
 from limen.analysis import fit
 from limen.experiments import load_study
 from limen.runner import SessionError, run_session
 from limen.runner.recording.journal import open_journal
+from tests.helpers.journal import events
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,6 @@ from threading import Barrier
 
 import pandas as pd
 import pytest
-from desk import events
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -23,6 +22,7 @@ from limen.runner.errors import Stopped
 from limen.runner.recording import session_files as records
 from limen.runner.recording.counterbalancing import Slots
 from limen.runner.session import run as sessions
+from tests.helpers.journal import events
 
 GROUPS = 'group = [{ name = "a" }, { name = "b" }]\ncounterbalance.keys = true\n'
 CONSENT = 'visit.consent = "Read this."\n'

@@ -2,8 +2,8 @@ import json
 
 import pandas as pd
 import pytest
-from measure_ranking import EDITS, changes_in, piloted, run_observers, study_of
 
+from benchmarks.measure_ranking import EDITS, changes_in, piloted, run_observers, study_of
 from limen.analysis import analyse
 from limen.experiments import load_study
 from limen.runner import SessionError, measure_trials, run_session

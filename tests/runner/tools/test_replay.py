@@ -11,8 +11,6 @@ import imageio_ffmpeg
 import numpy as np
 import pandas as pd
 import pytest
-from apart import call_apart
-from desk import events
 from PIL import Image, ImageGrab
 
 from limen.experiments import load_study
@@ -24,6 +22,8 @@ from limen.runner.displays.headless import Offscreen
 from limen.runner.recording.session_files import Records
 from limen.runner.window.window import Window
 from limen.stimuli import StimulusError
+from tests.helpers.journal import events
+from tests.helpers.subprocesses import call_in_subprocess
 
 pytestmark = pytest.mark.usefixtures("renderer")
 
@@ -273,7 +273,7 @@ def photograph_a_session():
 
 
 def test_a_windows_frames_come_again_in_a_file_and_in_a_window(desk, tmp_path):
-    call_apart(desk.environment | {"FOLDER": str(tmp_path)}, photograph_a_session)
+    call_in_subprocess(desk.environment | {"FOLDER": str(tmp_path)}, photograph_a_session)
     session = tmp_path / "data/test/S/session-1"
     (shown,) = events(session, "trial")[0]["shown"]
     photographs = {int(path.stem): np.asarray(Image.open(path)) for path in tmp_path.glob("*.png")}

@@ -9,7 +9,6 @@ import time
 from dataclasses import replace
 
 import pytest
-from apart import call_apart
 
 from limen.experiments import load_study
 from limen.experiments.checks.fonts import find_fonts
@@ -21,6 +20,7 @@ from limen.runner.errors import Stopped
 from limen.runner.window.display import Pages
 from limen.runner.window.responder import Person
 from limen.runner.window.window import open_window
+from tests.helpers.subprocesses import call_in_subprocess
 
 STAMP = 0.002  # seconds by which a stamp may be off
 
@@ -152,7 +152,7 @@ def every_backend():
 
 
 def test_presses_come_once_with_their_own_time_from_the_best_backend_that_works(desk):
-    call_apart(desk.environment, every_backend)
+    call_in_subprocess(desk.environment, every_backend)
 
 
 def test_a_window_larger_than_the_screen_is_refused(desk, study_file, tmp_path):

@@ -11,8 +11,6 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from apart import call_apart
-from flat_memory import gl_objects
 from PIL import ImageGrab
 
 from limen.experiments import load_study
@@ -23,6 +21,8 @@ from limen.runner.window import window as screens
 from limen.runner.window import window as window_module
 from limen.runner.window.lsl_markers import Markers
 from limen.runner.window.window import Window, open_window
+from tests.helpers.opengl import count_gl_objects
+from tests.helpers.subprocesses import call_in_subprocess
 
 BACKGROUND = (0x5F, 0x68, 0x6E)
 # Keeps Lab Streaming Layer to this computer, and apart from any other stream on it.
@@ -85,7 +85,7 @@ def test_a_stall_shows_in_its_own_trials_dropped_frames(desk, tmp_path):
         'scene = { kind = "walk", seconds = 0.8 }\nedit = "speed"\nrange = [1, 1.5]\n'
         'starts = ["ascending"]\nmax_trials = 3'
     )
-    call_apart(desk.environment, session_with_a_stall, path, tmp_path)
+    call_in_subprocess(desk.environment, session_with_a_stall, path, tmp_path)
     (table,) = tmp_path.rglob("trials.csv")
     assert pd.read_csv(table).dropped_frames.tolist() == [0, 5, 0]  # 0.2 s at 25 Hz
 
@@ -154,7 +154,9 @@ def test_degrees_gamma_photodiode_patch_hidpi_and_choice_of_screen_in_the_pixels
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command.split(), stdout=subprocess.PIPE, stderr=quiet) as server:
         try:
-            call_apart(os.environ | {"DISPLAY": f":{int(server.stdout.readline())}"}, both_screens)
+            call_in_subprocess(
+                os.environ | {"DISPLAY": f":{int(server.stdout.readline())}"}, both_screens
+            )
         finally:
             server.terminate()
 
@@ -184,7 +186,10 @@ def one_trial():
         inlet = pylsl.StreamInlet(pylsl.resolve_byprop("name", "limen-test", timeout=30)[0])
         inlet.open_stream(timeout=30)
         prepare = window.renderer.prepare
-        window.renderer.prepare = lambda *given: (prepare(*given), loaded.append(gl_objects()))
+        window.renderer.prepare = lambda *given: (
+            prepare(*given),
+            loaded.append(count_gl_objects()),
+        )
         loaded = []
         gc.callbacks.append(lambda *_: log.append("collected"))
         sys.addaudithook(lambda event, _: event in ("open", "import") and log.append("opened"))
@@ -196,7 +201,7 @@ def one_trial():
         assert set(log[frames[0] : frames[-1] + 1]) == {"frame"}, set(log[frames[0] :])
         second = window.present([edited])
         assert log.count("built") == 2 and gc.isenabled()
-        assert gl_objects() == loaded[-1]
+        assert count_gl_objects() == loaded[-1]
         window.mark("señal")
         labels, stamps = zip(*(inlet.pull_sample(timeout=10) for _ in range(7)), strict=True)
         ahead = pylsl.local_clock() - time.perf_counter()
@@ -219,7 +224,7 @@ def one_trial():
 
 def test_a_trial_is_built_first_and_then_only_drawn_timed_and_marked(desk, tmp_path):
     (configuration := tmp_path / "lsl_api.cfg").write_text(LOOPBACK_ONLY.format(os.getpid()))
-    said = call_apart(desk.environment | {"LSLAPICFG": str(configuration)}, one_trial)
+    said = call_in_subprocess(desk.environment | {"LSLAPICFG": str(configuration)}, one_trial)
     assert said.count("Raise `fixation` under [session]") == 1
 
 

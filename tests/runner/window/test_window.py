@@ -7,12 +7,11 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-import whole_visit
-import window_session
-from desk import events
 from PIL import Image
 
+from benchmarks import whole_visit, window_session
 from limen.experiments.tasks import TASKS
+from tests.helpers.journal import events
 
 SHORT = ", start = 3.4, end = 4.0"
 VISIT = """

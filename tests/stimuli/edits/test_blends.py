@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from blends import edit, measured, scene, speeds
-from editing import apply_edit
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from benchmarks.blends import measured
 from limen.experiments import StudyError, check_study, load_study
 from limen.runner import SessionError, preview, replay, run_session
 from limen.runner.recording.session_files import describe_condition
@@ -23,6 +22,8 @@ from limen.stimuli.motion.blending.gait_style import Gait, find_axis
 from limen.stimuli.motion.blending.transition import crossed, find_join, joined, length_in
 from limen.stimuli.motion.processing.time_warp import steady_warp
 from limen.stimuli.motion.synthetic.rig import JOINTS
+from tests.helpers.builders import apply_edit, edit, scene
+from tests.helpers.walk_measures import labelled_walks
 
 ELBOW = JOINTS["left_elbow"]
 
@@ -34,7 +35,7 @@ def data(shared_data):
 
 @pytest.fixture(scope="module")
 def walks(data):
-    return speeds(data)
+    return labelled_walks(data)
 
 
 @pytest.fixture(scope="module")

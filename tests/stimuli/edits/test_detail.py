@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from editing import apply_edit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -10,6 +9,7 @@ from limen.stimuli.edits import EDITS
 from limen.stimuli.errors import StimulusError
 from limen.stimuli.motion.skeleton.humanoid import find_humanoid
 from limen.stimuli.scenes import SCENES
+from tests.helpers.builders import apply_edit
 
 WALK, THROW, PUSH = SCENES["walk"](path="across"), SCENES["throw"](), SCENES["push"]()
 JOINTS, RATE = EDITS["skeleton-lod"](), EDITS["update-rate"]()

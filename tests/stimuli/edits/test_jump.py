@@ -4,10 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from editing import apply_edit
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from physics import cues
 from scipy.ndimage import gaussian_filter1d
 
 from limen.experiments import check_study, load_study
@@ -23,6 +21,8 @@ from limen.stimuli.motion.feet.soles import Feet
 from limen.stimuli.motion.processing.transforms import looped
 from limen.stimuli.motion.synthetic.rig import JOINTS, RIG
 from limen.stimuli.scenes.clip import AnyClip
+from tests.helpers.builders import apply_edit
+from tests.helpers.jump_measures import artefacts
 
 G = 9.81
 GRAVITY, UPWARD, ONWARD = Gravity(), TakeOffVelocity(), TakeOffVelocity(direction="horizontal")
@@ -110,7 +110,7 @@ def test_a_level_reads_back_and_adds_no_cue(real, edit, level):
     assert new.clip.times == pytest.approx(old.clip.times)
     first, last = (new.clip.frames.positions - old.clip.frames.positions)[[0, -1]]
     assert np.abs(first).max() + np.ptp(last, axis=0).max() + abs(last[0, 1]) < 1e-6
-    assert (np.divide(cues(new), cues(old)) < (1.01, 1.1, 1.2)).all()
+    assert (np.divide(artefacts(new), artefacts(old)) < (1.01, 1.1, 1.2)).all()
 
 
 @pytest.mark.parametrize(("edit", "level"), LEVELS)

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from editing import apply_edit
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from motion_edits import CASES, LIMITS, rows
 from scipy.spatial.transform import Rotation
 
+from benchmarks.motion_edits import CASES, LIMITS, rows
 from limen.analysis import fit
 from limen.experiments import StudyError, check_study, load_study
 from limen.runner import run_session
@@ -25,6 +24,7 @@ from limen.stimuli.motion.processing.joint_signals import bend
 from limen.stimuli.motion.skeleton.humanoid import find_humanoid
 from limen.stimuli.scenes.clip import AnyClip
 from limen.stimuli.scenes.walk import Walk
+from tests.helpers.builders import apply_edit
 
 SYNTHETIC = {"path": "across", "speed": 1.35, "stride": 1.35}  # a cycle takes a second
 CYCLE = np.arange(120) / 120

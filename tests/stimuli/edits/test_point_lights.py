@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from blends import edit, lights, scene
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.blends import lights
 from limen.experiments import StudyError, check_study, load_study
 from limen.stimuli.motion.processing.scrambling import scrambling_shifts
+from tests.helpers.builders import edit, scene
 
 WALK = {"kind": "walk", "character": "point-light", "angle": 70}
 STRONGEST = {"inversion": 180, "spatial-scramble": 1, "phase-scramble": 1}

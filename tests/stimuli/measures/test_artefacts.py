@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pytest import approx
-from walks import walker
 
 from limen.stimuli import StimulusError, measure_clip
 from limen.stimuli.measures import kinematics
 from limen.stimuli.measures.artefacts import foot_skating, jerk
 from limen.stimuli.measures.kinematics import kinematics_of
+from tests.helpers.builders import walker
 
 X, Y, Z = np.eye(3)
 

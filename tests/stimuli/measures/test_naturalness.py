@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from hmmlearn.hmm import GaussianHMM
-from naturalness import CMU, STRONG, versions
 from pytest import approx
 from scipy.stats import multivariate_normal
 
+from benchmarks.naturalness import CMU, STRONG, versions
 from limen.stimuli import StimulusError, load_clip, measure_clip
 from limen.stimuli.measures.densities import fit_density
 from limen.stimuli.measures.kinematics import kinematics_of

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from impostor_measures import condition_of
 from PIL import Image
 from pytest import approx
 
@@ -16,6 +15,7 @@ from limen.stimuli.measures.stimulus import measure_stimulus
 from limen.stimuli.motion.route import Route
 from limen.stimuli.scene import Actor, Camera
 from limen.stimuli.scenes.walk import Walk
+from tests.helpers.builders import condition_of
 
 SIZE = (160, 120)
 

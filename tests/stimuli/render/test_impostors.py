@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from impostor_measures import checkered, condition_of, likeness
 from scipy.ndimage import binary_erosion
 
 from limen.experiments import StudyError, check_study, load_study
@@ -16,6 +15,8 @@ from limen.stimuli.measures.pictures import coverage, difference, on_grey
 from limen.stimuli.measures.size import apparent_size
 from limen.stimuli.render.impostors import painter, store
 from limen.stimuli.render.impostors.atlas import _packed, layouts_of
+from tests.helpers.builders import condition_of
+from tests.helpers.impostor_measures import checkered, likeness
 
 SIZE = (320, 360)
 WALK = '{ kind = "walk" }'

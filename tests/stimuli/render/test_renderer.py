@@ -4,7 +4,6 @@ from dataclasses import replace
 import imageio_ffmpeg
 import numpy as np
 import pytest
-from editing import apply_edit
 from PIL import Image
 
 from limen.experiments import load_study
@@ -15,6 +14,7 @@ from limen.stimuli.edits import EDITS
 from limen.stimuli.errors import GraphicsError
 from limen.stimuli.render.context import require_libraries, window_renderer
 from limen.stimuli.scene import Scene
+from tests.helpers.builders import apply_edit
 
 SIZE = (640, 360)
 

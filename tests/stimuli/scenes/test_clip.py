@@ -4,7 +4,6 @@ import c3d
 import numpy as np
 import pandas as pd
 import pytest
-from editing import apply_edit
 from PIL import Image
 from scipy.ndimage import label
 
@@ -13,6 +12,7 @@ from limen.runner import preview
 from limen.stimuli import StimulusError, load_clip
 from limen.stimuli.edits.speed import Speed
 from limen.stimuli.scenes.clip import AnyClip
+from tests.helpers.builders import apply_edit
 
 
 def track(table, joint):

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
-from crowds import crowd, draw_calls
 from hypothesis import given
 from hypothesis import strategies as st
-from impostor_measures import condition_of, likeness
 from scipy.spatial import KDTree
 
 from limen.experiments.checks.read_back import read_back_lines
 from limen.stimuli.render.impostors import store
 from limen.stimuli.scenes.crowd import _lanes
+from tests.helpers.builders import condition_of, crowd
+from tests.helpers.impostor_measures import likeness
+from tests.helpers.opengl import count_draw_calls
 
 SIZE = (320, 180)
 FEW_POSES = ", fps = 4, seconds = 0.5"
@@ -29,8 +30,8 @@ def test_every_walker_gets_a_place_and_none_ever_meet(count, density, seed, metr
 
 def test_draw_calls_are_the_same_for_sixty_and_six_thousand(renderer):
     few, many = (crowd(count, 0.01, FEW_POSES) for count in (60, 6000))
-    assert [draw_calls(renderer, c.scene(0, size=SIZE)) for c in (few, many)] == [3, 3]
-    assert len({draw_calls(renderer, c.reference(size=SIZE)) for c in (few, many)}) == 1
+    assert [count_draw_calls(renderer, c.scene(0, size=SIZE)) for c in (few, many)] == [3, 3]
+    assert len({count_draw_calls(renderer, c.reference(size=SIZE)) for c in (few, many)}) == 1
 
 
 def test_impostors_take_each_walkers_own_colours_and_place(renderer):

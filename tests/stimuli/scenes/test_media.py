@@ -8,13 +8,13 @@ import imageio_ffmpeg
 import numpy as np
 import pandas as pd
 import pytest
-from desk import events
 from PIL import Image
 
 from limen.experiments import StudyError, check_study, load_study
 from limen.runner import SessionError, preview, replay, run_session
 from limen.stimuli import StimulusError
 from limen.stimuli.media import footage, videos
+from tests.helpers.journal import events
 
 SIZE = (101, 64)
 GREY = (0x5F, 0x68, 0x6E)

@@ -1,15 +1,15 @@
 import numpy as np
 import pytest
-import read_back
-from editing import apply_edit
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import read_back
 from limen.experiments import load_study
 from limen.stimuli import StimulusError
 from limen.stimuli.edits import EDITS
 from limen.stimuli.scenes import ball
 from limen.stimuli.scenes.throw import Throw, measure_release
+from tests.helpers.builders import apply_edit
 
 BALL = ("ball", "ball")
 

@@ -4,11 +4,9 @@ from dataclasses import replace
 import bvhio
 import numpy as np
 import pytest
-from editing import apply_edit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
-from walks import asymmetry, creep, footing, jolts, landmarks, skin, walker
 
 from limen.stimuli import StimulusError, load_clip
 from limen.stimuli.edits.speed import Speed
@@ -19,6 +17,8 @@ from limen.stimuli.motion.processing.transforms import repeated, rolled
 from limen.stimuli.render.export import write_scene
 from limen.stimuli.scene import Scene
 from limen.stimuli.scenes.walk import Walk
+from tests.helpers.builders import apply_edit, walker
+from tests.helpers.walk_measures import asymmetry, creep, footing, jolts, landmarks, skin
 
 
 def staged(aspect=16 / 9, **given):

@@ -2,12 +2,12 @@ import gc
 import weakref
 from dataclasses import replace
 
-import mesh_detail
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks import mesh_detail
 from limen.stimuli.characters.gltf.primitives import flat_shaded
 from limen.stimuli.characters.gltf.reader import read_character
 from limen.stimuli.characters.lod.simplify import simplified
@@ -17,6 +17,7 @@ from limen.stimuli.characters.mesh import Mesh
 from limen.stimuli.characters.static import rigid
 from limen.stimuli.errors import StimulusError
 from limen.stimuli.scenes import SCENES
+from tests.helpers.mesh_measures import count_positions
 
 GREY = (0.5, 0.5, 0.5)
 BALL = rigid(ellipsoid(1, GREY, 40))
@@ -74,7 +75,7 @@ def test_seams_stay_shut_and_the_volume_stays_in_any_pose(shared_data, share):
     model = shared_data / "motion" / "gltf" / "CesiumMan.glb"
     actor = SCENES["walk"](character=model).build().actors[0]
     full, coarse = actor.character.mesh, simplified(actor.character, share).mesh
-    assert len(coarse.vertices) > mesh_detail.places(coarse)  # it has seams
+    assert len(coarse.vertices) > count_positions(coarse)  # it has seams
     for time in (0.0, 0.25):
         palette = actor.palette(np.array(time))
         assert is_closed(coarse.skinned(palette), coarse.triangles)

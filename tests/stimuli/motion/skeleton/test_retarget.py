@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-import retargeting
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks import retargeting
 from limen.stimuli import load_clip
 from limen.stimuli.characters.casting import CharacterSettings
 from limen.stimuli.motion import quaternions as quat

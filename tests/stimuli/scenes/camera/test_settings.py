@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from editing import apply_edit
 
 from limen.experiments import StudyError, load_study
 from limen.stimuli.edits import EDITS
 from limen.stimuli.scenes import SCENES, SceneSettings
+from tests.helpers.builders import apply_edit
 
 SIZE = (320, 180)
 

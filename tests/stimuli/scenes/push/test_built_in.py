@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-import push_checks
-import push_measures as measure
 import pytest
-from push_checks import stimulus
 
+from benchmarks import push_checks
 from limen.stimuli import StimulusError
 from limen.stimuli.edits import EDITS
 from limen.stimuli.scenes.push.scene import Push
+from tests.helpers import push_measures as measure
+from tests.helpers.builders import push_stimulus
 
 TIMES = np.arange(241) / 60
 EXTREMES = [
@@ -35,7 +35,7 @@ def test_it_is_sound_and_at_its_levels(direction):
 
 @pytest.mark.parametrize(("direction", "side"), [(90, "right"), (-90, "left")])
 def test_the_direction_is_clockwise_from_the_front(direction, side):
-    tracks = stimulus(Push(direction=direction)).tracks(1.5)
+    tracks = push_stimulus(Push(direction=direction)).tracks(1.5)
     away = {
         s: np.linalg.norm(tracks["source", "chest"] - tracks["target", f"{s}_shoulder"])
         for s in ("left", "right")
@@ -44,7 +44,7 @@ def test_the_direction_is_clockwise_from_the_front(direction, side):
 
 
 def test_the_wind_up_shows_the_force():
-    scenes = [stimulus(Push(force=force)) for force in (1, 2, 3, 4, 5)]
+    scenes = [push_stimulus(Push(force=force)) for force in (1, 2, 3, 4, 5)]
     speeds = [measure.peak_speed(measure.tracks_of(s), "source", "chest") for s in scenes]
     assert (np.diff(speeds) > 0.1).all()
 
@@ -52,7 +52,7 @@ def test_the_wind_up_shows_the_force():
 @pytest.mark.parametrize(("edit", "level"), EXTREMES)
 def test_an_edit_changes_only_the_reaction(edit, level):
     push = Push(direction=45, show="target")
-    scene, reference = stimulus(push, edit, level), stimulus(push)
+    scene, reference = push_stimulus(push, edit, level), push_stimulus(push)
     (figure,) = EDITS[f"reaction-{edit}"]().read_back(scene, reference).values()
     assert figure == pytest.approx(level, abs=1e-4)
 
@@ -75,7 +75,7 @@ def test_neutral_is_the_reference_and_just_off_it_is_close(direction):
     reference = push.stage((), 16 / 9).set(push.build())
     for edit, little in (("delay", 0.001), ("force", 0.01), ("force", -0.01), ("angle", 0.3)):
         for level, allowed in ((0, 0), (little, 0.02)):
-            scene = stimulus(push, edit, level)
+            scene = push_stimulus(push, edit, level)
             for actor in ("source", "target"):
                 off = np.abs(positions(scene, actor) - positions(reference, actor)).max()
                 assert off <= allowed, (edit, level, actor)
@@ -83,10 +83,10 @@ def test_neutral_is_the_reference_and_just_off_it_is_close(direction):
 
 def test_free_arms_ignore_the_level_and_sink_into_a_late_target():
     push = Push(arms="free")
-    late = stimulus(push, "delay", 0.3)
-    assert np.array_equal(positions(late, "source"), positions(stimulus(push), "source"))
+    late = push_stimulus(push, "delay", 0.3)
+    assert np.array_equal(positions(late, "source"), positions(push_stimulus(push), "source"))
     assert measure.sinking(late, 0.15) > 0.03
-    assert measure.sinking(stimulus(push), 0.15) < 0.02
+    assert measure.sinking(push_stimulus(push), 0.15) < 0.02
 
 
 def test_the_stage_tells_neither_force_nor_who_is_shown():
@@ -100,7 +100,7 @@ def test_the_stage_tells_neither_force_nor_who_is_shown():
 
 
 def test_hiding_takes_away_a_body_and_its_shadow_and_nothing_else(renderer):
-    both, alone = (stimulus(Push(show=show), "delay", 0.2) for show in ("both", "target"))
+    both, alone = (push_stimulus(Push(show=show), "delay", 0.2) for show in ("both", "target"))
     assert np.array_equal(positions(both, "source"), positions(alone, "source"))
     without = replace(both, actors=(both.actor("target"),))
     first, second, third = (renderer.image(s, 1.6, (160, 90)) for s in (alone, without, both))
@@ -110,14 +110,14 @@ def test_hiding_takes_away_a_body_and_its_shadow_and_nothing_else(renderer):
 
 def test_levels_share_their_meshes_and_lights_move_as_a_body_would():
     push = Push(target_character="point-light")
-    one, other = stimulus(push, "angle", 10), stimulus(push, "force", 1)
+    one, other = push_stimulus(push, "angle", 10), push_stimulus(push, "force", 1)
     assert all(a.character is b.character for a, b in zip(one.actors, other.actors, strict=True))
-    solid = stimulus(Push(), "angle", 10)
+    solid = push_stimulus(Push(), "angle", 10)
     assert np.array_equal(positions(one, "source"), positions(solid, "source"))
 
 
 def test_the_still_is_a_moment_after_the_contact():
-    scene = stimulus(Push(), "delay", 0.2)
+    scene = push_stimulus(Push(), "delay", 0.2)
     still, caption = Push().still(scene)
     assert "350 ms" in caption
     later = positions(scene, "target", TIMES + 0.35)
@@ -130,13 +130,15 @@ def test_the_still_is_a_moment_after_the_contact():
 )
 def test_a_level_that_it_cannot_give_is_refused(edit, level, fix):
     with pytest.raises(StimulusError, match=fix):
-        stimulus(Push(force=4), edit, level)
+        push_stimulus(Push(force=4), edit, level)
 
 
 @pytest.mark.usefixtures("people")
 def test_people_meet_at_their_own_surfaces():
     push = Push(force=4, direction=-45, source_character="woman", target_character="man")
-    usual, late, turned = (stimulus(push, *edit) for edit in ((), ("delay", 0.3), ("angle", 67)))
+    usual, late, turned = (
+        push_stimulus(push, *edit) for edit in ((), ("delay", 0.3), ("angle", 67))
+    )
     assert measure.gap(usual, 0) < 0.015
     assert max(measure.sinking(late, time) for time in np.arange(0, 0.6, 0.07)) < 0.02
     assert measure.slide(measure.tracks_of(turned)) < 0.01

@@ -3,9 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-import push_measures as measure
 import pytest
-from push_checks import stimulus
 from pydantic import ValidationError
 
 from limen.stimuli import StimulusError
@@ -13,6 +11,8 @@ from limen.stimuli.edits import EDITS
 from limen.stimuli.motion.formats.bvh_writer import write_bvh
 from limen.stimuli.motion.processing.transforms import turned
 from limen.stimuli.scenes.push.scene import Push
+from tests.helpers import push_measures as measure
+from tests.helpers.builders import push_stimulus
 
 TIMES = np.arange(241) / 60
 
@@ -49,16 +49,16 @@ def load(folder):
 
 
 def read_back(push, edit, level):
-    scene = stimulus(push, edit, level)
-    return scene, *EDITS[f"reaction-{edit}"]().read_back(scene, stimulus(push)).values()
+    scene = push_stimulus(push, edit, level)
+    return scene, *EDITS[f"reaction-{edit}"]().read_back(scene, push_stimulus(push)).values()
 
 
 def test_the_contact_and_the_direction_are_found(load, pairs):
     push = load(**pairs[1] | {"direction": 0})
     assert "at 1.500 s (found)" in push.describe()[0]
     assert "`direction` is 0" in push.stage((), 1.5).warnings[0]
-    assert measure.gap(stimulus(push), 0) < 0.015
-    assert not stimulus(push).synthetic
+    assert measure.gap(push_stimulus(push), 0) < 0.015
+    assert not push_stimulus(push).synthetic
 
 
 @pytest.mark.parametrize("events", [True, False])
@@ -68,9 +68,9 @@ def test_clips_from_separate_takes_are_brought_together(load, folder, pairs, eve
     keys = {
         k: {"file": f, "events": {"contact": t} if events else {}} for k, (f, t) in clips.items()
     }
-    scene = stimulus(load(direction=90, **keys))
+    scene = push_stimulus(load(direction=90, **keys))
     assert measure.onset(measure.tracks_of(scene)) == pytest.approx(1.54, abs=0.03)
-    found, true = scene.tracks(1.5), stimulus(Push(direction=90)).tracks(1.5)
+    found, true = scene.tracks(1.5), push_stimulus(Push(direction=90)).tracks(1.5)
     for key in (("source", "left_hand"), ("source", "hips"), ("target", "right_shoulder")):
         assert np.linalg.norm(found[key] - true[key]) < 0.12
 
@@ -83,7 +83,7 @@ def test_edits_are_at_their_level_on_planted_feet(load, pairs, edit, level):
     push = load(pairs=pairs, force=3, direction=90)
     scene, figure = read_back(push, edit, level)
     assert figure == pytest.approx(level, abs=1e-3)
-    tracks, usual = measure.tracks_of(scene), measure.tracks_of(stimulus(push))
+    tracks, usual = measure.tracks_of(scene), measure.tracks_of(push_stimulus(push))
     way = measure.displacement(tracks) / measure.displacement(usual)
     assert np.angle(way, deg=True) == pytest.approx(level * (edit == "angle"), abs=2)
     assert abs(way) == pytest.approx(1 + level / 3 * (edit == "force"), abs=0.02)
@@ -103,7 +103,7 @@ def test_edits_are_at_their_level_on_planted_feet(load, pairs, edit, level):
 @pytest.mark.parametrize(("edit", "little"), [("delay", 0.001), ("angle", 0.1), ("force", 0.005)])
 def test_just_off_neutral_is_close(load, pairs, edit, little):
     push = load(pairs=pairs, force=3, direction=90)
-    near, usual = (stimulus(push, edit, level).tracks(TIMES) for level in (little, 0))
+    near, usual = (push_stimulus(push, edit, level).tracks(TIMES) for level in (little, 0))
     assert max(np.abs(near[key] - usual[key]).max() for key in near) < 0.01
 
 
@@ -126,9 +126,9 @@ def test_what_was_not_captured_is_refused(load, pairs):
     with pytest.raises(ValidationError, match="both `source` and `target`"):
         load(source=pairs[0]["source"])
     with pytest.raises(StimulusError, match="between 1 and 3"):
-        stimulus(load(pairs=pairs[:2], direction=90), "force", 0.5)
+        push_stimulus(load(pairs=pairs[:2], direction=90), "force", 0.5)
     with pytest.raises(StimulusError, match="several forces in `pairs`"):
-        stimulus(load(**pairs[0]), "force", 1)
+        push_stimulus(load(**pairs[0]), "force", 1)
     with pytest.raises(StimulusError, match="seconds, not frames"):
         load(**pairs[0], contact=180).build()
     swapped = [pairs[0] | {"force": 3}, pairs[1] | {"force": 1}]
@@ -139,7 +139,7 @@ def test_what_was_not_captured_is_refused(load, pairs):
 def test_a_real_pair_is_loaded_and_its_hands_are_brought_together(shared_data):
     takes = shared_data / "motion" / "cmu"
     push = Push(source=takes / "18_01.bvh", target=takes / "19_01.bvh")
-    points, triangles = measure.meshes(stimulus(push), 0)
+    points, triangles = measure.meshes(push_stimulus(push), 0)
     assert np.linalg.norm(points[:, None] - triangles[::5, 0], axis=2).min() < 0.02
     for edit, level in (("delay", 0.3), ("delay", -0.3), ("angle", 45)):
         assert read_back(push, edit, level)[1] == pytest.approx(level, abs=1e-3)

@@ -1,12 +1,8 @@
-"""Measurements on rendered pictures, for impostors.py and the tests."""
-
-from pathlib import Path
-from tempfile import TemporaryDirectory
+"""Measure impostors in rendered pictures."""
 
 import numpy as np
 from scipy.ndimage import binary_dilation
 
-from limen.experiments import Condition, load_study
 from limen.stimuli.measures.pictures import coverage, overlap
 from limen.stimuli.render.renderer import Renderer
 from limen.stimuli.scene import Scene
@@ -15,20 +11,8 @@ _SQUARE = 4  # texels a side, in the test texture
 _LUMA = np.array([0.2126, 0.7152, 0.0722])
 
 
-def condition_of(scene: str, edit: str, levels: tuple[float, float]) -> Condition:
-    """`scene` and `edit` are written as in a study file."""
-    with TemporaryDirectory() as folder:
-        (path := Path(folder) / "study.toml").write_text(
-            f'name = "check"\n[task]\nkind = "2afc"\n[[condition]]\nname = "only"\n'
-            f"scene = {scene}\nedit = {edit}\nrange = {list(levels)}\n"
-            f'procedure = {{ kind = "constant", levels = {list(levels)} }}\n',
-            "utf-8",
-        )
-        return load_study(path).conditions[0]
-
-
 def likeness(renderer: Renderer, scene: Scene, reference: Scene, time: float) -> dict[str, float]:
-    """Overlaps as intersection over union; the bodies' mean luma, over the reference's."""
+    """Return the overlaps (intersection over union), and the ratio of the bodies' mean luma."""
     bodies, shadows = [], []
     for one in (scene, reference):
         hidden = coverage(renderer, one, time)  # a shadow hides 0.38
@@ -45,7 +29,7 @@ def likeness(renderer: Renderer, scene: Scene, reference: Scene, time: float) ->
 
 
 def checkered(renderer: Renderer, scene: Scene, time: float) -> np.ndarray:
-    """Pixels per texel across and up, from the picture of a chequerboard put on the impostor."""
+    """Return pixels per texel across and up, from a chequerboard painted on the impostor."""
     renderer.prepare(scene, scene.size)
     (loaded,) = renderer._billboards.load(scene).values()
     rows, columns = np.indices(loaded.maps.size[::-1]) // _SQUARE
@@ -61,12 +45,12 @@ def checkered(renderer: Renderer, scene: Scene, time: float) -> np.ndarray:
 
 
 def _period(lines: np.ndarray) -> float:
-    """In pixels, of the strongest wave along the lines."""
+    """Return the period of the strongest wave along the lines, in pixels."""
     length = 2**14
     power = (np.abs(np.fft.rfft(lines[lines.any(axis=1)][::3], length)) ** 2).sum(axis=0)
     return length / np.argmax(power)
 
 
 def _grown(bodies: list[np.ndarray]) -> np.ndarray:
-    """Either body, with the pixels along its edge."""
+    """Return the mask of either body, with the pixels along its edge."""
     return binary_dilation(bodies[0] | bodies[1], iterations=2)

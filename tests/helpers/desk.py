@@ -1,6 +1,5 @@
-"""A virtual screen with a real keyboard driver, at which scripts take the participant's seat."""
+"""Run limen on a virtual screen (Xvfb), and send it real key presses and clicks (xdotool)."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -9,21 +8,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from PIL import Image, ImageGrab
 
 LIMEN = (sys.executable, "-m", "limen.cli")
 
 
-def events(folder: Path, kind: str) -> list[dict[str, Any]]:
-    """The whole lines of that kind in a session's journal, which may be growing."""
-    path = folder / "journal.jsonl"
-    lines = path.read_bytes().split(b"\n")[:-1] if path.exists() else []
-    return [event for event in map(json.loads, lines) if event["event"] == kind]
-
-
 class Desk:
+    """A virtual screen, keyboard and mouse, and the limen process that uses them."""
+
     def __init__(self, display: str) -> None:
         self.display = display
         self.environment = os.environ | {"DISPLAY": display}
@@ -31,13 +24,14 @@ class Desk:
         self._user: str | None = None
 
     def hand_over(self, user: str, home: Path) -> None:
-        """From now on limen runs as that user, with that folder for a home."""
+        """Run limen as that user from now on, with that folder for a home."""
         shutil.chown(home, user)
         self._user = user
         self.environment = {k: v for k, v in self.environment.items() if not k.startswith("XDG_")}
         self.environment |= {"HOME": str(home.absolute()), "USER": user, "LOGNAME": user}
 
     def start(self, *arguments: object) -> subprocess.Popen[str]:
+        """Start the `limen` command with these arguments."""
         pipe = subprocess.PIPE
         command = [*LIMEN, *map(str, arguments)]
         self.process = subprocess.Popen(
@@ -53,6 +47,7 @@ class Desk:
         return self.process
 
     def keyboard(self, *actions: str) -> None:
+        """Run xdotool with these arguments."""
         subprocess.run(["xdotool", *actions], env=self.environment, check=True)
 
     def click(self, x: int, y: int) -> None:
@@ -62,7 +57,7 @@ class Desk:
         return ImageGrab.grab(xdisplay=self.display)
 
     def shows(self) -> str:
-        """From the pixels alone: "nothing", "stimulus", "fixation", or "text"."""
+        """Classify the screen from its pixels: "nothing", "stimulus", "fixation" or "text"."""
         picture = self.screenshot().convert("L")
         width, height = picture.size
         darkest, lightest = picture.crop((3, 3, 4, height - 3)).getextrema()
@@ -75,7 +70,7 @@ class Desk:
         return "fixation" if middle > 200 and side.getextrema()[1] < 200 else "text"
 
     def wait(self, done: Callable[[], object], key: str | None = None) -> None:
-        """Presses the key, if any, again and again until `done`."""
+        """Wait until `done` is true, pressing the key, if any, again and again."""
         assert self.process
         deadline = time.monotonic() + 180
         while not done():
@@ -93,6 +88,7 @@ class Desk:
 
 @contextmanager
 def virtual_desk(size: str = "640x360") -> Iterator[Desk]:
+    """Start Xvfb, and on exit stop it and any limen that still runs on it."""
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{size}x24", "-nolisten", "tcp"]
     quiet = subprocess.DEVNULL
     with subprocess.Popen([*command, "-noreset"], stdout=subprocess.PIPE, stderr=quiet) as server:

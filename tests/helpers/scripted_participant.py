@@ -1,4 +1,4 @@
-"""A script in the participant's seat, which answers with real key presses and clicks.
+"""A scripted participant, which answers with real key presses and clicks.
 
 It has to know what it is being asked. So it takes the same study and seed through limen a second
 time, with no window, and at each question waits until the real screen shows those very words.
@@ -14,7 +14,6 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from desk import Desk
 
 from limen.experiments import load_study
 from limen.experiments.checks.fonts import find_fonts
@@ -25,6 +24,7 @@ from limen.runner.observer import SimulatedObserver
 from limen.runner.recording.folders import session_folder
 from limen.runner.window.page_layout import Layout, Sheet
 from limen.runner.window.text import Lettering
+from tests.helpers.desk import Desk
 
 CODE = "scripted"
 REACTION = 0.25  # seconds, at the least
@@ -34,19 +34,19 @@ _TOO_BRIEF = 1.0  # seconds; a screen with so short a deadline is not answered
 
 
 @dataclass
-class Script:
+class ScriptedParticipant:
     desk: Desk
     study_file: Path
     observer: str = "expected"
     seed: int = 1
     # May overrule the simulated observer's choice.
     decide: Callable[[Question, int | None], int | None] = lambda _, choice: choice
-    most: int | None = None  # trials, after which it presses Escape
+    max_trials: int | None = None  # after which it presses Escape
     pictures: Path | None = None  # a folder for each different screen
     pressed: list[tuple[str, str, str]] = field(default_factory=list)  # question, label, device
 
     def take_part(self) -> tuple[Path, str]:
-        """Gives the session's folder, and all that limen printed."""
+        """Run the session, and return its folder and all that limen printed."""
         study, data = load_study(self.study_file), self.study_file.parent
         lettering = Lettering(find_fonts(study.texts()))
         self._layout = Layout(lettering, study.words, self.desk.screenshot().size)
@@ -66,7 +66,7 @@ class Script:
         return session_folder(data, study.name, CODE, 1), printed + errors
 
     def _count(self, done: int, total: int) -> None:
-        if done == self.most and done < total:
+        if done == self.max_trials and done < total:
             self.desk.keyboard("key", "Escape")
             self._stopped = True
             raise Stopped
@@ -109,4 +109,5 @@ class Script:
 
 
 def x_name(key: str) -> str:
+    """Return X11's name for one of limen's keys."""
     return _X_NAMES.get(key, key.capitalize() if len(key) > 1 else key)

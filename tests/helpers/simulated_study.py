@@ -1,4 +1,4 @@
-"""Runs a study on simulated observers who differ as people do, through limen's own sessions."""
+"""Run a study on simulated observers who differ as people do, through limen's own sessions."""
 
 from pathlib import Path
 
@@ -30,7 +30,7 @@ CONDITIONS = {
 
 
 def run_group(folder: Path, people: int, display: str = "none") -> Path:
-    """Gives the data folder. `display` is that of the first session."""
+    """Run one session per person, and return the data folder. Only the first uses `display`."""
     random = np.random.default_rng(7)
     folder.mkdir(parents=True, exist_ok=True)
     for person in range(people):

@@ -1,4 +1,4 @@
-"""Measures a push from its joints and its meshes, with none of the scene's own code."""
+"""Measure a push from its joints and its meshes, with none of the scene's own code."""
 
 import numpy as np
 from scipy.spatial import ConvexHull, KDTree
@@ -26,14 +26,14 @@ def tracks_of(scene: Scene) -> Tracks:
 
 
 def onset(tracks: Tracks) -> float:
-    """When the target's hips have moved 2 mm."""
+    """Return the time at which the target's hips have moved 2 mm."""
     moved = np.linalg.norm(tracks["target", "hips"] - tracks["target", "hips"][0], axis=1)
     frame = int(np.argmax(moved > 0.002))
     return float(np.interp(0.002, moved[frame - 1 : frame + 1], (frame - 1, frame))) / FPS
 
 
 def displacement(tracks: Tracks) -> complex:
-    """Of the target's hips. Its angle grows clockwise from above."""
+    """Return the move of the target's hips as x + zi. Its angle grows clockwise from above."""
     x, _, z = tracks["target", "hips"][-1] - tracks["target", "hips"][0]
     return complex(x, z)
 
@@ -43,7 +43,7 @@ def peak_speed(tracks: Tracks, actor: str = "target", joint: str = "hips") -> fl
 
 
 def slide(tracks: Tracks) -> float:
-    """The furthest that the ball of a foot strays while it is on the floor."""
+    """Return the furthest that the ball of a foot strays while it is on the floor."""
     worst = 0.0
     for toe in (track for (_, joint), track in tracks.items() if joint.endswith("toe")):
         down = toe[:, 1] < toe[0, 1] + ON_THE_FLOOR
@@ -54,7 +54,7 @@ def slide(tracks: Tracks) -> float:
 
 
 def balance(tracks: Tracks, actor: str) -> float:
-    """How far inside the ankles and the balls of the feet the centre of mass ends."""
+    """Return how far inside the ankles and the balls of the feet the centre of mass ends."""
     last = {joint: track[-1, ::2] for (who, joint), track in tracks.items() if who == actor}
     middles = [(last[a] + last[b]) / 2 for a, b in _SEGMENTS]
     mass = np.average(middles, axis=0, weights=list(_SEGMENTS.values()))
@@ -63,7 +63,7 @@ def balance(tracks: Tracks, actor: str) -> float:
 
 
 def bends(actor: Actor, times: np.ndarray) -> np.ndarray:
-    """Degrees of each knee and elbow: negative if it bends the wrong way."""
+    """Return the degrees of each knee and elbow: negative if it bends the wrong way."""
     body, pose = find_humanoid(actor.character.skeleton), actor.pose(times)
     stance, found = actor.playback.stance or t_pose(actor.playback.clip), []
     for side in SIDES:
@@ -79,7 +79,7 @@ def bends(actor: Actor, times: np.ndarray) -> np.ndarray:
 
 
 def meshes(scene: Scene, time: float, part: str = "hand") -> tuple[np.ndarray, np.ndarray]:
-    """The vertices of the source's hands, or of all of it; and the target's triangles."""
+    """Return the source's vertices (its hands', or all others), and the target's triangles."""
     source, target = scene.actor("source"), scene.actor("target")
     mesh, body = source.character.mesh, find_humanoid(source.character.skeleton)
     hands = [j for s in SIDES for j in body.skeleton.branch(body.joints[f"{s}_hand"])]
@@ -92,9 +92,9 @@ def meshes(scene: Scene, time: float, part: str = "hand") -> tuple[np.ndarray, n
 
 
 def sinking(scene: Scene, time: float, part: str = "hand") -> float:
-    """The depth of the source's deepest vertex: its shortest way out of the mesh along an axis.
+    """Return the depth of the source's deepest vertex in the target's mesh.
 
-    That is never less than its distance from the surface.
+    The depth is the shortest way out along an axis, so never less than the distance to the surface.
     """
     points, triangles = meshes(scene, time, part)
     points = points[points[:, 2] > triangles[..., 2].min()]
@@ -108,7 +108,7 @@ def sinking(scene: Scene, time: float, part: str = "hand") -> float:
 
 
 def _way_out(points: np.ndarray, triangles: np.ndarray, axis: int, sign: int) -> np.ndarray:
-    """How far along a ray each point has left as many surfaces as it was within."""
+    """Return how far along a ray each point has left as many surfaces as it was within."""
     plane = [(axis + 1) % 3, (axis + 2) % 3]
     a, b, c = triangles[..., plane].swapaxes(0, 1)
     low, high, flat = (
@@ -137,7 +137,7 @@ def _way_out(points: np.ndarray, triangles: np.ndarray, axis: int, sign: int) ->
 
 
 def gap(scene: Scene, time: float) -> float:
-    """From the further of the source's hands to the target, on a fine grid over each face."""
+    """Return the metres from the source's further hand to a fine grid over the target's faces."""
     points, triangles = meshes(scene, time)
     grid = np.array([(a, b, 6 - a - b) for a in range(7) for b in range(7 - a)]) / 6
     near = np.linalg.norm(triangles[:, 0] - points.mean(axis=0), axis=1) < 0.4
