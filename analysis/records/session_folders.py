@@ -6,6 +6,8 @@ import hashlib
 import json
 import math
 import os
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,7 +22,7 @@ from ..tables.read import Table, read_table
 from .derive import run_records, session_record, trials_table
 from .journal import JournalFile
 from .migration import migrate
-from .privacy import public_record
+from .privacy import factor_labels, public_record
 
 MAX_STILL_BYTES = 20_000_000
 PNG_START = b"\x89PNG\r\n\x1a\n"
@@ -28,6 +30,33 @@ PNG_START = b"\x89PNG\r\n\x1a\n"
 _PNG_END = b"IEND\xaeB`\x82"
 _LABELS = ("study", "participant", "condition", "versus", "group", "block_name", "response")
 _NEW_COLUMNS = ("versus_exemplar",)  # which the tables of limen 0.1.0 lack
+_CODE = re.compile(r"\w(?:[\w.-]{0,48}\w)?")
+_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[\d¹²³])(\.|$)")  # no folder on Windows
+
+
+def is_valid_code(code: str) -> bool:
+    """Whether a participant's code names the same, separate folder on every system."""
+    return bool(_CODE.fullmatch(code)) and not _DEVICES.match(code)
+
+
+def study_folder_name(study: str) -> str:
+    slug = re.sub(r"[^\w]+", "-", study).strip("-")[:60]
+    return slug if slug and not _DEVICES.match(slug) else f"study-{slug}"
+
+
+def parent_folder(folder: Path) -> Path:
+    """Return the folder above, also for `.` and `..`. A relative path stays relative."""
+    return folder / ".." if folder.name in ("", "..") else folder.parent
+
+
+def folder_name(folder: Path) -> str:
+    """Return the folder's name in NFC, also for `.` and `..`. Links are not followed."""
+    return unicodedata.normalize("NFC", Path(os.path.abspath(folder)).name)  # noqa: PTH100
+
+
+def rename_command(folder: Path, code: str) -> str:
+    argument = f'"{folder}"' if re.search(r"[^\w./\\:-]", str(folder)) else folder
+    return f"limen rename {argument} {code}"
 
 
 def find_sessions(folder: Path) -> list[Path]:
@@ -99,12 +128,17 @@ class RecordedSession:
         yield from self.notes
         if self.journal.torn:
             yield f"The last line of {self.journal.path} was cut short, and is left out."
-        if surplus := self.surplus():
+        surplus = self.surplus()
+        if surplus:
             yield (
                 f"{surplus} Only the journal's trials are used. The journal is probably an older "
                 "copy: restore the whole one, or name the table to fit it as it is."
             )
-        elif difference := self.table_difference():
+        if mismatch := self.code_mismatch():
+            yield mismatch
+        if self.lacks_rename():  # which explains why the files differ
+            return
+        if not surplus and (difference := self.table_difference()):
             yield (
                 f"{self.folder / TRIALS_FILE} {difference}. The journal is used. Name that file to "
                 "fit it as it is, or write it again with `limen rebuild`."
@@ -114,6 +148,37 @@ class RecordedSession:
                 f"{self.folder / SESSION_FILE} differs from the journal, which is used. Write it "
                 "again with `limen rebuild`."
             )
+
+    def code_mismatch(self) -> str:
+        """Say that the participant's folder is not named after the journal's code, and the fix."""
+        person, code = parent_folder(self.folder), self.journal.participant
+        name = folder_name(person)
+        # A session that was copied out by itself lies in no participant's folder.
+        study = study_folder_name(self.journal.start["study"]["name"])
+        in_study = folder_name(parent_folder(person)) == unicodedata.normalize("NFC", study)
+        if name == code or not is_valid_code(name) or not (in_study or self.lacks_rename()):
+            return ""
+        fault = (
+            f"The participant's folder is named {name}, but {self.journal.path} has the code "
+            f"{code}, which the analysis uses."
+        )
+        if self.lacks_rename():
+            fault += " That journal is probably an older copy, from before a rename."
+        if self.surplus():  # `limen rename` would refuse
+            return f"{fault} It also lacks trials, so restore the whole journal."
+        return f"{fault} If {name} is the right code, run `{rename_command(person, name)}`."
+
+    def lacks_rename(self) -> bool:
+        """Whether the folder and a derived file agree on a code that the journal never had."""
+        name = folder_name(parent_folder(self.folder))
+        if name in self._codes:
+            return False
+        if saved := self._saved_record:
+            return saved.participant == name
+        with suppress(DataError):
+            table = read_table(self.folder / TRIALS_FILE, ["participant"])
+            return {*table.cells(table.require(["participant"], "participant"))} == {name}
+        return False
 
     def surplus(self) -> str:
         """Return a sentence on a file that knows of more trials than the journal, if one does."""
@@ -170,10 +235,11 @@ class RecordedSession:
         if not (saved := self._saved_record):
             return False
         journal = self.journal
-        codes = [event["participant"] for event in (journal.start, *journal.of("rename"))]
         then, now = (_without_names(study) for study in (saved.study, journal.start["study"]))
         return (
-            then != now or saved.participant not in codes or saved.started != journal.start["time"]
+            then != now
+            or saved.participant not in self._codes
+            or saved.started != journal.start["time"]
         )
 
     def describes(self, table: Table) -> bool:
@@ -197,12 +263,33 @@ class RecordedSession:
         for column, name in enumerate(table.header):
             pairs = zip(table.cells(column), own.cells(own.header.index(name)), strict=True)
             for row, (cell, recorded) in enumerate(pairs):
-                if cell != recorded and not _same_value(name, cell, recorded):
+                if cell == recorded or _same_value(name, cell, recorded):
+                    continue
+                if not _same_value(name, self._without_paths(cell), recorded):
                     return (
                         f"differs from the journal: {table.place(row)} has {cell[:40]!r} for "
                         f"{name}, where {recorded[:40]!r} was recorded"
                     )
         return ""
+
+    def _without_paths(self, cell: str) -> str:
+        """Replace the paths in a cell of limen 0.1.0 as those in its journal are replaced."""
+        for path, label in self._path_labels:
+            cell = cell.replace(path, label)
+        public = {recorded: name for name, recorded in self.journal.recorded_names.items()}
+        return public.get(cell, cell)
+
+    @property
+    def _codes(self) -> list[str]:
+        """Every code that the participant has had."""
+        return [event["participant"] for event in (self.journal.start, *self.journal.of("rename"))]
+
+    @cached_property
+    def _path_labels(self) -> list[tuple[str, str]]:
+        """The factors' values that are paths in the journal's own text, longest first."""
+        with self.journal.path.open("rb") as file:
+            labels = factor_labels(json.loads(file.readline())["study"]["condition"])
+        return sorted(labels.items(), key=lambda item: -len(item[0]))
 
     def _columns_of(self, header: Sequence[str]) -> list[int] | None:
         """Return the places of a header's columns in the journal's table, if limen wrote it."""
@@ -281,7 +368,26 @@ def open_session(folder: Path) -> RecordedSession | None:
         )
     if not fullest.events:
         return None
-    return RecordedSession(fullest, notes + migrate(fullest))
+    return RecordedSession(fullest, notes + complete_journal(fullest))
+
+
+def complete_journal(journal: JournalFile) -> list[str]:
+    """Migrate a journal of limen 0.1.0, and return warnings about what is lost.
+
+    The loss is still reported after `limen rebuild` has replaced a missing `session.json`.
+    """
+    if (lost := migrate(journal)) or not journal.count("trial") or journal.start["format"] != 1:
+        return lost
+    if any(condition.description for condition in journal.conditions):  # as in every original
+        return []
+    missing = "the conditions' descriptions, physical equivalents and stills"
+    procedures = {table["procedure"]["kind"] for table in journal.condition_tables.values()}
+    if procedures - {"staircase", "constant"}:
+        missing += ", and whether a track sat at a limit"
+    return [
+        f"{journal.path.with_name(SESSION_FILE)} was rebuilt from the journal, so it lacks what "
+        f"limen 0.1.0 kept only in the original: {missing}. Restore the original if you can."
+    ]
 
 
 def fullest_copy(journal: JournalFile) -> JournalFile:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import DataError
+from ..records.session_folders import RecordedSession, rename_command
 from ..tables.cells import is_missing, label, plain_number
 from ..tables.read import column_key, listed
 from .rows import TrialRow
@@ -198,7 +199,8 @@ def _recorded(trials: list[TrialRow]) -> _Repeats:
             study, participant, session = (source.texts(n)[trial.row] for n in _IDENTITY[:3])
             raise DataError(
                 f"{earlier.source.name} and {source.name} are both session {session} of "
-                f"{participant!r} in {study!r}, but their trials differ. {_way_to_part(source)}"
+                f"{participant!r} in {study!r}, but their trials differ. "
+                + _conflict_advice(earlier.source, source)
             )
 
 
@@ -209,11 +211,18 @@ def _different_sessions(first: TableSource, second: TableSource) -> bool:
     )
 
 
-def _way_to_part(source: TableSource) -> str:
-    if not source.journal:
+def _conflict_advice(earlier: TableSource, later: TableSource) -> str:
+    """Say why two different sessions have one code and number, and how to separate them."""
+    sessions = [RecordedSession(one.journal, []) for one in (later, earlier) if one.journal]
+    for session in sessions:
+        if mismatch := session.code_mismatch():
+            return mismatch
+    if not later.journal:
         return "Fit them one at a time, or change the participant or session in one."
-    person = source.journal.path.absolute().parents[1]
-    return f"If they are two people, give one another code: limen rename {person} NEW"
+    if surplus := sessions[0].surplus():  # `limen rename` would refuse
+        return f"{surplus} The journal is probably an older copy: restore the whole one first."
+    command = rename_command(later.journal.path.absolute().parents[1], "NEW")
+    return f"If they are two people, give one another code: {command}"
 
 
 def _foreign(

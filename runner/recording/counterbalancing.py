@@ -1,11 +1,11 @@
 """Each participant's place in the counterbalancing, which they keep in all their sessions."""
 
 import logging
-import unicodedata
 from pathlib import Path
 
 from filelock import FileLock
 
+from ...analysis.records.session_folders import folder_name, parent_folder
 from ...analysis.records.shared_slots import SlotHolder, slot_warnings
 from ...experiments import Study
 from ..errors import SessionError
@@ -95,8 +95,8 @@ class Slots:
 
 def write_slot_file(journal: Journal) -> list[Path]:
     """Write the journal's slot into its participant's folder, if it has one and lies in that."""
-    person, slot = journal.path.absolute().parents[1], journal.last("slot").get("slot")
-    if not slot or unicodedata.normalize("NFC", person.name) != journal.participant:
+    person, slot = parent_folder(journal.path.parent), journal.last("slot").get("slot")
+    if not slot or folder_name(person) != journal.participant:
         return []
     path = person / SLOT_FILES[journal.start["observer"] is not None]
     replace_file(path, f"{slot}\n".encode(), sync=True)

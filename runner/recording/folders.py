@@ -1,6 +1,5 @@
 """Where a session is kept: DATA/study/participant/session-N."""
 
-import re
 import unicodedata
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,16 +9,13 @@ from pathlib import Path
 from ...analysis.errors import DataError
 from ...analysis.files import JOURNAL_FILE
 from ...analysis.records.journal import JournalFile
-from ...analysis.records.session_folders import find_sessions
+from ...analysis.records.session_folders import find_sessions, is_valid_code, study_folder_name
 from ..errors import SessionError
-
-_CODE = re.compile(r"\w(?:[\w.-]{0,48}\w)?")
-_DEVICES = re.compile(r"(?i)(con|prn|aux|nul|(com|lpt)[\d¹²³])(\.|$)")  # no folder on Windows
 
 
 def check_code(participant: str) -> None:
     """Refuses a code that would not name the same, separate folder on every system."""
-    if not _CODE.fullmatch(participant) or _DEVICES.match(participant):
+    if not is_valid_code(participant):
         raise SessionError(
             f"{participant!r} cannot be a participant's code, since it names a folder. Use up to "
             "50 letters and digits, with - _ or . between them, such as P01."
@@ -30,8 +26,7 @@ def session_folder(data: Path, study: str, participant: str, session: int) -> Pa
     check_code(participant)
     if not 1 <= session <= 9999:
         raise SessionError(f"There is no session {session}. Count sessions from 1.")
-    slug = re.sub(r"[^\w]+", "-", study).strip("-")[:60]
-    parent = data / (slug if slug and not _DEVICES.match(slug) else f"study-{slug}")
+    parent = data / study_folder_name(study)
     name = participant
     for journal in parent.glob(f"*/session-*/{JOURNAL_FILE}"):
         known = unicodedata.normalize("NFC", journal.parents[1].name)

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from ...analysis.errors import DataError
 from ...analysis.files import JOURNAL_FILE
 from ...analysis.records.journal import Event, EventLog, JournalFile
-from ...analysis.records.migration import migrate
+from ...analysis.records.session_folders import complete_journal
 from ..errors import SessionError, WriteError
 from .disk import Disk, sync_folder, write_at
 
@@ -36,7 +36,7 @@ class Journal(JournalFile, MemoryJournal):
     def __init__(self, path: Path) -> None:
         try:
             super().__init__(path)
-            self.lost = migrate(self)  # warnings about what an older format did not keep
+            self.lost = complete_journal(self)  # warnings about what an older format did not keep
         except DataError as error:
             raise SessionError(str(error)) from None
         self.disk = Disk(path.parent)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...analysis import DataError
 from ...analysis.records.derive import session_record
-from ...analysis.records.session_folders import read_still
+from ...analysis.records.session_folders import RecordedSession, read_still
 from ...experiments import Study, load_study
 from ...stimuli.errors import StimulusError
 from ..displays.headless import Offscreen
@@ -43,8 +43,8 @@ def rebuild_sessions(
         The files that were written.
 
     Raises:
-        SessionError: If a journal is damaged, or has fewer trials than a file beside it. Those
-            sessions are left as they are, and all others are written first.
+        SessionError: If a journal is damaged, or lacks trials or a rename that a file beside it
+            has. Those sessions are left as they are, and all others are written first.
     """
     study = study if study is None or isinstance(study, Study) else load_study(study)
     written, faults = [], []
@@ -53,6 +53,7 @@ def rebuild_sessions(
             with open_journal(path.parent) as journal:
                 derived_files.refuse_older_journal(journal)
                 if journal.events and journal.consented:
+                    _check_folder_name(journal)
                     keep_edited_files(journal)
                     written += write_derived_files(journal)
                     written += _redraw_stills(
@@ -64,6 +65,15 @@ def rebuild_sessions(
         others = ["Every other session's files were written."] if written else []
         raise SessionError("\n".join([*faults, *others]))
     return list(dict.fromkeys(written))
+
+
+def _check_folder_name(journal: Journal) -> None:
+    """Warn if the folder has another code, and refuse to undo a rename in the derived files."""
+    session = RecordedSession(journal, [])
+    if mismatch := session.code_mismatch():
+        if session.lacks_rename():
+            raise SessionError(f"{mismatch} That session's files were not changed.")
+        _log.warning(mismatch)
 
 
 def keep_edited_files(journal: Journal) -> None:

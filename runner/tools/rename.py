@@ -8,6 +8,7 @@ from os import PathLike
 from pathlib import Path
 
 from ...analysis.files import JOURNAL_FILE, TRIALS_FILE
+from ...analysis.records.session_folders import RecordedSession, folder_name
 from ..errors import SessionError, WriteError
 from ..recording.counterbalancing import SLOT_FILES, write_slot_file
 from ..recording.derived_files import refuse_older_journal
@@ -129,7 +130,10 @@ def _refuse_collisions(
 
 
 def _record(journal: Journal, new: str) -> None:
-    if journal.consented:
+    # Files that have the new code already count as edited only if they still differ afterwards.
+    session = RecordedSession(journal, [])
+    files_renamed = session.lacks_rename() and folder_name(journal.path.parents[1]) == new
+    if journal.consented and not files_renamed:
         keep_edited_files(journal)
     if journal.participant != new:
         try:
@@ -137,6 +141,8 @@ def _record(journal: Journal, new: str) -> None:
         except WriteError as error:
             raise SessionError(f"{error} Then run the same command again.") from None
     if journal.consented:
+        if files_renamed:
+            keep_edited_files(journal)
         write_derived_files(journal)
 
 

@@ -331,6 +331,66 @@ def test_two_people_with_one_code_are_parted_and_their_slot_is_reported(two_labs
     assert "Slot 1 of 'lab' is shared by 'P01', 'P02'" in " ".join(analyse(two_labs).warnings)
 
 
+@pytest.fixture
+def renamed(two_labs):
+    """Lab b's P01 became P07. Return its journal, and that journal's lines before the rename."""
+    before = (two_labs / "b/lab/P01/session-1/journal.jsonl").read_bytes()
+    folder = rename_participant(two_labs / "b/lab/P01", "P07")
+    return folder / "session-1/journal.jsonl", before.splitlines(keepends=True)
+
+
+def test_a_shorter_journal_from_before_a_rename_is_named_as_the_cause(two_labs, renamed):
+    journal, lines = renamed
+    journal.write_bytes(b"".join(lines[:8]))
+    with pytest.raises(DataError, match=r"named P07.*before a rename.*restore the whole") as error:
+        analyse(two_labs)
+    assert "two people" not in str(error.value) and "limen rename" not in str(error.value)
+    assert "before a rename" in notes(two_labs / "b")
+
+
+@pytest.mark.parametrize("deleted", ["trials.csv", "session.json", "nothing"])
+def test_a_whole_journal_from_before_a_rename_is_mended_by_the_advised_command(
+    two_labs, renamed, deleted
+):
+    journal, lines = renamed
+    journal.write_bytes(b"".join(lines))
+    journal.with_name(deleted).unlink(missing_ok=True)
+    person, before = journal.parents[1], contents(two_labs)
+    told = r"named P07, but .* has the code P01.*`limen rename .*P07\W+P07`"
+    with pytest.raises(SessionError, match=told):
+        rebuild_sessions(two_labs)
+    assert contents(two_labs) == before
+    with pytest.raises(DataError, match=told):
+        analyse(two_labs)
+    assert "limen rename" in notes(person) and "limen rebuild" not in notes(person)
+    rename_participant(person, "P07")
+    assert [*counted(two_labs)] == ["P01", "P07"]
+    assert not notes(person) and not [*person.rglob("*replaced*")]
+
+
+def test_a_folder_that_was_renamed_by_hand_gets_a_warning(data, monkeypatch, caplog):
+    monkeypatch.chdir(data)
+    Path("lab/P02").rename(person := Path("lab/P07"))
+    command = f"`limen rename {person} P07`"
+    assert command in " ".join(analyse("lab").warnings)
+    rebuild_sessions("lab")
+    assert command in caplog.text
+    rename_participant(person, "P07")
+    assert "P07" in counted("lab") and "is named" not in notes("lab")
+
+
+def test_a_session_that_was_copied_out_gets_no_warning_about_its_folder(data, tmp_path):
+    assert "is named" not in notes(shutil.copytree(data / SESSION, tmp_path / "mail/session-1"))
+
+
+@pytest.mark.parametrize(("inside", "given"), [(".", "lab"), ("lab/007", "."), (SESSION, ".")])
+def test_rebuild_keeps_a_relative_path_relative(data, monkeypatch, inside, given):
+    monkeypatch.chdir(data / inside)
+    written = rebuild_sessions(given)
+    assert not any(path.is_absolute() for path in written)
+    assert (data / "lab/007/simulated-slot.txt").resolve() in [path.resolve() for path in written]
+
+
 def test_run_reports_a_shared_slot_but_not_a_refill(study, two_labs, caplog):
     record(study, two_labs / "a", "refill", stop_after=2, slot=1)
     record(study, two_labs / "a", "second", stop_after=2)

@@ -10,6 +10,7 @@ from PIL import Image
 
 from limen.analysis import export_bids, fit, write_report
 from limen.analysis.records.privacy import without_paths
+from limen.analysis.trials.load import read_data
 from limen.runner import SessionError, measure_trials, rebuild_sessions, replay, run_session
 from tests.helpers.journal import events
 
@@ -126,6 +127,35 @@ def test_the_paths_in_a_released_journal_reach_no_other_file(tmp_path):
     assert_private(out, "alice")
     assert_private(data, "alice")
     assert len(pd.read_csv(folder / "trials.csv")) == 71
+
+
+def test_a_released_table_with_paths_in_its_names_agrees_with_its_journal(tmp_path):
+    data = Path(shutil.copytree(RELEASED, tmp_path / "data"))
+    folder = data / "kept/S01/session-1"
+    start, *rest = (folder / "journal.jsonl").read_text("utf-8").splitlines()
+    start, record = json.loads(start), json.loads((folder / "session.json").read_bytes())
+    table = pd.read_csv(folder / "trials.csv", dtype=str)
+    names = [condition["name"] for condition in start["study"]["condition"]]
+    clips = {name: f"/home/alice/takes/{number}.bvh" for number, name in enumerate(names)}
+    for condition in (*start["study"]["condition"], *record["study"]["condition"]):
+        condition["factors"] = [{"clip": clips[condition["name"]]} for _ in condition["exemplars"]]
+    texts = {"journal.jsonl": "\n".join([json.dumps(start), *rest, ""])}
+    texts["session.json"] = json.dumps(record)
+    for file, text in texts.items():
+        for name, clip in clips.items():
+            for key in ("name", "condition"):
+                text = text.replace(f'"{key}": "{name}"', f'"{key}": "{name}, clip {clip}"')
+        (folder / file).write_text(text, "utf-8")
+    table["clip"] = table.condition.map(clips)
+    table["condition"] += ", clip " + table["clip"]
+
+    table.replace("alice", "bob", regex=True).to_csv(folder / "trials.csv", index=False)
+    assert "trials.csv differs" in " ".join(read_data(data).notes)
+    table.to_csv(folder / "trials.csv", index=False)
+    assert "differs" not in " ".join(read_data(data).notes)
+    rebuild_sessions(data)
+    assert not [*folder.glob("*replaced*")]
+    assert "alice" not in (folder / "trials.csv").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

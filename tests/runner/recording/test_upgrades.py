@@ -217,6 +217,22 @@ def test_released_sessions_are_analysed_with_no_warning_about_their_files(releas
     assert analyse(data).fits.pse.equals(result.fits.pse)
 
 
+def test_what_a_released_record_held_is_still_reported_as_lost_after_a_rebuild(released):
+    data = released / "data"
+    record = data / "blocks/S01/session-1/session.json"
+    original = record.read_bytes()
+    record.unlink()
+    for _ in range(2):
+        rebuild_sessions(data)
+    (warning,) = (one for one in analyse(data).warnings if "session.json" in one)
+    assert str(record) in warning and "descriptions, physical equivalents and stills" in warning
+    page = write_report(data, released / "report.html").read_text("utf-8")
+    assert "was rebuilt from the journal" in page
+    record.write_bytes(original)
+    rebuild_sessions(data)
+    assert "session.json" not in " ".join(read_data(data).notes)
+
+
 def test_the_other_exemplar_of_a_released_pair_is_derived_from_what_was_shown(released):
     folder = rename_participant(released / "data/blocks/S01", "S09") / "session-1"
     pairs = pd.read_csv(folder / "trials.csv").dropna(subset="versus").set_index("trial")
