@@ -14,7 +14,7 @@ from statsmodels.stats.power import TTestIndPower, TTestPower
 from limen.analysis import analyse
 from limen.experiments import load_study
 from limen.runner import Plan, plan_study
-from limen.runner.planning.population import Population, Typical
+from limen.runner.planning.population import Population, TypicalObserver
 from limen.runner.planning.simulated_session import Simulation
 
 PARTICIPANTS, PSE, JND = 12, 0.15, 0.03
@@ -77,7 +77,7 @@ def whole_study(scenario: str, seed: int) -> bool:
     """Fresh people and `analyse`: nobody is used twice, and no test stands in."""
     with tempfile.TemporaryDirectory() as folder:
         study = load_study(write_study(Path(folder), scenario, SCENARIOS[scenario][2]))
-    people = Population(({c.name: Typical.of(c) for c in study.conditions},), 0.5, 0.2)
+    people = Population(({c.name: TypicalObserver.of(c) for c in study.conditions},), 0.5, 0.2)
     sessions = Simulation(study, study.as_table(), people, 1000 + seed).sessions(
         range(PARTICIPANTS)
     )

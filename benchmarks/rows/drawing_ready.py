@@ -65,9 +65,9 @@ class _Stopwatch:
         from limen.experiments.trials.trial import Presentation
         from limen.stimuli.render.postprocess import wait_until_drawn
 
-        own = display._staging._announced[0][0]
+        own = display._preloader._announced[0][0]
         if self._is_new(own) and own in stimuli and self._answered:
-            for scene in display._staging.stage(stimuli).scenes:
+            for scene in display._preloader.stage(stimuli).scenes:
                 renderer().draw(scene, 0.0, scene.size)
             wait_until_drawn()
             self.waits.append((clock() - self._answered, [*stimuli]))
@@ -88,7 +88,7 @@ def _session(preset: str, quick: bool) -> Job:
     from limen.runner import run_session
     from limen.runner.displays.headless import Offscreen
     from limen.runner.observer import Observer
-    from limen.runner.recording.session_files import Records
+    from limen.runner.recording.session_files import SessionFiles
 
     logging.getLogger("limen").setLevel(logging.ERROR)
     screen(screen_size(quick))
@@ -100,7 +100,8 @@ def _session(preset: str, quick: bool) -> Job:
             for owner, name in ((Observer, "answer"), (Offscreen, "mark"), (Offscreen, "present")):
                 method = getattr(watch, name)
                 stack.enter_context(mock.patch.object(owner, name, lambda *a, m=method: m(*a)))
-            stack.enter_context(mock.patch.object(Records, "draw_stills"))  # after the last trial
+            # Stills are drawn after the last trial.
+            stack.enter_context(mock.patch.object(SessionFiles, "draw_stills"))
             data = stack.enter_context(tempfile.TemporaryDirectory(dir="."))
             run_session(study, "S", data=data, seed=1, observer="expected", display="offscreen")
         waits = sorted(watch.waits, key=lambda wait: wait[0])

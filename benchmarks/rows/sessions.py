@@ -38,10 +38,10 @@ def throw_study(settings: str = "", conditions: str = "a") -> "Study":
 
 def _simulation(study: "Study") -> "Simulation":
     """As `limen plan` runs it."""
-    from limen.runner.planning.population import Population, Typical
+    from limen.runner.planning.population import Population, TypicalObserver
     from limen.runner.planning.simulated_session import Simulation
 
-    typical = Typical(_PSE, _SIGMA * _JND_A_SIGMA, 0, 0, logarithmic=False, way=1)
+    typical = TypicalObserver(_PSE, _SIGMA * _JND_A_SIGMA, 0, 0, logarithmic=False, way=1)
     people = Population(({condition.name: typical for condition in study.conditions},), 0.5, 0)
     return Simulation(study, study.as_table(), people, seed=0)
 

@@ -9,7 +9,7 @@ from ...experiments.study.display_settings import DisplaySettings
 from ...experiments.trials.trial import Presentation, Stimulus
 from ...stimuli.render.context import offscreen_renderer
 from ...stimuli.scene import Scene
-from .preload import Staging
+from .preload import Preloader
 
 OFFSCREEN_SIZE = (640, 360)
 
@@ -47,17 +47,17 @@ class Offscreen(NoDisplay):
         """With no screen to measure, a size in degrees gives the stimuli only their shape."""
         self._size, self._settings = size or OFFSCREEN_SIZE, settings or DisplaySettings()
         self.renderer = offscreen_renderer()
-        self._staging = Staging(self.renderer, self.panel)
+        self._preloader = Preloader(self.renderer, self.panel)
 
     def describe(self) -> dict[str, Any]:
         drawing = self.renderer.describe(self._settings.quality)
         return {"kind": "offscreen", "size": list(self._size), **drawing}
 
     def prepare(self, stimuli: Sequence[Stimulus], panels: int) -> None:
-        self._staging.announce(stimuli, panels)
+        self._preloader.announce(stimuli, panels)
 
     def present(self, stimuli: Sequence[Stimulus], cue: str) -> Presentation:
-        staged = self._staging.stage(stimuli)
+        staged = self._preloader.stage(stimuli)
         for scene in staged.scenes:
             for moment in (scene.key_time, scene.duration):
                 self.renderer.image(scene, moment, self.panel(len(stimuli)))

@@ -25,7 +25,7 @@ _SLOW_TO_SCALE = 2_000_000  # bytes of baked maps, which take a processor about 
 
 
 @dataclass(frozen=True)
-class Staged:
+class PreloadedScenes:
     """Scenes that show together. The sizes are those in the edited one that was announced first."""
 
     scenes: list[Scene]
@@ -34,7 +34,7 @@ class Staged:
     height_px: float | None
 
 
-class Staging:
+class Preloader:
     def __init__(self, renderer: "Renderer", panel: Callable[[int], Size]) -> None:
         self._renderer, self._panel = renderer, panel
         self._announced: list[tuple[Stimulus, Size]] = []
@@ -45,7 +45,7 @@ class Staging:
         self._announced = [(stimulus, self._panel(panels)) for stimulus in stimuli]
         self._built = {}
 
-    def stage(self, stimuli: Sequence[Stimulus]) -> Staged:
+    def stage(self, stimuli: Sequence[Stimulus]) -> PreloadedScenes:
         wanted = [(stimulus, self._panel(len(stimuli))) for stimulus in stimuli]
         keys = dict.fromkeys([*self._announced, *wanted])
         self._built = {key: self._built.get(key) or self._build(*key) for key in keys}
@@ -53,7 +53,7 @@ class Staging:
         ranked = (key for key in keys if key in wanted)
         _, distance, height = self._built[min(ranked, key=lambda key: key[0].unedited)]
         duration = max(scene.duration for scene in scenes)
-        return Staged(scenes, duration, _rounded(distance, 3), _rounded(height, 1))
+        return PreloadedScenes(scenes, duration, _rounded(distance, 3), _rounded(height, 1))
 
     def _build(self, stimulus: Stimulus, size: Size) -> tuple[Scene, float, float]:
         scene = stimulus.scene(size)

@@ -11,13 +11,13 @@ from ...analysis.group.hypothesis_tests import Row
 from ...analysis.psychometric.curves import Array
 from ...experiments import Study
 from ...stimuli.scene import DEFAULT_SIZE
-from .contrasts import Cell
-from .observer_pool import Pool
+from .contrasts import DesignCell
+from .observer_pool import ObserverPool
 from .population import Population
 
 Z = 1.959964
-_MOST_MORE_MISSING = 0.1
-_MOST_TIMED = 3  # exemplars of a condition, since each has to be staged
+_MAX_EXTRA_MISSING = 0.1
+_MAX_TIMED = 3  # exemplars of a condition, since each has to be staged
 
 
 def share(name: str, hits: np.ndarray) -> Row:
@@ -44,7 +44,7 @@ def _covers(name: str, low: Array, truth: Array, high: Array) -> Row:
     return share(name, ((low <= truth) & (truth <= high))[~np.isnan(low)])
 
 
-def threshold_row(cell: Cell, pool: Pool, population: Population) -> Row:
+def threshold_row(cell: DesignCell, pool: ObserverPool, population: Population) -> Row:
     """Bias, precision and coverage are of those who got a figure; the rest are counted."""
     own, typical = pool.figures[cell.key], population.groups[cell.group][cell.condition.name]
     truth, lacks = cell.truth(own["true_pse"]), pool.lacks(cell)
@@ -71,7 +71,7 @@ def threshold_row(cell: Cell, pool: Pool, population: Population) -> Row:
     }
 
 
-def design_row(cells: Sequence[Cell], pool: Pool, seconds: dict[str, float]) -> Row:
+def design_row(cells: Sequence[DesignCell], pool: ObserverPool, seconds: dict[str, float]) -> Row:
     """`rmse` is in each person's JNDs, with a missing threshold filled in, not left out."""
     minutes = [sum(seconds[name] * count for name, count in own.items()) / 60 for own in pool.shown]
     row = {
@@ -106,7 +106,7 @@ def trial_seconds(study: Study) -> dict[str, float]:
             study.panel(condition, study.display.size or DEFAULT_SIZE),
             len(condition.exemplars),
         )
-        places = np.linspace(0, count - 1, min(count, _MOST_TIMED)).round().astype(int)
+        places = np.linspace(0, count - 1, min(count, _MAX_TIMED)).round().astype(int)
         shown = np.mean([condition.exemplars[place].stage(size).duration for place in places])
         seconds[condition.name] = study.task_of(condition).seconds(
             study.session.fixation + float(shown)
@@ -116,7 +116,7 @@ def trial_seconds(study: Study) -> dict[str, float]:
 
 def is_sound(design: Row, written: Row) -> bool:
     """One that loses many more thresholds than the study as written is never recommended."""
-    return design["no_threshold"] <= written["no_threshold"] + _MOST_MORE_MISSING
+    return design["no_threshold"] <= written["no_threshold"] + _MAX_EXTRA_MISSING
 
 
 def trials_needed(rows: Sequence[Row], rmse: float) -> Row:

@@ -18,13 +18,13 @@ from ...analysis.trials.load import read_data
 from ...experiments import Condition, Study
 from ...stimuli.errors import suggest
 from ..errors import SessionError
-from .simulated_session import Simulated, Simulation
+from .simulated_session import SimulatedSession, Simulation
 
 _PROBES = 5  # sessions of each group
 
 
 @dataclass(frozen=True, eq=False)
-class Cell:
+class DesignCell:
     """A condition's threshold in one group; where it ranges across neutral, on one side."""
 
     condition: Condition
@@ -64,10 +64,12 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    first: Cell
-    second: Cell
-    pairs: list[tuple[Cell, Cell]]  # all that Holm's correction covers; this one comes first
+class PlannedComparison:
+    first: DesignCell
+    second: DesignCell
+    pairs: list[
+        tuple[DesignCell, DesignCell]
+    ]  # all that Holm's correction covers; this one comes first
 
     @property
     def paired(self) -> bool:
@@ -95,7 +97,7 @@ def has_threshold(study: Study, condition: Condition) -> bool:
     return condition.varies and (task.detects or task.kind == "adjustment")
 
 
-def families_of(sessions: Sequence[Simulated]) -> list[analysed.ConditionFamily]:
+def families_of(sessions: Sequence[SimulatedSession]) -> list[analysed.ConditionFamily]:
     """As `limen group` reads and fits them."""
     try:
         data = read_data([session.source for session in sessions])
@@ -119,7 +121,7 @@ def members_of(
         yield from ((own, condition, member) for member in own.members)
 
 
-def find_cells(simulation: Simulation) -> list[Cell]:
+def find_cells(simulation: Simulation) -> list[DesignCell]:
     """By analysing a few sessions, so that the analysis itself says what it compares, and how."""
     study, groups = simulation.study, len(simulation.population.groups)
     if not any(has_threshold(study, condition) for condition in study.conditions):
@@ -129,13 +131,15 @@ def find_cells(simulation: Simulation) -> list[Cell]:
     for family in families_of(probe.sessions(range(_PROBES * groups))):
         for own, condition, member in members_of(study, family):
             group, side = int(member.name) % groups, own.key.get("side", "")
-            cell = Cell(condition, group, side, family, own)
+            cell = DesignCell(condition, group, side, family, own)
             cells.setdefault(cell.key, cell)
     found = (cell for cell in cells.values() if has_threshold(study, cell.condition))
     return sorted(found, key=lambda cell: (study.conditions.index(cell.condition), cell.group))
 
 
-def find_comparison(cells: list[Cell], names: tuple[str, str] | None) -> Comparison | None:
+def find_comparison(
+    cells: list[DesignCell], names: tuple[str, str] | None
+) -> PlannedComparison | None:
     """Without names, the first pair that the analysis tests, if there is one."""
     if names is None:
         tested = (pair for cell in cells for pair in _pairs(cells, cell.family))
@@ -159,11 +163,13 @@ def find_comparison(cells: list[Cell], names: tuple[str, str] | None) -> Compari
             f"{MAX_CONDITIONS} conditions at most. Name such a pair"
         )
     else:
-        return Comparison(first, second, [pair, *others])
+        return PlannedComparison(first, second, [pair, *others])
     raise SessionError(f"{first.name!r} cannot be compared with {second.name!r}: {fault}.")
 
 
-def _pairs(cells: list[Cell], family: analysed.ConditionFamily) -> list[tuple[Cell, Cell]]:
+def _pairs(
+    cells: list[DesignCell], family: analysed.ConditionFamily
+) -> list[tuple[DesignCell, DesignCell]]:
     own, every = {cell.own: cell for cell in cells}, family.conditions
     if len(every) > MAX_CONDITIONS:
         return []
@@ -171,7 +177,7 @@ def _pairs(cells: list[Cell], family: analysed.ConditionFamily) -> list[tuple[Ce
     return [(own[a], own[b]) for a, b in pairs if a in own and b in own]
 
 
-def _named(cells: list[Cell], name: str) -> Cell:
+def _named(cells: list[DesignCell], name: str) -> DesignCell:
     wanted = folded(name)
     found = [cell for cell in cells if folded(cell.name) == wanted]
     found = found or [cell for cell in cells if folded(cell.condition.name) == wanted]

@@ -10,28 +10,28 @@ from ...experiments.procedures import PROCEDURES
 from ...experiments.procedures.base import MAX_TRIALS, SearchSpace
 
 KINDS = {"staircase": "staircase", "quest+": "QUEST+", "constant": "constant stimuli"}
-_FEWEST_USUAL = 40  # trials, around which other numbers are tried
+_MIN_USUAL = 40  # trials, around which other numbers are tried
 
 
 @dataclass(frozen=True, eq=False)
-class Design:
+class CandidateDesign:
     procedure: str  # its kind; or the task's, if that detects nothing; or "mixed"
     study: Study
     settings: str = ""  # what to write in the study file; empty for the study as it is written
 
 
-def as_written(study: Study, varied: Collection[Condition]) -> Design:
+def as_written(study: Study, varied: Collection[Condition]) -> CandidateDesign:
     tasks = {condition: study.task_of(condition) for condition in varied}
     kinds = {c.procedure.kind if task.detects else task.kind for c, task in tasks.items()}
-    return Design(kinds.pop() if len(kinds) == 1 else "mixed", study)
+    return CandidateDesign(kinds.pop() if len(kinds) == 1 else "mixed", study)
 
 
 def alternatives(
-    written: Design, varied: Sequence[Condition], own: float, counts: Sequence[int] | None
-) -> tuple[list[Design], list[str]]:
+    written: CandidateDesign, varied: Sequence[Condition], own: float, counts: Sequence[int] | None
+) -> tuple[list[CandidateDesign], list[str]]:
     """With notes on those that cannot be. `own` is the trials that a condition takes as written."""
     study, designs, notes = written.study, [], []
-    middle = 4 * round(min(max(own, _FEWEST_USUAL), MAX_TRIALS / 2) / 4)
+    middle = 4 * round(min(max(own, _MIN_USUAL), MAX_TRIALS / 2) / 4)
     kinds = dict.fromkeys([*[written.procedure] * (written.procedure == "psi"), *KINDS])
     detects = all(study.task_of(condition).detects for condition in varied)
     if not detects and counts is None:
@@ -49,7 +49,9 @@ def alternatives(
             conditions = tuple(changed[c][0] if c in changed else c for c in study.conditions)
             settings = "; ".join(dict.fromkeys(words for _, words in changed.values()))
             if not any(d.procedure == name and d.settings == settings for d in designs):
-                designs.append(Design(name, replace(study, conditions=conditions), settings))
+                designs.append(
+                    CandidateDesign(name, replace(study, conditions=conditions), settings)
+                )
     return designs, notes
 
 

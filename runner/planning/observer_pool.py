@@ -11,17 +11,17 @@ from ...experiments import Condition, Study
 from ...experiments.tasks import Task
 from ...experiments.trials.condition import Expected
 from ...stimuli.errors import built_in
-from .contrasts import Cell, families_of, members_of
-from .simulated_session import Simulated, Simulation
+from .contrasts import DesignCell, families_of, members_of
+from .simulated_session import SimulatedSession, Simulation
 
-Key = tuple[str, int, str]  # of a cell
+CellKey = tuple[str, int, str]  # of a cell
 
 FIGURES = np.dtype(
     [
         (name, float)
         for name in (
             *("true_pse", "true_jnd", "offset", "trials", "tracks", "at_limit"),
-            *("luck", "luck_variance"),  # see `_luck`
+            *("score", "score_variance"),  # see `_likelihood_score`
             *("analysed", "beyond"),  # the latter is -1 below the levels tested, and 1 above
             *("pse", "pse_low", "pse_high", "jnd", "jnd_low", "jnd_high"),
         )
@@ -31,23 +31,23 @@ _NUDGE = 1e-3  # JNDs
 
 
 @dataclass(frozen=True)
-class Pool:
-    figures: dict[Key, np.ndarray]  # of everybody in that cell's group; NaN where there is none
+class ObserverPool:
+    figures: dict[CellKey, np.ndarray]  # of everybody in that cell's group; NaN where there is none
     shown: list[Counter[str]]  # each person's trials by condition, with practice and catch trials
     sessions: list[bytes]  # each person's, if they were kept
 
     @classmethod
-    def joined(cls, parts: Sequence["Pool"]) -> "Pool":
+    def joined(cls, parts: Sequence["ObserverPool"]) -> "ObserverPool":
         figures = {key: np.concatenate([p.figures[key] for p in parts]) for key in parts[0].figures}
         shown = [own for part in parts for own in part.shown]
         return cls(figures, shown, [own for part in parts for own in part.sessions])
 
-    def lacks(self, cell: Cell) -> np.ndarray:
+    def lacks(self, cell: DesignCell) -> np.ndarray:
         """Who is in the analysis, but without this threshold."""
         own = self.figures[cell.key]
         return (own["analysed"] == 1) & np.isnan(own["pse"])
 
-    def filled(self, cell: Cell, undetermined: bool) -> Array:
+    def filled(self, cell: DesignCell, undetermined: bool) -> Array:
         """With a threshold beyond the range at its end; if `undetermined`, others in the middle."""
         own, (low, high) = self.figures[cell.key], cell.ends
         wanted = self.lacks(cell) & ((own["beyond"] != 0) | undetermined)
@@ -55,8 +55,8 @@ class Pool:
 
 
 def simulate(
-    simulation: Simulation, keys: Sequence[Key], keep: bool, people: Sequence[int]
-) -> Pool:
+    simulation: Simulation, keys: Sequence[CellKey], keep: bool, people: Sequence[int]
+) -> ObserverPool:
     study, groups = simulation.study, len(simulation.population.groups)
     sessions = simulation.sessions(people)
     members = {
@@ -81,10 +81,12 @@ def simulate(
             for column, value in found.items():
                 row[column] = np.nan if value is None else value
     shown = [Counter(trial["condition"] for trial in one.trials) for one in sessions]
-    return Pool(figures, shown, [one.stored() for one in sessions if keep])
+    return ObserverPool(figures, shown, [one.stored() for one in sessions if keep])
 
 
-def _of_session(study: Study, condition: Condition, session: Simulated) -> dict[str, float | None]:
+def _of_session(
+    study: Study, condition: Condition, session: SimulatedSession
+) -> dict[str, float | None]:
     name, record = condition.name, session.source.record
     assert record
     curve, task = session.person.curves[name], study.task_of(condition)
@@ -96,15 +98,17 @@ def _of_session(study: Study, condition: Condition, session: Simulated) -> dict[
     ]
     # A task that simulates its answers in its own way may not follow the curve.
     follows = type(task).simulate is Task.simulate and built_in(task)
-    luck, variance = _luck(condition, curve, task.chance, answers * (follows and task.detects))
+    luck, variance = _likelihood_score(
+        condition, curve, task.chance, answers * (follows and task.detects)
+    )
     return {
         **{"true_pse": curve.pse, "true_jnd": curve.jnd, "offset": session.person.offsets[name]},
         **{"trials": len(answers), "tracks": len(tracks)},
-        **{"at_limit": sum(t.at_limit for t in tracks), "luck": luck, "luck_variance": variance},
+        **{"at_limit": sum(t.at_limit for t in tracks), "score": luck, "score_variance": variance},
     }
 
 
-def _luck(
+def _likelihood_score(
     condition: Condition, curve: Expected, chance: float | None, answers: list[tuple[float, int]]
 ) -> tuple[float, float]:
     """How far chance pushed the answers towards a higher threshold, and the variance of that.

@@ -9,13 +9,13 @@ import numpy as np
 from ...experiments.procedures.base import MAX_TRIALS
 from ..errors import SessionError
 
-MOST_PARTICIPANTS = 1000
-MOST_TRIAL_COUNTS = 8
-FEWEST_OBSERVERS, MOST_OBSERVERS = 40, 20_000
+MAX_PARTICIPANTS = 1000
+MAX_TRIAL_COUNTS = 8
+MIN_OBSERVERS, MAX_OBSERVERS = 40, 20_000
 
 _LIMITS = {
-    "participants": (2, MOST_PARTICIPANTS, "a whole number"),
-    "observers": (FEWEST_OBSERVERS, MOST_OBSERVERS, "a whole number"),
+    "participants": (2, MAX_PARTICIPANTS, "a whole number"),
+    "observers": (MIN_OBSERVERS, MAX_OBSERVERS, "a whole number"),
     "seed": (0, 2**63 - 1, "a whole number"),
     "jobs": (1, 1024, "a whole number"),
     "trials": (10, MAX_TRIALS, "a whole number"),
@@ -28,7 +28,7 @@ _LIMITS = {
 
 
 @dataclass(frozen=True)
-class Options:
+class PlanOptions:
     """All that the numbers depend on, but for the study and the pilot data."""
 
     participants: int
@@ -51,8 +51,8 @@ class Options:
                     check(name, value)
         if self.difference is not None and not math.isfinite(self.difference):
             raise SessionError(f"--difference is {self.difference}. Give it in the level's unit.")
-        if len(self.trials or ()) > MOST_TRIAL_COUNTS:
-            raise SessionError(f"--trials has too many numbers. Give {MOST_TRIAL_COUNTS} at most.")
+        if len(self.trials or ()) > MAX_TRIAL_COUNTS:
+            raise SessionError(f"--trials has too many numbers. Give {MAX_TRIAL_COUNTS} at most.")
         if self.compare is not None and len(self.compare) != 2:
             raise SessionError("--compare takes two conditions. Name both, one after the other.")
 

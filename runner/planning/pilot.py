@@ -18,19 +18,19 @@ from ...analysis.trials.grouping import TrialGroup
 from ...analysis.trials.load import TrialData, read_data
 from ...analysis.trials.sources import Tables
 from ...experiments import Condition, Study
-from .population import Typical
+from .population import TypicalObserver
 
-FEWEST_FOR_A_SPREAD = 4
+MIN_FOR_SPREAD = 4
 _INTERVAL_IN_ERRORS = 3.92
-_MOST_CORRELATION, _MOST_LAPSE = 0.9, 0.2
-_LEAST_TRUE_SHARE = 0.25  # of the variance seen; by luck, the errors can seem to explain it all
+_MAX_CORRELATION, _MAX_LAPSE = 0.9, 0.2
+_MIN_TRUE_SHARE = 0.25  # of the variance seen; by luck, the errors can seem to explain it all
 
 _Fits = dict[str, Fit]  # by participant
 
 
 @dataclass(frozen=True)
 class Pilot:
-    typical: dict[str, Typical] = field(default_factory=dict)
+    typical: dict[str, TypicalObserver] = field(default_factory=dict)
     correlation: float | None = None
     notes: list[str] = field(default_factory=list)
 
@@ -42,7 +42,7 @@ def read_pilot(study: Study, tables: Tables, columns: Mapping[str, Any]) -> Pilo
     notes = [f"Pilot data: {note}" for note in (*data.notes, unusable(data.trials)) if note]
     found, scores, sizes = {}, [], []
     for condition, fits in _fitted(study, data, notes).items():
-        usual = Typical.of(condition)
+        usual = TypicalObserver.of(condition)
         figures = {who: _figures(fit, usual) for who, fit in fits.items()}
         figures = {who: row for who, row in figures.items() if not np.isnan(row[0])}
         places, errors, steps = np.array([*figures.values()]).reshape(-1, 3).T
@@ -66,13 +66,13 @@ def read_pilot(study: Study, tables: Tables, columns: Mapping[str, Any]) -> Pilo
             usual,
             pse=pse,
             jnd=step * pse if usual.logarithmic else step,
-            lapse=min(float(np.mean(rates)), _MOST_LAPSE),
+            lapse=min(float(np.mean(rates)), _MAX_LAPSE),
             source="pilot",
         )
         sizes.append(len(places))
-        if len(places) >= FEWEST_FOR_A_SPREAD and (seen := places.var(ddof=1)):
+        if len(places) >= MIN_FOR_SPREAD and (seen := places.var(ddof=1)):
             # What was seen is how people differ, and how their fits err too.
-            sd = float(np.sqrt(max(seen - np.nanmean(errors**2), _LEAST_TRUE_SHARE * seen)))
+            sd = float(np.sqrt(max(seen - np.nanmean(errors**2), _MIN_TRUE_SHARE * seen)))
             usual = replace(usual, spread=sd / step)
             scores.append(dict(zip(figures, places / sd, strict=True)))
         found[condition.name] = usual
@@ -89,7 +89,7 @@ def read_pilot(study: Study, tables: Tables, columns: Mapping[str, Any]) -> Pilo
 
 
 def _size_note(people: int) -> str:
-    if people < FEWEST_FOR_A_SPREAD:
+    if people < MIN_FOR_SPREAD:
         return (
             f"A pilot of {counted(people, 'participant')} cannot tell how people differ, so "
             "--spread and --correlation are assumed."
@@ -150,7 +150,7 @@ def _refuse_unlike(group: TrialGroup, condition: Condition) -> None:
         )
 
 
-def _figures(fit: Fit, usual: Typical) -> tuple[float, float, float]:
+def _figures(fit: Fit, usual: TypicalObserver) -> tuple[float, float, float]:
     """On the axis along which people differ: the PSE, its standard error, and the JND; or NaN."""
     side = "high" if usual.way > 0 else "low"
     pse, jnd, ends, beyond = fit.pse, fit.jnd, fit.interval.get("pse"), fit.beyond
@@ -172,6 +172,6 @@ def _correlation(scores: list[dict[str, float]]) -> float | None:
     found = [
         np.cov([(first[who], second[who]) for who in both], rowvar=False)[0, 1]
         for first, second in combinations(scores, 2)
-        if len(both := [who for who in first if who in second]) >= FEWEST_FOR_A_SPREAD
+        if len(both := [who for who in first if who in second]) >= MIN_FOR_SPREAD
     ]
-    return float(np.clip(np.mean(found), 0, _MOST_CORRELATION)) if found else None
+    return float(np.clip(np.mean(found), 0, _MAX_CORRELATION)) if found else None

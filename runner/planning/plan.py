@@ -17,20 +17,20 @@ from ...experiments import Study, load_study
 from ..displays.protocols import Progress
 from ..errors import SessionError
 from . import accuracy, designs, power, summary
-from .contrasts import Cell, Comparison, find_cells, find_comparison
-from .observer_pool import Pool, simulate
-from .options import Options, check
+from .contrasts import DesignCell, PlannedComparison, find_cells, find_comparison
+from .observer_pool import ObserverPool, simulate
+from .options import PlanOptions, check
 from .pilot import Pilot, read_pilot
 from .population import Population
-from .power import analysed
+from .power import full_analysis_z
 from .result import PlanResult
 from .simulated_session import Simulation
 from .workers import Job, Workers, open_workers, pack
 
 _BATCH = 10  # observers in a job; fixed, so that no number depends on how many cores there are
-_FEWEST_IN_A_GROUP = 20
+_MIN_PER_GROUP = 20
 _FEW = 100  # observers of a design, below which its errors are themselves in doubt
-_FEWER_FOR_OTHERS, _FEWER_CHECKS = 4, 8  # than there are observers of the study as written
+_OTHER_DESIGNS_DIVISOR, _CHECKS_DIVISOR = 4, 8  # than there are observers of the study as written
 
 
 class Plan(PlanResult):
@@ -94,7 +94,7 @@ def plan_study(
         SessionError: If an option cannot be used, or the cluster cannot be reached.
         DataError: If the pilot data cannot be used.
     """
-    options = Options(
+    options = PlanOptions(
         participants,
         compare,
         difference,
@@ -124,7 +124,7 @@ def plan_study(
 
 
 class _Planner:
-    def __init__(self, study: Study, options: Options, pilot: Pilot) -> None:
+    def __init__(self, study: Study, options: PlanOptions, pilot: Pilot) -> None:
         self._study, self._options, self._notes = study, options, list(pilot.notes)
         self._groups = len(study.design.blocks)
         self._planned = max(math.ceil(options.participants / self._groups), 2)  # in each group
@@ -146,17 +146,17 @@ class _Planner:
         population = population.with_pse(second.group, second.condition.name, pse)
         self._simulation = replace(self._simulation, population=population)
 
-    def _pse(self, cell: Cell) -> float:
+    def _pse(self, cell: DesignCell) -> float:
         return self._simulation.population.groups[cell.group][cell.condition.name].pse
 
     @property
-    def _varied(self) -> list[Cell]:
+    def _varied(self) -> list[DesignCell]:
         """Those whose procedure and trials are varied."""
         if self._comparison:
             return [cell for cell in self._cells if cell.family is self._comparison.first.family]
         return [cell for cell in self._cells if cell.family.setting.kind == "curve"] or self._cells
 
-    def _designs(self) -> list[designs.Design]:
+    def _designs(self) -> list[designs.CandidateDesign]:
         """The study as written comes first."""
         varied = list(dict.fromkeys(cell.condition for cell in self._varied))
         written = designs.as_written(self._study, varied or self._study.conditions)
@@ -170,9 +170,9 @@ class _Planner:
         self._notes += notes
         return [written, *others]
 
-    def _jobs(self, design: designs.Design) -> list[Job]:
-        share = _FEWER_FOR_OTHERS if design.settings or not self._cells else 1
-        each = max(math.ceil(self._options.observers / share / self._groups), _FEWEST_IN_A_GROUP)
+    def _jobs(self, design: designs.CandidateDesign) -> list[Job]:
+        share = _OTHER_DESIGNS_DIVISOR if design.settings or not self._cells else 1
+        each = max(math.ceil(self._options.observers / share / self._groups), _MIN_PER_GROUP)
         people, keys = range(each * self._groups), [cell.key for cell in self._cells]
         keep = bool(self._comparison) and not design.settings
         packed = pack(partial(simulate, replace(self._simulation, study=design.study), keys, keep))
@@ -182,7 +182,7 @@ class _Planner:
         options, population, tried = self._options, self._simulation.population, self._designs()
         jobs, seconds = [*map(self._jobs, tried)], accuracy.trial_seconds(self._study)
         done = iter(workers.run([job for own in jobs for job in own], later=1))
-        pools = [Pool.joined([next(done) for _ in own]) for own in jobs]
+        pools = [ObserverPool.joined([next(done) for _ in own]) for own in jobs]
         if self._cells and (fewest := min(len(pool.shown) for pool in pools)) < _FEW:
             self._notes.append(
                 f"A design has only {fewest} simulated observers, so this is a rough look, and the "
@@ -217,7 +217,11 @@ class _Planner:
         return replace(plan, verdict=summary.verdict(plan, self._varied), warnings=warnings)
 
     def _power(
-        self, comparison: Comparison, pools: list[Pool], rows: list[Row], workers: Workers
+        self,
+        comparison: PlannedComparison,
+        pools: list[ObserverPool],
+        rows: list[Row],
+        workers: Workers,
     ) -> tuple[list[Row], Row]:
         """Its table, and what was compared. Each design's row gets the participants it needs."""
         options, simulation = self._options, self._simulation
@@ -226,13 +230,13 @@ class _Planner:
         true = 0.0 if abs(true) < 1e-9 * abs(float(first.place(self._pse(first))) or 1) else true
         table = []
         for row, pool in zip(rows, pools, strict=True):
-            studies = power.Studies(
+            studies = power.ResampledStudies(
                 comparison, pool, simulation.population, self._planned, options.seed
             )
             checked = []
             if row["as_written"]:
-                packed = pack(partial(analysed, (first.name, second.name)))
-                chosen = studies.to_check(options.observers // _FEWER_CHECKS)
+                packed = pack(partial(full_analysis_z, (first.name, second.name)))
+                chosen = studies.to_check(options.observers // _CHECKS_DIVISOR)
                 checked = workers.run([(packed, sessions) for sessions in chosen], later=0)
             own = studies.rows(checked)
             row |= {"measured_difference": studies.effect.mean, "difference_sd": studies.effect.sd}

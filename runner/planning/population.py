@@ -9,14 +9,14 @@ from ...analysis.group.condition_sets import RATIO_UNITS
 from ...experiments import Condition, Study
 from ...experiments.trials.condition import Expected
 from ...experiments.trials.random import generator
-from .options import Options
+from .options import PlanOptions
 
-USUAL_SPREAD, USUAL_CORRELATION, USUAL_LAPSE = 1.0, 0.5, 0.02
-_MOST_LAPSE = 0.49
+DEFAULT_SPREAD, DEFAULT_CORRELATION, DEFAULT_LAPSE = 1.0, 0.5, 0.02
+_MAX_LAPSE = 0.49
 
 
 @dataclass(frozen=True)
-class Typical:
+class TypicalObserver:
     """The typical person in one condition, and how far others lie from them."""
 
     pse: float
@@ -28,22 +28,22 @@ class Typical:
     source: str = "expected"
 
     @classmethod
-    def of(cls, condition: Condition) -> "Typical":
+    def of(cls, condition: Condition) -> "TypicalObserver":
         pse, jnd, lapse = condition.expected.pse, condition.expected.jnd, condition.expected.lapse
-        lapse = lapse if "lapse" in condition.expected.model_fields_set else USUAL_LAPSE
+        lapse = lapse if "lapse" in condition.expected.model_fields_set else DEFAULT_LAPSE
         ratio = condition.edit.unit in RATIO_UNITS and min(condition.range) >= 0 and pse > 0
-        return cls(pse, jnd, lapse, USUAL_SPREAD, ratio, 1 if condition.rising else -1)
+        return cls(pse, jnd, lapse, DEFAULT_SPREAD, ratio, 1 if condition.rising else -1)
 
     @property
     def step(self) -> float:
         """One JND, on the axis along which people differ."""
         return self.jnd / self.pse if self.logarithmic else self.jnd
 
-    def moved(self, pse: float) -> "Typical":
+    def moved(self, pse: float) -> "TypicalObserver":
         """With that PSE, and on its axis the same JND."""
         return replace(self, pse=pse, jnd=self.step * pse if self.logarithmic else self.jnd)
 
-    def shifted(self, jnds: float) -> "Typical":
+    def shifted(self, jnds: float) -> "TypicalObserver":
         """Towards the stronger edits."""
         shift = self.way * jnds * self.step
         if self.logarithmic:
@@ -52,7 +52,7 @@ class Typical:
 
 
 @dataclass(frozen=True)
-class Person:
+class SimulatedPerson:
     """By the name of each condition."""
 
     curves: dict[str, Expected]
@@ -61,21 +61,28 @@ class Person:
 
 @dataclass(frozen=True)
 class Population:
-    groups: tuple[dict[str, Typical], ...]  # in each, by the name of the condition
+    groups: tuple[dict[str, TypicalObserver], ...]  # in each, by the name of the condition
     correlation: float  # of a person's PSEs in any two conditions, and likewise of their JNDs
     jnd_spread: float  # the standard deviation of the JND's logarithm
 
     @classmethod
     def of(
-        cls, study: Study, options: Options, piloted: dict[str, Typical], correlation: float | None
+        cls,
+        study: Study,
+        options: PlanOptions,
+        piloted: dict[str, TypicalObserver],
+        correlation: float | None,
     ) -> "Population":
         """An option goes before the pilot data, and they go before `expected`."""
         given = {"spread": options.spread, "lapse": options.lapse}
         given = {name: value for name, value in given.items() if value is not None}
         typical = {
-            c.name: replace(piloted.get(c.name) or Typical.of(c), **given) for c in study.conditions
+            c.name: replace(piloted.get(c.name) or TypicalObserver.of(c), **given)
+            for c in study.conditions
         }
-        known = (x for x in (options.correlation, correlation, USUAL_CORRELATION) if x is not None)
+        known = (
+            x for x in (options.correlation, correlation, DEFAULT_CORRELATION) if x is not None
+        )
         return cls((typical,) * len(study.design.blocks), next(known), options.jnd_spread)
 
     def with_pse(self, group: int, condition: str, pse: float) -> "Population":
@@ -84,7 +91,7 @@ class Population:
         groups[group] = groups[group] | {condition: moved}
         return replace(self, groups=tuple(groups))
 
-    def person(self, seed: int, number: int) -> Person:
+    def person(self, seed: int, number: int) -> SimulatedPerson:
         """The same one in every design. Groups alternate, as slots do."""
         random, typical = generator(seed, "person", number), self.groups[number % len(self.groups)]
         carelessness, shared = random.uniform(0, 2), random.normal(size=2)
@@ -96,10 +103,10 @@ class Population:
             curves[name] = Expected(
                 pse=theirs.pse,
                 jnd=theirs.jnd * math.exp(width * self.jnd_spread),
-                lapse=min(usual.lapse * carelessness, _MOST_LAPSE),
+                lapse=min(usual.lapse * carelessness, _MAX_LAPSE),
             )
             offsets[name] = place * usual.spread * usual.step
-        return Person(curves, offsets)
+        return SimulatedPerson(curves, offsets)
 
     def variance(self, group: int, weights: dict[str, float]) -> float:
         """Among people, of a weighted sum of their offsets."""

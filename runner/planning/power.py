@@ -26,16 +26,16 @@ from ...analysis.psychometric.curves import Array
 from ...analysis.study.pipeline import run_analysis
 from ...experiments.trials.random import generator
 from .accuracy import Z
-from .contrasts import Cell, Comparison
-from .observer_pool import Pool
+from .contrasts import DesignCell, PlannedComparison
+from .observer_pool import ObserverPool
 from .population import Population
 from .simulated_session import restored
 
-_LEAST_P = 1e-300
+_MIN_P = 1e-300
 
 SIZES = (3, 4, 5, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 50, 60, 80, 100, 140, 200)  # a group
-_STUDIES, _FEWEST_STUDIES, _MOST_TESTS = 10_000, 500, 100_000
-_FEWEST_CHECKS, _MOST_PARTS, _FOR_THE_ERROR = 8, 40, 1000
+_STUDIES, _MIN_STUDIES, _MAX_TESTS = 10_000, 500, 100_000
+_MIN_CHECKS, _MAX_PARTS, _JACKKNIFE_STUDIES = 8, 40, 1000
 _RARE = 0.005  # a share of studies whose test is not worth checking
 # A pool's skew and tails are luck too. In normal pools they add up to this share of a binomial's
 # variance: so much for each unit of power, and so much besides.
@@ -43,7 +43,7 @@ _SHAPE = (0.3, 0.05)
 
 
 @dataclass(frozen=True)
-class Effect:
+class MeasuredEffect:
     """The measured difference, second less first, on the axis of the test."""
 
     mean: float
@@ -52,18 +52,22 @@ class Effect:
     weights: dict[int, Array]  # of the people in each group that it concerns
 
 
-def _contrasts(comparison: Comparison) -> dict[int, dict[Cell, int]]:
-    found: dict[int, dict[Cell, int]] = {}
+def _contrasts(comparison: PlannedComparison) -> dict[int, dict[DesignCell, int]]:
+    found: dict[int, dict[DesignCell, int]] = {}
     for cell, sign in ((comparison.first, -1), (comparison.second, 1)):
         found.setdefault(cell.group, {})[cell] = sign
     return found
 
 
-class _Part:
+class _GroupContrast:
     """One group's share in the difference: a figure for each of its people, and their weights."""
 
     def __init__(
-        self, signs: dict[Cell, int], values: dict[Cell, Array], pool: Pool, population: Population
+        self,
+        signs: dict[DesignCell, int],
+        values: dict[DesignCell, Array],
+        pool: ObserverPool,
+        population: Population,
     ) -> None:
         group = next(iter(signs)).group
         self.values = np.sum([sign * values[cell] for cell, sign in signs.items()], axis=0)
@@ -72,8 +76,8 @@ class _Part:
             own = pool.figures[cell.key]
             step = own["true_jnd"] / (own["true_pse"] if cell.family.logarithmic else 1)
             offset += sign * own["offset"]
-            luck += sign * step * own["luck"]
-            variance += step**2 * own["luck_variance"]
+            luck += sign * step * own["score"]
+            variance += step**2 * own["score_variance"]
         spread = population.variance(group, {c.condition.name: sign for c, sign in signs.items()})
         # In the population, each of these has a mean of exactly 0.
         known = np.array([offset, offset**2 - spread, luck, luck**2 - variance, offset * luck])
@@ -97,27 +101,30 @@ class _Part:
 
 
 def measure_effect(
-    comparison: Comparison, values: dict[Cell, Array], pool: Pool, population: Population
-) -> Effect:
+    comparison: PlannedComparison,
+    values: dict[DesignCell, Array],
+    pool: ObserverPool,
+    population: Population,
+) -> MeasuredEffect:
     signs = _contrasts(comparison)
-    parts = [_Part(own, values, pool, population) for own in signs.values()]
+    parts = [_GroupContrast(own, values, pool, population) for own in signs.values()]
     weights = {group: part.weights for group, part in zip(signs, parts, strict=True)}
     means = [part.mean(part.values) for part in parts]
     offs = [part.values - mean for part, mean in zip(parts, means, strict=True)]
     variances = [part.mean(off**2) for part, off in zip(parts, offs, strict=True)]
     difference, sd = sum(means), math.sqrt(sum(variances))
     if not sd > 1e-9 * abs(difference):
-        return Effect(difference, math.nan, math.nan, weights)
+        return MeasuredEffect(difference, math.nan, math.nan, weights)
     doubt = sum(
         part.variance_of_mean(off / sd - difference / sd**3 / 2 * (off**2 - variance))
         for part, off, variance in zip(parts, offs, variances, strict=True)
     )
-    return Effect(difference, sd, math.sqrt(doubt), weights)
+    return MeasuredEffect(difference, sd, math.sqrt(doubt), weights)
 
 
-def score(p: Array | float) -> Array:
+def z_score(p: Array | float) -> Array:
     """Of a two-sided p, without a sign."""
-    return -special.ndtri(np.maximum(p, _LEAST_P) / 2)
+    return -special.ndtri(np.maximum(p, _MIN_P) / 2)
 
 
 @dataclass(frozen=True)
@@ -152,20 +159,20 @@ def t_tests(first: Array, second: Array, paired: bool, sizes: Sequence[int]) -> 
             difference, variance = b.mean - a.mean, a.variance + b.variance
             df = variance**2 / (a.variance**2 / (a.count - 1) + b.variance**2 / (b.count - 1))
         t = np.where(variance > 0, difference / np.sqrt(variance), np.nan)
-        return np.sign(t) * score(2 * special.stdtr(df, -np.abs(t)))
+        return np.sign(t) * z_score(2 * special.stdtr(df, -np.abs(t)))
 
 
-def holm_bar(others: Array) -> Array:
+def holm_critical_z(others: Array) -> Array:
     """The score that one more test has to pass, beside those along the first axis."""
     left = 1 + (~np.isnan(others)).sum(0)
-    bars, going = score(ALPHA / np.arange(1, len(others) + 2)), np.ones(left.shape, bool)
+    bars, going = z_score(ALPHA / np.arange(1, len(others) + 2)), np.ones(left.shape, bool)
     for strongest in -np.sort(-np.abs(others), axis=0):
         going &= strongest > bars[left - 1]
         left = left - going
     return bars[left - 1]
 
 
-def analysed(names: tuple[str, str], sessions: Sequence[bytes]) -> float:
+def full_analysis_z(names: tuple[str, str], sessions: Sequence[bytes]) -> float:
     """What `limen group` says of a pair in one whole study; NaN if it has no test."""
     sources = [restored(session, str(place)) for place, session in enumerate(sessions)]
     try:
@@ -175,20 +182,25 @@ def analysed(names: tuple[str, str], sessions: Sequence[bytes]) -> float:
     for row in (row for own in findings for row in own.comparisons if "p" in row):
         if row["measure"] in ("pse", "setting") and {row["first"], row["second"]} == set(names):
             sign = np.sign(row["difference"]) * (1 if row["first"] == names[1] else -1)
-            return float(sign * score(row["p"]))
+            return float(sign * z_score(row["p"]))
     return math.nan
 
 
-class Studies:
+class ResampledStudies:
     """Many studies of one design, at each number of participants."""
 
     def __init__(
-        self, comparison: Comparison, pool: Pool, population: Population, planned: int, seed: int
+        self,
+        comparison: PlannedComparison,
+        pool: ObserverPool,
+        population: Population,
+        planned: int,
+        seed: int,
     ) -> None:
         """`planned` is a number of participants in each group."""
         self._groups, self._sizes = len(population.groups), sorted({*SIZES, planned})
         self._planned, self._pool = self._sizes.index(planned), pool
-        count = min(max(_MOST_TESTS // len(comparison.pairs), _FEWEST_STUDIES), _STUDIES)
+        count = min(max(_MAX_TESTS // len(comparison.pairs), _MIN_STUDIES), _STUDIES)
         cells = dict.fromkeys(cell for pair in comparison.pairs for cell in pair)
         values = {cell: cell.place(pool.filled(cell, undetermined=False)) for cell in cells}
         self.effect = measure_effect(comparison, values, pool, population)
@@ -201,7 +213,7 @@ class Studies:
             for group in range(self._groups)
         ]
 
-        def drawn(cell: Cell, figures: Array) -> Array:
+        def drawn(cell: DesignCell, figures: Array) -> Array:
             return figures[self._draws[cell.group]]
 
         scores = np.array(
@@ -211,7 +223,7 @@ class Studies:
             ]
         )
         self._scores = np.nan_to_num(scores[0])
-        self._bars = np.stack(np.broadcast_arrays(holm_bar(scores[1:]), score(ALPHA)))
+        self._bars = np.stack(np.broadcast_arrays(holm_critical_z(scores[1:]), z_score(ALPHA)))
         lacking = np.any([drawn(cell, pool.lacks(cell)) for cell in comparison.pairs[0]], axis=0)
         self._modelled = np.logical_or.accumulate(lacking, axis=1)[:, np.subtract(self._sizes, 1)]
         self._checkable = np.flatnonzero(self._modelled[:, self._planned])
@@ -219,8 +231,8 @@ class Studies:
     def to_check(self, most: int) -> list[list[bytes]]:
         """The sessions of some studies of the planned size that the mixed model would test."""
         share = len(self._checkable) / len(self._scores)
-        count = max(math.ceil(most * math.sqrt(share)), _FEWEST_CHECKS)
-        if share < _RARE or len(self._checkable) < _FEWEST_CHECKS:
+        count = max(math.ceil(most * math.sqrt(share)), _MIN_CHECKS)
+        if share < _RARE or len(self._checkable) < _MIN_CHECKS:
             return []
         return [
             [
@@ -273,10 +285,10 @@ class Studies:
 
     def _error_of_checks(self, pairs: Array) -> Array | float:
         """By the jackknife."""
-        if not (parts := min(pairs.shape[1], _MOST_PARTS)):
+        if not (parts := min(pairs.shape[1], _MAX_PARTS)):
             return 0.0
         part = np.arange(pairs.shape[1]) % parts
-        rates = [self._rates(pairs[:, part != out], _FOR_THE_ERROR) for out in range(parts)]
+        rates = [self._rates(pairs[:, part != out], _JACKKNIFE_STUDIES) for out in range(parts)]
         return special.stdtrit(parts - 1, 0.975) * np.sqrt((parts - 1) * np.var(rates, axis=0))
 
     def _pool_error(self, power: float, size: int) -> float:

@@ -25,10 +25,10 @@ from .formatting import amount, count, percent, procedure_name
 from .result import PlanResult, records
 from .summary import most_tried
 
-_MOST_SIZES = 7
+_MAX_SIZES = 7
 
 _WIDTH, _HEIGHT = 4.2, 3.0
-_MOST_ROWS = 60
+_MAX_ROWS = 60
 
 
 def _grid(
@@ -134,7 +134,7 @@ def settings(plan: PlanResult) -> TextTable:
 def power(plan: PlanResult) -> TextTable:
     every, planned = records(plan.power), plan.options["participants"]
     sizes = sorted({row["participants"] for row in every})
-    sizes = sorted({planned, *[n for n in sizes[3::2] if n != planned][: _MOST_SIZES - 1]})
+    sizes = sorted({planned, *[n for n in sizes[3::2] if n != planned][: _MAX_SIZES - 1]})
     name = rate_of(plan)
     rows = [
         {"Procedure": design_name(design), "Trials": f"{design['trials']:.0f}"}
@@ -291,7 +291,7 @@ def _by_trials(
 
 def of_thresholds(plan: PlanResult) -> Iterator[Plot]:
     rows = records(plan.thresholds)
-    if not 0 < len(rows) <= _MOST_ROWS:
+    if not 0 < len(rows) <= _MAX_ROWS:
         return
     places, height = np.arange(len(rows)), max(1.9, 1.0 + 0.36 * len(rows))
 

@@ -19,14 +19,14 @@ from ..recording.journal import MemoryJournal
 from ..recording.session_files import describe_conditions, outline_condition
 from ..recording.trial_events import schedule_state
 from ..session.loop import run_trials
-from .population import Person, Population
+from .population import Population, SimulatedPerson
 
 
 @dataclass(frozen=True)
-class Simulated:
+class SimulatedSession:
     """One session, and what the analysis would get of it."""
 
-    person: Person
+    person: SimulatedPerson
     trials: list[Event]
     source: TableSource
 
@@ -53,11 +53,11 @@ class Simulation:
     population: Population
     seed: int
 
-    def sessions(self, people: Sequence[int]) -> list[Simulated]:
+    def sessions(self, people: Sequence[int]) -> list[SimulatedSession]:
         """Each is named by its place in the list."""
         return [self._session(number, str(place)) for place, number in enumerate(people)]
 
-    def _session(self, number: int, name: str) -> Simulated:
+    def _session(self, number: int, name: str) -> SimulatedSession:
         study, person, journal = (
             self.study,
             self.population.person(self.seed, number),
@@ -82,6 +82,6 @@ class Simulation:
         )
         journal.append("end", **schedule_state(schedule))
         table = trials_table(journal, f"simulated observer {name}")
-        return Simulated(
+        return SimulatedSession(
             person, journal.of("trial"), TableSource(table, None, record=session_record(journal))
         )

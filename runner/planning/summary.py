@@ -7,16 +7,16 @@ from ...analysis.group.hypothesis_tests import Row
 from ...analysis.tables.read import listed
 from ...experiments import Study
 from .accuracy import is_sound
-from .contrasts import Cell
+from .contrasts import DesignCell
 from .formatting import amount, count, percent, procedure_name, quoted
 from .result import PlanResult, records
 
-MOST_MISSING, MOST_AT_LIMIT, LEAST_COVERAGE = 0.05, 0.1, 0.9
-MOST_ERROR = 0.25  # of a power that is still worth stating
-MOST_BIAS = 0.25  # JNDs
+MAX_MISSING, MAX_AT_LIMIT, MIN_COVERAGE = 0.05, 0.1, 0.9
+MAX_ERROR = 0.25  # of a power that is still worth stating
+MAX_BIAS = 0.25  # JNDs
 
 
-def verdict(plan: PlanResult, varied: Sequence[Cell]) -> list[str]:
+def verdict(plan: PlanResult, varied: Sequence[DesignCell]) -> list[str]:
     """The precision of a design is that of its `varied` thresholds."""
     written = records(plan.designs)[0]
     lines = [
@@ -58,7 +58,7 @@ def _power(plan: PlanResult, pair: Row) -> Iterator[str]:
     people, holm = f"{row['participants']} participants", pair["pairs"] > 1
     test = f"{pair['test']} test of {pair['scale']}"
     corrected = f"Holm’s correction for {pair['pairs']} pairs"
-    if row["power_error"] > MOST_ERROR:
+    if row["power_error"] > MAX_ERROR:
         yield (
             f"The test of {first} against {second} cannot be foretold from these observers. Raise "
             "--observers, and mend what any warnings name."
@@ -130,7 +130,7 @@ def _procedures(plan: PlanResult) -> str:
     return f"Trials a condition for that precision: {each}. {best}."
 
 
-def warnings(plan: PlanResult, study: Study, cells: Sequence[Cell]) -> Iterator[str]:
+def warnings(plan: PlanResult, study: Study, cells: Sequence[DesignCell]) -> Iterator[str]:
     rows = records(plan.thresholds)
 
     def worst(name: str, flagged: list[Row], text: str) -> Iterator[str]:
@@ -144,17 +144,17 @@ def warnings(plan: PlanResult, study: Study, cells: Sequence[Cell]) -> Iterator[
         ("undetermined", "{} of fits give no threshold. Add trials, or widen the range."),
         ("excluded", "{} fail the practice or are excluded. They count among those recruited."),
     ):
-        yield from worst(name, [row for row in rows if row[name] > MOST_MISSING / 2], text)
+        yield from worst(name, [row for row in rows if row[name] > MAX_MISSING / 2], text)
     yield from worst(
         "at_limit",
-        [row for row in rows if row["at_limit"] > MOST_AT_LIMIT],
+        [row for row in rows if row["at_limit"] > MAX_AT_LIMIT],
         "in {} of sessions a track sits at a limit of the range.",
     )
-    if biased := [r for r in rows if abs(r["bias"]) - r["bias_error"] > MOST_BIAS * r["jnd"]]:
-        yield f"{_names(biased)}: thresholds are biased by over {MOST_BIAS} JNDs."
-    if narrow := [r for r in rows if r["coverage"] + r["coverage_error"] < LEAST_COVERAGE]:
-        yield f"{_names(narrow)}: under {LEAST_COVERAGE:.0%} of 95% intervals cover the truth."
-    if plan.comparison and (row := planned(plan))["mixed_model"] > MOST_MISSING:
+    if biased := [r for r in rows if abs(r["bias"]) - r["bias_error"] > MAX_BIAS * r["jnd"]]:
+        yield f"{_names(biased)}: thresholds are biased by over {MAX_BIAS} JNDs."
+    if narrow := [r for r in rows if r["coverage"] + r["coverage_error"] < MIN_COVERAGE]:
+        yield f"{_names(narrow)}: under {MIN_COVERAGE:.0%} of 95% intervals cover the truth."
+    if plan.comparison and (row := planned(plan))["mixed_model"] > MAX_MISSING:
         yield (
             f"In {row['mixed_model']:.0%} of studies of {row['participants']}, somebody lacks a "
             "threshold, and the analysis tests by its mixed model. The power as written allows for "

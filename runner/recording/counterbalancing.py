@@ -10,10 +10,10 @@ from ...analysis.records.shared_slots import SlotHolder, slot_warnings
 from ...experiments import Study
 from ..errors import SessionError
 from .disk import replace_file
-from .folders import beginnings
+from .folders import journal_heads
 from .journal import Journal
 
-MOST_SLOTS = 99_999
+MAX_SLOTS = 99_999
 SLOT_FILES = {False: "slot.txt", True: "simulated-slot.txt"}  # by whether it is simulated
 
 _log = logging.getLogger("limen")
@@ -33,7 +33,7 @@ class Slots:
                 f"{study.source} has no slots, as it has no groups and counterbalances nothing. "
                 "Leave out --slot."
             )
-        if wanted is not None and not 1 <= wanted <= MOST_SLOTS:
+        if wanted is not None and not 1 <= wanted <= MAX_SLOTS:
             raise SessionError(f"There is no slot {wanted}. Count slots from 1.")
         if self.in_use:
             self.refuse_other(self._holders().get(person.name))
@@ -49,7 +49,7 @@ class Slots:
         """Tell the experimenter of slots that were given out twice, while there is time."""
         recorded = (
             SlotHolder(one.study, one.simulated, one.folder.parent.name, one.slot, one.refill)
-            for one in (beginnings(self.path.parents[1]) if self.in_use else ())
+            for one in (journal_heads(self.path.parents[1]) if self.in_use else ())
             if one.slot
             and one.has_trials
             and (one.study, one.simulated) == (self._study, self._simulated)
@@ -77,7 +77,7 @@ class Slots:
         """A slot's file counts only where no journal has the slot, as just after it was claimed."""
         holders = {
             one.folder.parent.name: one.slot
-            for one in reversed(beginnings(self.path.parents[1]))
+            for one in reversed(journal_heads(self.path.parents[1]))
             if one.slot and one.simulated == self._simulated
         }
         for path in self.path.parents[1].glob(f"*/{self.path.name}"):

@@ -29,7 +29,7 @@ class Disk:
     def reserve(self) -> None:
         """Before a trial, so that none is shown whose answer would not fit."""
         if not self._reserved:
-            self.insist(self._fill_reserve, self._reserve.parent)
+            self.retry_write(self._fill_reserve, self._reserve.parent)
             self._reserved = True
 
     def release(self) -> None:
@@ -38,7 +38,7 @@ class Disk:
             with suppress(OSError):
                 self._reserve.unlink()
 
-    def insist(self, write: Callable[[], T], path: Path) -> T:
+    def retry_write(self, write: Callable[[], T], path: Path) -> T:
         """Tries until it works. `write` has to leave nothing half done."""
         with suppress(OSError):
             return write()

@@ -63,7 +63,7 @@ def find_journals(folder: Path) -> list[Path]:
 
 
 @dataclass(frozen=True)
-class Beginning:
+class JournalHead:
     """What a journal says up to its first trial."""
 
     folder: Path
@@ -75,22 +75,22 @@ class Beginning:
     refill: bool | None
 
 
-def beginnings(study_folder: Path) -> list[Beginning]:
+def journal_heads(study_folder: Path) -> list[JournalHead]:
     """Return those of a study's sessions. One session's damage does not stop another."""
     found = []
     for path in sorted(study_folder.glob(f"*/*/{JOURNAL_FILE}")):
         with suppress(OSError, DataError):
             status = path.stat()
-            found.append(_beginning(path.absolute(), status.st_size, status.st_mtime_ns))
+            found.append(_read_head(path.absolute(), status.st_size, status.st_mtime_ns))
     return [*filter(None, found)]
 
 
 @lru_cache(4096)  # or each of many simulated sessions would read all before it again
-def _beginning(path: Path, _size: int, _modified: int) -> Beginning | None:
+def _read_head(path: Path, _size: int, _modified: int) -> JournalHead | None:
     if not (journal := JournalFile(path, until_first_trial=True)).events:
         return None
     start, slot = journal.start, journal.last("slot")
-    return Beginning(
+    return JournalHead(
         folder=path.parent,
         started=start["time"],
         study=start["study"]["name"],

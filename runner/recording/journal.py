@@ -52,7 +52,9 @@ class Journal(JournalFile, MemoryJournal):
         # From the last whole event's own line end, which a crash may have cut off too.
         offset, content = (self.size - 1, b"\n" + line) if self.events else (0, line)
         try:
-            self.disk.insist(lambda: write_at(self.path, offset, content, sync=True), self.path)
+            self.disk.retry_write(
+                lambda: write_at(self.path, offset, content, sync=True), self.path
+            )
         except WriteError:
             self.unsaved = event if event["event"] == "trial" else self.unsaved
             raise

@@ -27,7 +27,7 @@ from .journal import Journal
 _log = logging.getLogger("limen")
 _STILL_HEIGHT = 720
 _TABULATED_LEVELS = 41
-_MOST_DESCRIBED = 3
+_MAX_DESCRIBED = 3
 
 
 def outline_condition(condition: Condition) -> files.ConditionRecord:
@@ -79,7 +79,7 @@ def describe_condition(condition: Condition) -> files.ConditionRecord:
 def _scenes(condition: Condition) -> str:
     """Each exemplar; but of many, the first, and the values that they cross."""
     described = [condition.describe(exemplar) for exemplar in condition.exemplars]
-    if len(described) <= _MOST_DESCRIBED:
+    if len(described) <= _MAX_DESCRIBED:
         return " ".join(f"Scene: {'; '.join(lines)}." for lines in described)
     values = {
         name: dict.fromkeys(own[name] for own in condition.factors) for name in condition.factors[0]
@@ -117,7 +117,7 @@ def draw_still(
     return png.getvalue(), caption
 
 
-class Records:
+class SessionFiles:
     """No fault here stops a session, since the journal has all that these files do."""
 
     def __init__(self, study: Study, journal: Journal) -> None:

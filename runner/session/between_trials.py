@@ -11,7 +11,7 @@ from ...experiments.trials.trial import Stimulus, Trial
 from ..recording.journal import MemoryJournal
 from ..recording.trial_events import showings
 
-MOST_MISSED = 3  # deadlines in a row, after which the participant may have walked away
+MAX_MISSED = 3  # deadlines in a row, after which the participant may have walked away
 
 
 class Interludes:
@@ -41,7 +41,7 @@ class Interludes:
             self._page(words.begin)
         elif last and not arrived and trial.block != last.block:
             self._page(fill(words.rest, percent=round(100 * self._share)), self._share)
-        if self.missed >= MOST_MISSED:
+        if self.missed >= MAX_MISSED:
             logging.getLogger("limen").warning(f"{self.missed} deadlines in a row were missed.")
             self._page(words.away)
         if (seconds := self._seat.responder.wait_if_paused(Question(words.paused))) is not None:

@@ -12,8 +12,8 @@ from ..displays.preload import warm_up
 from ..displays.protocols import Progress, Screen
 from ..errors import SessionError
 from ..observer import SimulatedObserver
-from ..window.display import Pages
-from ..window.responder import Person
+from ..window.display import WindowDisplay
+from ..window.responder import HumanResponder
 from ..window.window import Window, open_window
 
 DISPLAYS = ("window", "offscreen", "none")
@@ -55,5 +55,8 @@ def open_seat(
                 f"({room[0]}x{room[1]}). Lower or remove `size` under [display]."
             )
         prepare(window)
-        pages = Pages(window, study.words, fonts)
-        yield window, ParticipantIO(pages, observer or Person(pages, study.session), study.words)
+        pages = WindowDisplay(window, study.words, fonts)
+        yield (
+            window,
+            ParticipantIO(pages, observer or HumanResponder(pages, study.session), study.words),
+        )

@@ -37,7 +37,7 @@ from ..recording.resume import (
     refuse_changes,
     restore_schedule,
 )
-from ..recording.session_files import Records, describe_conditions
+from ..recording.session_files import SessionFiles, describe_conditions
 from ..recording.trial_events import schedule_state
 from ..signals import deferred_signals, received
 from .consent import ask_consent, ask_questionnaire
@@ -70,7 +70,7 @@ def _without_home(text: str) -> str:
 
 
 def write_files(
-    schedule: Schedule, screen: Screen, journal: Journal, records: Records, hurry: bool
+    schedule: Schedule, screen: Screen, journal: Journal, records: SessionFiles, hurry: bool
 ) -> None:
     """In a hurry, an unfinished session gets no stills."""
     finished = schedule.trial is None
@@ -227,7 +227,7 @@ def run_session(
         warn_of_changes(start, folder)
         slots.warn_of_shared()
         facts = _facts_to_record(study, journal, schedule)
-        records = Records(study, journal)
+        records = SessionFiles(study, journal)
         with open_seat(study, display, simulated, preparing) as (screen, seat), deferred_signals():
             setting = _setting(journal, start, screen, changes) | facts
             if not simulated:
@@ -328,7 +328,7 @@ def _begin(journal: Journal, start: Event, setting: Event) -> None:
 def _take_slot(study: Study, journal: Journal, slots: Slots) -> None:
     """Only after consent, so that a refusal leaves it free."""
     if slots.in_use and not recorded_slot(journal):
-        plan = study.design.plan(slot := journal.disk.insist(slots.claim, slots.path))
+        plan = study.design.plan(slot := journal.disk.retry_write(slots.claim, slots.path))
         group, blocks = plan.group and plan.group.name, [b.name for b in plan.blocks if b.name]
         journal.append(
             "slot",
@@ -348,7 +348,7 @@ def _visit(
     schedule: Schedule,
     seat: ParticipantIO,
     journal: Journal,
-    records: Records,
+    records: SessionFiles,
     progress: Progress | None,
 ) -> None:
     def after(trial: Event) -> None:

@@ -14,7 +14,7 @@ from ...experiments import Study, check_study
 from ...experiments.checks.exclusion_rules import exclusion_warnings
 from ...experiments.scheduling.schedule import DEADLINE, DROPPED_FRAMES, Schedule
 from ..observer import SimulatedObserver
-from ..recording.folders import beginnings
+from ..recording.folders import journal_heads
 from ..recording.journal import Journal
 
 _log = logging.getLogger("limen")
@@ -66,7 +66,7 @@ def _last_session(start: Event, folder: Path) -> SessionRecord | None:
     )
     earlier: dict[Path, tuple[str, SessionRecord | None]] = {
         one.folder: (one.started, None)
-        for one in beginnings(study_folder)
+        for one in journal_heads(study_folder)
         if one.has_trials and (one.study, one.simulated) == wanted
     }
     for path in study_folder.glob(f"*/session-*/{SESSION_FILE}"):

@@ -24,18 +24,18 @@ from ..errors import SessionError, Stopped
 from ..window.frame_timing import ASSUMED_RATE
 from ..window.window import Window, open_window
 
-_MOST_EXEMPLARS = 4  # of each condition, spread over its list
+_MAX_EXEMPLARS = 4  # of each condition, spread over its list
 _MOMENTS = 40
 _COMPARED_MOMENTS = 7
 
-_MOST_DROPPED = 0.01  # of a stimulus's frames
-_MOST_BUSY = 0.8  # of a refresh, beyond which anything else that runs costs a frame
-_LOWEST_RATE = 59.0
+_MAX_DROPPED = 0.01  # of a stimulus's frames
+_MAX_BUSY = 0.8  # of a refresh, beyond which anything else that runs costs a frame
+_MIN_RATE = 59.0
 _SAMPLE = "throw-speed"  # the preset that stands in where there is no study
 
 
 @dataclass(frozen=True)
-class Heaviest:
+class SlowestStimulus:
     """The slowest stimulus, with whatever shares the screen with it."""
 
     condition: str
@@ -51,7 +51,7 @@ class Heaviest:
 
 
 @dataclass(frozen=True)
-class Qualities:
+class QualityTimes:
     """The median frame of one stimulus, drawn both ways."""
 
     condition: str
@@ -61,7 +61,7 @@ class Qualities:
 
 def time_heaviest(
     study: Study, window: Window, progress: Callable[[int, int], None] | None = None
-) -> Heaviest:
+) -> SlowestStimulus:
     panels = {condition: study.task_of(condition).panels for condition in study.conditions}
     warm_up([(c, window.panel(count)) for c, count in panels.items()], window.renderer)
     candidates = [stimulus for condition in study.conditions for stimulus in _extremes(condition)]
@@ -83,7 +83,7 @@ def time_heaviest(
     played = window.present(shown)
     scenes = [_ready(window, stimulus, len(shown)) for stimulus in shown]
     usual, slow = 1000 * np.percentile(_frame_times(window, scenes, _MOMENTS), [50, 95])
-    return Heaviest(
+    return SlowestStimulus(
         condition=shown[0].condition.name,
         exemplar=shown[0].exemplar,
         level=shown[0].shown_level,
@@ -97,7 +97,7 @@ def time_heaviest(
     )
 
 
-def time_qualities(stimulus: Stimulus, panels: int, light: Quality, window: Window) -> Qualities:
+def time_qualities(stimulus: Stimulus, panels: int, light: Quality, window: Window) -> QualityTimes:
     size, medians = window.panel(panels), []
     built = [one.scene(size) for one in _with_references(stimulus, panels)]
     for quality in (FULL, light):
@@ -106,12 +106,12 @@ def time_qualities(stimulus: Stimulus, panels: int, light: Quality, window: Wind
             window.renderer.prepare(scene, size)
         times = _frame_times(window, scenes, _COMPARED_MOMENTS)
         medians.append(round(1000 * float(np.median(times)), 1))
-    return Qualities(stimulus.condition.name, *medians)
+    return QualityTimes(stimulus.condition.name, *medians)
 
 
 def _extremes(condition: Condition) -> Iterator[Stimulus]:
     count = len(condition.exemplars)
-    for exemplar in np.linspace(1, count, min(count, _MOST_EXEMPLARS)).astype(int).tolist():
+    for exemplar in np.linspace(1, count, min(count, _MAX_EXEMPLARS)).astype(int).tolist():
         for level in dict.fromkeys(condition.range):
             yield Stimulus(condition, exemplar, level)
 
@@ -148,8 +148,8 @@ class ComputerCheck:
     ready: bool  # there are no problems
     study: str | None
     display: dict[str, Any]  # as a session records it; only the renderer if no window opened
-    heaviest: Heaviest | None
-    qualities: Qualities | None  # where the light quality is worth offering
+    heaviest: SlowestStimulus | None
+    qualities: QualityTimes | None  # where the light quality is worth offering
     problems: list[str]
     advice: list[str]
 
@@ -194,14 +194,16 @@ def check_computer(
     return ComputerCheck(not problems, source, display, heaviest, qualities, problems, advice)
 
 
-def wants_lighter(display: dict[str, Any], heaviest: Heaviest | None) -> bool:
+def wants_lighter(display: dict[str, Any], heaviest: SlowestStimulus | None) -> bool:
     late = heaviest is not None and (
         heaviest.slow_frame_ms > _refresh_ms(display) or _drops(heaviest)
     )
     return display["quality"] == "full" and (late or in_software(display["renderer"]))
 
 
-def _try_light(study: Study, heaviest: Heaviest | None, window: Window) -> Qualities | None:
+def _try_light(
+    study: Study, heaviest: SlowestStimulus | None, window: Window
+) -> QualityTimes | None:
     """None if the study cannot be drawn in it."""
     condition = study.condition(heaviest.condition) if heaviest else study.conditions[0]
     stimulus = Stimulus(condition, heaviest.exemplar if heaviest else 1, condition.range[0], True)
@@ -213,7 +215,7 @@ def _try_light(study: Study, heaviest: Heaviest | None, window: Window) -> Quali
     return None
 
 
-def offer_light(display: dict[str, Any], qualities: Qualities) -> str:
+def offer_light(display: dict[str, Any], qualities: QualityTimes) -> str:
     refresh_ms = _refresh_ms(display)
     smaller = " Lower `size` or `stimulus_deg` as well." * (qualities.light_ms > refresh_ms)
     return (
@@ -224,7 +226,7 @@ def offer_light(display: dict[str, Any], qualities: Qualities) -> str:
 
 
 def find_problems(
-    display: dict[str, Any], heaviest: Heaviest | None, fixation: float
+    display: dict[str, Any], heaviest: SlowestStimulus | None, fixation: float
 ) -> Iterator[str]:
     """What would spoil the data."""
     rate = display["refresh_rate"]
@@ -260,14 +262,14 @@ def find_problems(
         )
 
 
-def find_advice(display: dict[str, Any], heaviest: Heaviest | None) -> Iterator[str]:
+def find_advice(display: dict[str, Any], heaviest: SlowestStimulus | None) -> Iterator[str]:
     """What could be better."""
     rate = display["refresh_rate"]
     if in_software(display["renderer"]):
         yield "The processor is doing the drawing. If there is a graphics card, install its driver."
-    if rate and rate < _LOWEST_RATE:
+    if rate and rate < _MIN_RATE:
         yield f"At {rate:g} Hz motion looks jerky. Set the screen to 60 Hz or more."
-    if rate and heaviest and _MOST_BUSY < heaviest.slow_frame_ms * rate / 1000 <= 1:
+    if rate and heaviest and _MAX_BUSY < heaviest.slow_frame_ms * rate / 1000 <= 1:
         yield "There is little time to spare in a frame. Close every other program."
     if display["keyboard"] == "polled":
         reasons = "; ".join(f"{n}: {why}" for n, why in display["keyboards_passed_over"].items())
@@ -285,5 +287,5 @@ def _refresh_ms(display: dict[str, Any]) -> float:
     return 1000 / (display["refresh_rate"] or ASSUMED_RATE)
 
 
-def _drops(heaviest: Heaviest) -> bool:
-    return heaviest.dropped_frames > max(_MOST_DROPPED * heaviest.frames, 1)
+def _drops(heaviest: SlowestStimulus) -> bool:
+    return heaviest.dropped_frames > max(_MAX_DROPPED * heaviest.frames, 1)

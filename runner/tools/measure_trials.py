@@ -36,7 +36,7 @@ from ..recording.recorded_stimuli import (
 )
 
 _log = logging.getLogger("limen")
-_NOTHING = 1e-9  # a smaller figure is rounding, which a ranking must not learn from
+_ROUNDING_NOISE = 1e-9  # a smaller figure is rounding, which a ranking must not learn from
 _DIGITS = 7
 _HEADER = re.compile(rb"trial\W+condition\W+exemplar\W+level")  # with any separator
 
@@ -260,4 +260,4 @@ def _record(
 def _rounded(value: float | None) -> float | None:
     if value is None or not math.isfinite(value):
         return None
-    return float(f"{value:.{_DIGITS}g}") * (abs(value) > _NOTHING) + 0.0
+    return float(f"{value:.{_DIGITS}g}") * (abs(value) > _ROUNDING_NOISE) + 0.0

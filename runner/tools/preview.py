@@ -34,9 +34,9 @@ _KEYS = "Space: pause    ← →: step    ↑ ↓: level    Esc: close"
 _LEVELS = 21  # over the range
 
 _log = logging.getLogger("limen")
-_STEPS_A_SECOND = 30
+_STEPS_PER_SECOND = 30
 _ONLY_IN_SESSIONS = {"stimulus_deg": None, "photodiode": None, "markers": None}
-MOST_FPS = 2000
+MAX_FPS = 2000
 
 
 @dataclass
@@ -153,9 +153,9 @@ def preview(
     """
     if size and not 16 <= min(size) <= max(size) <= 8192:
         raise StudyError("--size takes 16 to 8192 pixels a side, such as 1280x720.")
-    if fps is not None and not 1 <= fps <= MOST_FPS:
-        raise StudyError(f"--fps is {fps:g}; give 1 to {MOST_FPS} frames a second.")
-    display, steps = DisplaySettings(), _STEPS_A_SECOND
+    if fps is not None and not 1 <= fps <= MAX_FPS:
+        raise StudyError(f"--fps is {fps:g}; give 1 to {MAX_FPS} frames a second.")
+    display, steps = DisplaySettings(), _STEPS_PER_SECOND
     if not isinstance(study, Study) and is_motion(study):
         if condition is not None:
             raise StudyError(

@@ -29,7 +29,7 @@ from ..recording.resume import last_setting
 from ..window.frame_timing import ASSUMED_RATE
 from ..window.monitor import row_corners
 from ..window.window import BACKGROUND, Window, open_window
-from .preview import MOST_FPS
+from .preview import MAX_FPS
 
 _log = logging.getLogger("limen")
 _JITTER = 0.4  # of a frame: a flip that is so little later than a moment counts as on time
@@ -60,8 +60,8 @@ def replay(
         study: Its files are sought beside this one. A session that used a plugin needs it: no
             code is run on the word of the data alone.
     """
-    if fps is not None and not 1 <= fps <= MOST_FPS:
-        raise SessionError(f"--fps is {fps:g}; give 1 to {MOST_FPS} frames a second.")
+    if fps is not None and not 1 <= fps <= MAX_FPS:
+        raise SessionError(f"--fps is {fps:g}; give 1 to {MAX_FPS} frames a second.")
     if out is None and (time is not None or fps is not None):
         raise SessionError("--time and --fps say what to write, so they need --out.")
     journal = _journal(Path(session))

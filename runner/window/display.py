@@ -11,13 +11,13 @@ from ...experiments.trials.participant_io import Question
 from ...experiments.trials.screen_text import Words
 from ...experiments.trials.trial import Presentation, Stimulus
 from ...stimuli.scene import Scene, Size
-from .page_layout import Box, Layout, Sheet
-from .text import Lettering
+from .page_layout import Box, PageImage, PageLayout
+from .text import TextRenderer
 from .window import Window
 
 _POLL = 0.0005  # seconds
-_SHORTEST_FRAME = 1 / 120  # where flips do not wait for the screen
-_KEPT = 12  # sheets; enough for the questions that come in every trial
+_MIN_FRAME_SECONDS = 1 / 120  # where flips do not wait for the screen
+_CACHED_PAGES = 12  # sheets; enough for the questions that come in every trial
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,15 @@ class _Uploaded:
             self.image.draw()
 
 
-class Pages:
+class WindowDisplay:
     """A display that can also put up questions."""
 
     def __init__(self, window: Window, words: Words, fonts: Fonts) -> None:
         self.window = window
-        self._layout = Layout(Lettering(fonts), words, window.size)
-        self._sheet = lru_cache(_KEPT)(lambda *looks: self._upload(self._layout.sheet(*looks)))
+        self._layout = PageLayout(TextRenderer(fonts), words, window.size)
+        self._sheet = lru_cache(_CACHED_PAGES)(
+            lambda *looks: self._upload(self._layout.sheet(*looks))
+        )
         self._shown = _Uploaded(None, ())
         self._scenes: dict[Stimulus, Scene] = {}
         self._playing: list[Scene] = []
@@ -75,7 +77,9 @@ class Pages:
         if not self._playing:
             return time.sleep(_POLL)
         last = self.window.onset
-        time.sleep(0 if self.window.rate else max(last + _SHORTEST_FRAME - time.perf_counter(), 0))
+        time.sleep(
+            0 if self.window.rate else max(last + _MIN_FRAME_SECONDS - time.perf_counter(), 0)
+        )
         duration = max(scene.duration for scene in self._playing)
         self._moment = (self._moment + self._frame() - last) % duration
         return None
@@ -95,7 +99,7 @@ class Pages:
         self._shown.draw()
         return self.window.flip()
 
-    def _upload(self, sheet: Sheet) -> _Uploaded:
+    def _upload(self, sheet: PageImage) -> _Uploaded:
         from psychopy.visual.image import ImageStim
 
         if not (box := sheet.picture.getbbox()):

@@ -13,7 +13,7 @@ _FOLLOW = 0.05  # the share of each flip's error by which the expected refreshes
 
 
 @dataclass(frozen=True)
-class Played:
+class PlayedFrames:
     flips: list[float]  # when each frame appeared
     end: float  # when the last one was replaced
     dropped: int  # refreshes at which no new frame was ready
@@ -21,7 +21,7 @@ class Played:
 
 
 @dataclass(frozen=True)
-class Timing:
+class FrameTimer:
     now: Callable[[], float]
     sleep: Callable[[float], None]
     flip: Callable[[], float]  # shows what was drawn, and gives the time at which it did
@@ -46,7 +46,7 @@ class Timing:
         duration: float,
         rate: float | None,
         wait: Callable[[], None] = lambda: None,
-    ) -> Played:
+    ) -> PlayedFrames:
         """Shows frames until `duration` is up, and then an empty one.
 
         `wait` comes between drawing the first frame and showing it, so that the onset does not
@@ -68,7 +68,7 @@ class Timing:
             shown = self.flip()
             refresh = round((shown - start) / period)
             if frame >= frames:
-                return Played(flips, shown, max(refresh, frames) - len(flips), moments)
+                return PlayedFrames(flips, shown, max(refresh, frames) - len(flips), moments)
             flips.append(shown)
             moments.append(moment)
             frame = max(frame, refresh)

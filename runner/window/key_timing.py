@@ -28,8 +28,8 @@ for queue in map(hid.Keyboard, devices):
     time.sleep(0.05)
     queue.queue_stop()
 """
-_DELIVERY = 0.05  # at most so many seconds pass between a key and its reaching the window
-_PATIENCE = 0.005  # seconds for which a key that has reached the window waits for its stamp
+_MAX_DELIVERY = 0.05  # at most so many seconds pass between a key and its reaching the window
+_MAX_STAMP_WAIT = 0.005  # seconds for which a key that has reached the window waits for its stamp
 
 
 class XEvents:
@@ -138,8 +138,8 @@ class PtbQueue(Polled):
     def key_age(self, unread: float) -> float:
         seen = self._now()
         # Older stamps are of keys that went to other windows, or that were not waited for.
-        oldest = max(seen - unread - _DELIVERY, self._missed_at + _DELIVERY)
-        while not (stamps := self._stamps_since(oldest)) and self._now() < seen + _PATIENCE:
+        oldest = max(seen - unread - _MAX_DELIVERY, self._missed_at + _MAX_DELIVERY)
+        while not (stamps := self._stamps_since(oldest)) and self._now() < seen + _MAX_STAMP_WAIT:
             time.sleep(0.0002)
         if stamps:
             return self._now() - min(stamps.pop(0), seen)

@@ -8,22 +8,22 @@ from PIL import Image, ImageDraw
 from ...experiments.trials.participant_io import Option, Question
 from ...experiments.trials.screen_text import Words
 from ...stimuli.scene import Size
-from .text import Lettering, right_to_left
+from .text import TextRenderer, right_to_left
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in pixels
 
 _INK, _FAINT_INK = (255, 255, 255), (217, 222, 226)
 _BUTTON, _BAND = (40, 46, 51, 110), (40, 46, 51, 215)
 _CLEAR = (*_INK, 0)
-_SMALLEST = 0.3  # of the usual size, to which a long page shrinks
+_MIN_SCALE = 0.3  # of the usual size, to which a long page shrinks
 
 
 @dataclass
-class Sheet:
+class PageImage:
     picture: Image.Image
     buttons: list[Box] = field(default_factory=list)  # in the order of the question's choices
 
-    def add(self, part: "Sheet", left: float, top: float) -> None:
+    def add(self, part: "PageImage", left: float, top: float) -> None:
         x, y = round(left), round(top)
         self.picture.alpha_composite(part.picture, (x, y))
         self.buttons += [(a + x, b + y, c + x, d + y) for a, b, c, d in part.buttons]
@@ -37,11 +37,11 @@ class Sheet:
         return self.picture.height
 
 
-def _blank(width: float, height: float) -> Sheet:
-    return Sheet(Image.new("RGBA", (max(round(width), 1), max(round(height), 1)), _CLEAR))
+def _blank(width: float, height: float) -> PageImage:
+    return PageImage(Image.new("RGBA", (max(round(width), 1), max(round(height), 1)), _CLEAR))
 
 
-def _column(parts: Sequence[Sheet], gap: float) -> Sheet:
+def _column(parts: Sequence[PageImage], gap: float) -> PageImage:
     gap, top = round(gap), 0
     sheet = _blank(max(p.width for p in parts), sum(p.height + gap for p in parts) - gap)
     for part in parts:
@@ -50,7 +50,7 @@ def _column(parts: Sequence[Sheet], gap: float) -> Sheet:
     return sheet
 
 
-def _row(parts: Sequence[Sheet], gap: float, backwards: bool = False) -> Sheet:
+def _row(parts: Sequence[PageImage], gap: float, backwards: bool = False) -> PageImage:
     gap, left = round(gap), 0
     sheet = _blank(sum(p.width + gap for p in parts) - gap, max(p.height for p in parts))
     for part in parts:
@@ -60,7 +60,9 @@ def _row(parts: Sequence[Sheet], gap: float, backwards: bool = False) -> Sheet:
     return sheet
 
 
-def _button(face: Sheet, width: float, height: float, radius: float, filled: bool = True) -> Sheet:
+def _button(
+    face: PageImage, width: float, height: float, radius: float, filled: bool = True
+) -> PageImage:
     """One that is only pictured has just an outline, and cannot be clicked."""
     sheet = _blank(width, height)
     edges = (0, 0, sheet.width - 1, sheet.height - 1)
@@ -72,22 +74,22 @@ def _button(face: Sheet, width: float, height: float, radius: float, filled: boo
     return sheet
 
 
-class Layout:
+class PageLayout:
     """Lengths are in units of the window's height, or less of it in a narrow window."""
 
-    def __init__(self, lettering: Lettering, words: Words, size: Size) -> None:
-        self._lettering, self._words, self._size = lettering, words, size
+    def __init__(self, text_renderer: TextRenderer, words: Words, size: Size) -> None:
+        self._text_renderer, self._words, self._size = text_renderer, words, size
         self._whole = self._unit = min(size[1], 0.8 * size[0])
         self._room = min(0.94 * size[0], 1.7 * self._unit)
 
-    def cue(self, text: str) -> Sheet:
+    def cue(self, text: str) -> PageImage:
         """Under the fixation cross."""
         sheet, self._unit = _blank(*self._size), self._whole
         line = self._text(text, 0.026, self._room, _FAINT_INK)
         sheet.add(line, (sheet.width - line.width) / 2, 0.55 * sheet.height)
         return sheet
 
-    def sheet(self, question: Question, over_stimuli: bool = False) -> Sheet:
+    def sheet(self, question: Question, over_stimuli: bool = False) -> PageImage:
         sheet, self._unit = _blank(*self._size), self._whole
         if over_stimuli:
             sheet.add(band := self._band(question), 0, sheet.height - band.height)
@@ -96,13 +98,15 @@ class Layout:
         foot, back = (self._small(own, share) for own in (question.aside, question.back))
         margin = 0.04 * sheet.height
         room = sheet.height - 3 * margin - max(foot.height, back.height)
-        while (body := self._body(question)).height > room and self._unit > _SMALLEST * self._whole:
+        while (
+            body := self._body(question)
+        ).height > room and self._unit > _MIN_SCALE * self._whole:
             self._unit *= max(0.95 * (room / body.height) ** 0.5, 0.5)
         if body.height > room:  # so many short lines that no size of letter would do
             shrink = room / body.height
             picture = body.picture.resize((max(round(body.width * shrink), 1), round(room)))
             boxes = [[round(edge * shrink) for edge in box] for box in body.buttons]
-            body = Sheet(picture, [(a, b, c, d) for a, b, c, d in boxes])
+            body = PageImage(picture, [(a, b, c, d) for a, b, c, d in boxes])
         top = min((sheet.height - body.height) / 2, margin + room - body.height)
         sheet.add(body, (sheet.width - body.width) / 2, top)
         sheet.add(foot, (sheet.width - foot.width) / 2, sheet.height - margin - foot.height)
@@ -110,7 +114,7 @@ class Layout:
         sheet.add(back, corner, sheet.height - margin - back.height)
         return sheet
 
-    def _body(self, question: Question) -> Sheet:
+    def _body(self, question: Question) -> PageImage:
         width, page = min(self._room, 1.3 * self._whole), question.style == "page"
         parts = [self._text(question.text, 0.036 if page else 0.045, width, running=page)]
         if question.progress is not None:
@@ -130,26 +134,26 @@ class Layout:
         width: float,
         ink: tuple[int, int, int] = _INK,
         running: bool = False,
-    ) -> Sheet:
+    ) -> PageImage:
         height, width = max(round(size * self._unit), 1), max(round(width), 1)
         # Smaller letters, up to a point, rather than a split word.
-        if (smaller := self._lettering.fitting(text, height, width)) >= 2 / 3 * height:
+        if (smaller := self._text_renderer.fitting(text, height, width)) >= 2 / 3 * height:
             height = smaller
-        coverage = self._lettering.block(text, height, width, "auto" if running else "centre")
+        coverage = self._text_renderer.block(text, height, width, "auto" if running else "centre")
         picture = Image.new("RGBA", coverage.size, ink)
         picture.putalpha(coverage)
-        return Sheet(picture)
+        return PageImage(picture)
 
-    def _cap(self, option: Option, size: float, width: float) -> Sheet:
+    def _cap(self, option: Option, size: float, width: float) -> PageImage:
         return self._text(self._words.cap(option.key), size, width, _FAINT_INK)
 
-    def _answers(self, options: Sequence[Option], live: bool) -> Sheet:
+    def _answers(self, options: Sequence[Option], live: bool) -> PageImage:
         """Side by side, as their keys and their stimuli are, in any script."""
         unit = self._unit
         gap, pad = 0.025 * unit, 0.015 * unit
         width = min(0.42 * unit, (self._room + gap) / len(options) - gap)
         inner, usual = round(width - 2 * pad), round(0.042 * unit)
-        size = min(self._lettering.fitting(o.label, usual, inner) for o in options) / unit
+        size = min(self._text_renderer.fitting(o.label, usual, inner) for o in options) / unit
         labels = [self._text(option.label, size, inner) for option in options]
         faces = []
         for label, option in zip(labels, options, strict=True):
@@ -158,7 +162,7 @@ class Layout:
         height = max(face.height for face in faces) + 2 * pad
         return _row([_button(face, width, height, pad, live) for face in faces], gap)
 
-    def _list(self, options: Sequence[Option], backwards: bool) -> Sheet:
+    def _list(self, options: Sequence[Option], backwards: bool) -> PageImage:
         unit = self._unit
         labels = [self._text(o.label, 0.036, min(0.8 * self._room, unit)) for o in options]
         widest, buttons = max(0.3 * unit, *(label.width for label in labels)), []
@@ -169,12 +173,12 @@ class Layout:
             buttons.append(_button(face, *size, 0.015 * unit))
         return _column(buttons, 0.014 * unit)
 
-    def _keypad(self, options: Sequence[Option]) -> Sheet:
+    def _keypad(self, options: Sequence[Option]) -> PageImage:
         side = 0.09 * self._unit
         faces = (self._text(option.label, 0.04, side) for option in options)
         return _row([_button(face, side, side, side / 6) for face in faces], side / 6)
 
-    def _small(self, options: Sequence[Option], share: float) -> Sheet:
+    def _small(self, options: Sequence[Option], share: float) -> PageImage:
         """In that share of the width."""
         if not options:
             return _blank(1, 1)
@@ -188,13 +192,13 @@ class Layout:
             buttons.append(_button(face, *size, 0.012 * unit))
         return _row(buttons, 0.02 * unit)
 
-    def _bar(self, share: float) -> Sheet:
+    def _bar(self, share: float) -> PageImage:
         bar = _blank(0.7 * self._unit, 0.016 * self._unit)
         bar.picture.paste(_BUTTON, (0, 0, bar.width, bar.height))
         bar.picture.paste((*_INK, 255), (0, 0, round(share * bar.width), bar.height))
         return bar
 
-    def _band(self, question: Question) -> Sheet:
+    def _band(self, question: Question) -> PageImage:
         """As low as it can be, since it covers the foot of the stimulus."""
         unit = self._unit
         buttons = self._small(question.choices, 0.65)

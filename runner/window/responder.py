@@ -6,20 +6,20 @@ from collections import deque
 
 from ...experiments.study.session_design import SessionSettings
 from ...experiments.trials.participant_io import Answer, Question
-from .display import Pages
+from .display import WindowDisplay
 from .input import Press
 
 # Nobody reacts this fast, so an earlier press was on its way before the screen changed.
-SHORTEST_REACTION = 0.1
+MIN_REACTION_TIME = 0.1
 
 _DOUBLE_CLICK = (0.5, 0.02)  # seconds and heights, within which a second click is part of the first
 _ALIKE = {"num_enter": "return"} | {f"num_{digit}": str(digit) for digit in range(10)}
 
 
-class Person:
+class HumanResponder:
     """A held key is one press, at the time at which it went down."""
 
-    def __init__(self, pages: Pages, settings: SessionSettings) -> None:
+    def __init__(self, pages: WindowDisplay, settings: SessionSettings) -> None:
         self._pages, self._window, self._settings = pages, pages.window, settings
         self._presses: deque[Press] = deque()
         self._onset = 0.0
@@ -41,7 +41,7 @@ class Person:
                 rt, choice = press.time - self._onset, self._choice(press, question)
                 if self._is_second_click(press) and not question.follows:
                     continue
-                if choice is not None and SHORTEST_REACTION <= rt <= deadline:
+                if choice is not None and MIN_REACTION_TIME <= rt <= deadline:
                     self._last = press
                     self._window.mark("response", press.time)
                     return Answer(choice, round(rt, 4), "mouse" if press.position else "keyboard")

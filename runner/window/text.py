@@ -28,7 +28,7 @@ def right_to_left(text: str) -> bool:
     return next((way for way in directions if way in ("L", "R", "AL")), "L") != "L"
 
 
-class Lettering:
+class TextRenderer:
     def __init__(self, fonts: Fonts) -> None:
         from matplotlib.font_manager import FontPath, get_font
 

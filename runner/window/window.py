@@ -20,9 +20,9 @@ from ...experiments.study.display_settings import DisplaySettings
 from ...experiments.trials.trial import Presentation, Stimulus
 from ...stimuli.render.context import has_screen, require_libraries, window_renderer
 from ...stimuli.scene import Scene, Size
-from ..displays.preload import Staging
+from ..displays.preload import Preloader
 from ..errors import SessionError
-from .frame_timing import Timing
+from .frame_timing import FrameTimer
 from .input import Inputs, Press
 from .lsl_markers import Markers
 from .monitor import Monitor, row_corners, warn_of_other_pixels, with_profile
@@ -125,14 +125,14 @@ class Window:
         self.renderer = window_renderer()
         self.opened = self.onset = time.perf_counter()  # the onset of what is on the screen
         self._inputs, self._fixation, self._slow = inputs, fixation, False
-        self._staging = Staging(self.renderer, self.panel)
+        self._preloader = Preloader(self.renderer, self.panel)
         self._markers = Markers(settings.markers) if settings.markers else None
         self._gamma = settings.gamma and postprocess.GammaCorrection(self.size, settings.gamma)
         self._patch = settings.photodiode and partial(
             postprocess.fill_square, *_patch_at(settings.photodiode, self.size)
         )
         self._drawn = self._showing = False  # a stimulus: in the next frame, and in this one
-        self._timing = Timing(time.perf_counter, time.sleep, self.flip)
+        self._timing = FrameTimer(time.perf_counter, time.sleep, self.flip)
         self.rate = self._timing.measure_rate()  # None if flips do not wait for the screen
         shape: Any = ShapeStim  # its types are guessed from its defaults
         self._cross = shape(handle, vertices="cross", size=0.03, fillColor=_INK, lineColor=None)
@@ -176,7 +176,7 @@ class Window:
 
         They are built behind the trial's first fixation cross, so no wait tells them apart.
         """
-        self._staging.announce(stimuli, panels)
+        self._preloader.announce(stimuli, panels)
 
     def caption(self, text: str) -> None:
         """Shows what was drawn, with this text at its foot."""
@@ -188,7 +188,7 @@ class Window:
         self.draw_cross()
         end_of_fixation = self.flip() + self._fixation
         self.mark("fixation", self.onset)
-        staged = self._staging.stage(stimuli)
+        staged = self._preloader.stage(stimuli)
 
         def draw(moment: float) -> None:
             self._inputs.listen()

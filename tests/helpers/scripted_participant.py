@@ -22,8 +22,8 @@ from limen.runner import run_session
 from limen.runner.errors import Stopped
 from limen.runner.observer import SimulatedObserver
 from limen.runner.recording.folders import session_folder
-from limen.runner.window.page_layout import Layout, Sheet
-from limen.runner.window.text import Lettering
+from limen.runner.window.page_layout import PageImage, PageLayout
+from limen.runner.window.text import TextRenderer
 from tests.helpers.desk import Desk
 
 CODE = "scripted"
@@ -48,8 +48,8 @@ class ScriptedParticipant:
     def take_part(self) -> tuple[Path, str]:
         """Run the session, and return its folder and all that limen printed."""
         study, data = load_study(self.study_file), self.study_file.parent
-        lettering = Lettering(find_fonts(study.texts()))
-        self._layout = Layout(lettering, study.words, self.desk.screenshot().size)
+        lettering = TextRenderer(find_fonts(study.texts()))
+        self._layout = PageLayout(lettering, study.words, self.desk.screenshot().size)
         self._devices = cycle(["keyboard", "mouse"][: 1 + study.session.mouse])
         self._seen: set[tuple[str, str]] = set()
         self._stopped = False
@@ -93,7 +93,7 @@ class ScriptedParticipant:
             self.desk.wait(lambda: not self._shows(sheet, question))
         return Answer(choice)
 
-    def _shows(self, sheet: Sheet, question: Question) -> bool:
+    def _shows(self, sheet: PageImage, question: Question) -> bool:
         """Whether the screen is bright where the sheet has ink, and nowhere else."""
         screenshot, wanted = self.desk.screenshot(), np.asarray(sheet.picture)
         ink = wanted[..., 0] / 255 * wanted[..., 3] + 0.4 * (255 - wanted[..., 3])

@@ -1,7 +1,7 @@
 import pytest
 
 from limen.experiments import load_study
-from limen.runner.planning.population import Population, Typical
+from limen.runner.planning.population import Population, TypicalObserver
 from limen.runner.planning.simulated_session import Simulation
 
 CONDITION = """
@@ -29,7 +29,7 @@ def study_of(tmp_path_factory):
 @pytest.fixture(scope="session")
 def simulation_of():
     def make(study, correlation=0.5, seed=1):
-        typical = {condition.name: Typical.of(condition) for condition in study.conditions}
+        typical = {condition.name: TypicalObserver.of(condition) for condition in study.conditions}
         people = Population((typical,) * len(study.design.blocks), correlation, 0.2)
         return Simulation(study, study.as_table(), people, seed)
 

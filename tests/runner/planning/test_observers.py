@@ -8,7 +8,7 @@ from limen.runner import run_session
 from limen.runner.planning.contrasts import find_cells
 from limen.runner.planning.observer_pool import simulate
 from limen.runner.planning.pilot import read_pilot
-from limen.runner.planning.population import Population, Typical
+from limen.runner.planning.population import Population, TypicalObserver
 from limen.runner.planning.simulated_session import Simulation
 
 FASTER = "range = [1.0, 2.0]\nexpected = { pse = 1.5, jnd = 0.075 }"
@@ -31,7 +31,7 @@ def test_people_differ_as_stated(study_of, simulation_of):
 
 def test_a_simulated_session_is_the_one_that_run_records(study_of, tmp_path):
     study = study_of("session = { catch_rate = 0.2 }\npractice = { trials = 4 }", b=SLOWER)
-    alike = Typical(0.7, 0.035, lapse=0, spread=0, logarithmic=False, way=-1)
+    alike = TypicalObserver(0.7, 0.035, lapse=0, spread=0, logarithmic=False, way=-1)
     (session,) = Simulation(study, study.as_table(), Population(({"b": alike},), 0, 0), 1).sessions(
         [0]
     )
@@ -43,14 +43,14 @@ def test_a_simulated_session_is_the_one_that_run_records(study_of, tmp_path):
     assert fit([session.source])[0].to_dict() == fit(folder)[0].to_dict()
 
 
-def test_luck_has_the_mean_and_variance_that_the_weights_assume(study_of, simulation_of):
+def test_the_score_has_the_mean_and_variance_that_the_weights_assume(study_of, simulation_of):
     simulation = simulation_of(study_of("procedure = { max_trials = 15 }", b=SLOWER))
     (cell,) = find_cells(simulation)
     own = simulate(simulation, [cell.key], False, range(100)).figures[cell.key]
-    for zero in (own["luck"], own["luck"] ** 2 - own["luck_variance"]):
+    for zero in (own["score"], own["score"] ** 2 - own["score_variance"]):
         assert abs(zero.mean()) < 3 * zero.std() / 10
     errors = pd.Series(own["true_pse"] - own["pse"])  # lower is stronger here
-    assert errors.corr(pd.Series(own["luck"])) > 0.6
+    assert errors.corr(pd.Series(own["score"])) > 0.6
 
 
 def pilot_table(people, conditions, trials=30):

@@ -9,7 +9,13 @@ from benchmarks import plan_checks
 from limen.runner import SessionError
 from limen.runner.planning.contrasts import find_cells, find_comparison
 from limen.runner.planning.observer_pool import simulate
-from limen.runner.planning.power import analysed, holm_bar, participants_needed, score, t_tests
+from limen.runner.planning.power import (
+    full_analysis_z,
+    holm_critical_z,
+    participants_needed,
+    t_tests,
+    z_score,
+)
 
 FASTER, SLOWER = "range = [1.0, 2.0]", "range = [1.0, 0.5]"
 GROUPS = '[[group]]\nname = "x"\n[[group]]\nname = "y"'
@@ -52,7 +58,7 @@ def test_t_tests_are_scipys(seed, paired):
 def test_holms_bar_decides_as_statsmodels(scores):
     clear = multipletests(2 * stats.norm.sf(scores), method="holm")[0][0]
     others = np.array([*scores[1:], np.nan])[:, None]
-    assert (scores[0] > holm_bar(others)[0]) == clear
+    assert (scores[0] > holm_critical_z(others)[0]) == clear
 
 
 @pytest.mark.parametrize(
@@ -71,7 +77,7 @@ def test_the_test_is_the_one_that_the_analysis_reports(
     first, second = (c.place(pool.figures[c.key]["pse"])[None] for c in (pair.first, pair.second))
     assert (pair.paired, len(pair.pairs)) == (paired, 1 if paired else 4)
     quick = t_tests(first, second, paired, [first.size])[0, 0]
-    assert quick == pytest.approx(analysed(names, pool.sessions))
+    assert quick == pytest.approx(full_analysis_z(names, pool.sessions))
 
 
 def test_a_difference_starts_from_the_level_that_the_test_takes_as_equal(study_of, simulation_of):
@@ -91,4 +97,4 @@ def test_participants_needed_fill_even_groups():
     found = participants_needed(rows, 0.8, groups=2)
     assert (found["participants"], found["participants_low"]) == (28, 22)
     assert np.isnan(found["participants_high"])
-    assert score(0.05) == pytest.approx(1.96, abs=0.001)
+    assert z_score(0.05) == pytest.approx(1.96, abs=0.001)

@@ -88,7 +88,7 @@ def quick():
     describe, known = records.describe_condition, {}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sessions, "warn_beforehand", lambda *_: None)
-        patch.setattr(records.Records, "_thresholds", lambda _: {})
+        patch.setattr(records.SessionFiles, "_thresholds", lambda _: {})
         patch.setattr(
             records,
             "describe_condition",

@@ -5,8 +5,8 @@ import pytest
 
 from limen.cli.computer import doctor
 from limen.runner.tools.doctor import (
-    Heaviest,
-    Qualities,
+    QualityTimes,
+    SlowestStimulus,
     find_advice,
     find_problems,
     offer_light,
@@ -24,7 +24,7 @@ LAB = {
     "keyboard": "x11",
     "keyboards_passed_over": {},
 }
-LIGHT = Heaviest("walk", 1, 0.5, (1920, 1080), 1, 8.0, 9.0, 240, 0, 0.1)
+LIGHT = SlowestStimulus("walk", 1, 0.5, (1920, 1080), 1, 8.0, 9.0, 240, 0, 0.1)
 
 
 def test_a_good_computer_has_nothing_to_change():
@@ -79,7 +79,7 @@ def test_the_light_quality_is_offered_to_a_slow_computer(display, stimulus, offe
 
 
 def test_the_offer_says_whether_it_is_enough():
-    enough, short = (offer_light(LAB, Qualities("walk", 70, ms)) for ms in (12, 18))
+    enough, short = (offer_light(LAB, QualityTimes("walk", 70, ms)) for ms in (12, 18))
     assert "12 ms in place of 70" in enough and "Lower `size`" not in enough
     assert "Lower `size`" in short
 

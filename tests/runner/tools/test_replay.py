@@ -19,7 +19,7 @@ from limen.experiments.study.from_record import recorded_conditions
 from limen.experiments.trials.trial import Stimulus
 from limen.runner import SessionError, preview, replay, run_session
 from limen.runner.displays.headless import Offscreen
-from limen.runner.recording.session_files import Records
+from limen.runner.recording.session_files import SessionFiles
 from limen.runner.window.window import Window
 from limen.stimuli import StimulusError
 from tests.helpers.journal import events
@@ -268,7 +268,7 @@ def photograph_a_session():
             ImageGrab.grab(xdisplay=os.environ["DISPLAY"]).save(folder / f"{number}.png")
         return onset
 
-    Window.flip, Records.draw_stills = watched, lambda *_: None
+    Window.flip, SessionFiles.draw_stills = watched, lambda *_: None
     record(WINDOW, folder, "window")
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from limen.runner.window.frame_timing import Timing
+from limen.runner.window.frame_timing import FrameTimer
 
 
 class Screen:
@@ -14,7 +14,7 @@ class Screen:
 
     def __init__(self, rate, jitter=0.0, cost=0.002):
         self.rate, self.jitter, self.cost, self.now = rate, jitter, cost, 0.0
-        self.timing = Timing(lambda: self.now, self.sleep, self.flip)
+        self.timing = FrameTimer(lambda: self.now, self.sleep, self.flip)
         self.chance, self.refreshes = random.Random(1), []
 
     def sleep(self, seconds):

@@ -17,8 +17,8 @@ from limen.experiments.trials.participant_io import Option, Question
 from limen.experiments.trials.trial import Stimulus
 from limen.runner import SessionError
 from limen.runner.errors import Stopped
-from limen.runner.window.display import Pages
-from limen.runner.window.responder import Person
+from limen.runner.window.display import WindowDisplay
+from limen.runner.window.responder import HumanResponder
 from limen.runner.window.window import open_window
 from tests.helpers.subprocesses import call_in_subprocess
 
@@ -54,7 +54,7 @@ def check_that_keys_keep_their_own_time(window):
 
 def check_that_only_a_key_after_the_question_answers_it(window):
     study, draw, sent = load_study("demo"), window.draw, []
-    pages = Pages(window, study.words, find_fonts(study.texts()))
+    pages = WindowDisplay(window, study.words, find_fonts(study.texts()))
     stimulus = Stimulus(study.conditions[0], 1, 1.0)
     short = replace(stimulus.scene(window.size), duration=0.1)
     Stimulus.scene = lambda *_: short
@@ -70,7 +70,7 @@ def check_that_only_a_key_after_the_question_answers_it(window):
 
     (participant := threading.Thread(target=answer_late)).start()
     question = Question("Which?", (Option("a", "left"), Option("b", "right")))
-    answer = Person(pages, study.session).answer(question)
+    answer = HumanResponder(pages, study.session).answer(question)
     participant.join()
     assert answer.choice == 1
     assert 0.9 - STAMP <= sent[0] - window.onset <= answer.rt <= sent[1] + 0.01 - window.onset

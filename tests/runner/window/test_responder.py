@@ -5,7 +5,7 @@ import pytest
 from limen.experiments.study.session_design import SessionSettings
 from limen.experiments.trials.participant_io import Answer, Option, Question
 from limen.runner.window.input import Press
-from limen.runner.window.responder import Person
+from limen.runner.window.responder import HumanResponder
 
 SIDES = (Option("a", "left"), Option("b", "right"))
 
@@ -48,7 +48,7 @@ def seated(monkeypatch):
     def seat(presses, **settings):
         desk = Desk(presses)
         monkeypatch.setattr(time, "perf_counter", lambda: desk.now)
-        return Person(desk, SessionSettings(**settings)), desk
+        return HumanResponder(desk, SessionSettings(**settings)), desk
 
     return seat
 

@@ -8,15 +8,15 @@ from limen.experiments.checks.fonts import find_fonts
 from limen.experiments.trials.participant_io import Option, Question, numbered
 from limen.experiments.trials.screen_text import Words
 from limen.runner import SessionError, run_session
-from limen.runner.window.page_layout import Layout
-from limen.runner.window.text import Lettering
+from limen.runner.window.page_layout import PageLayout
+from limen.runner.window.text import TextRenderer
 
 WORDS = st.text("aW бש\n", min_size=1, max_size=40).filter(str.strip)
 
 
 @pytest.fixture(scope="module")
 def lettering():
-    return Lettering(find_fonts([]))
+    return TextRenderer(find_fonts([]))
 
 
 def ink(lettering, text):
@@ -51,7 +51,7 @@ def test_the_usual_font_has_the_alphabets_and_others_are_borrowed(monkeypatch):
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: bundled)
     fonts = find_fonts(["a ⌓ 好"])  # the STIX fonts have the segment, and none has Chinese
     assert (fonts.missing, "STIX" in fonts.faces[1][0]) == ("好", True)
-    assert ink(Lettering(fonts), "⌓").any()
+    assert ink(TextRenderer(fonts), "⌓").any()
 
 
 def test_a_character_that_no_font_has_is_named_before_the_window_opens(study_file, tmp_path):
@@ -72,7 +72,7 @@ def test_every_button_is_on_the_screen_and_clear_of_the_others(
 ):
     aside, back = (Option("Go on", "space"),), (Option("Back", "backspace"),)
     question = Question(text, numbered([" ".join(x.split()) for x in labels]), aside, style, back)
-    sheet = Layout(lettering, Words(), size).sheet(question)
+    sheet = PageLayout(lettering, Words(), size).sheet(question)
     cover = np.zeros(size[::-1], int)
     assert len(sheet.buttons) == len(question.choices)
     for left, top, right, bottom in sheet.buttons:
