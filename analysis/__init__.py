@@ -1,4 +1,4 @@
-"""From tables of trials to psychometric fits, a study's result, and its report."""
+"""Fit psychometric curves to tables of trials, analyse a study, and write its report."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,4 +1,4 @@
-"""`export_bids`: limen's sessions as a behavioural data set in the BIDS format."""
+"""Export limen's sessions as a behavioural data set in the BIDS format."""
 
 import json
 import logging
@@ -97,7 +97,7 @@ columns, and holds the study's settings and the session's seed.
 def export_bids(
     data: Tables, out: str | os.PathLike[str], *, questionnaire: str | Iterable[str] = ()
 ) -> Path:
-    """Write the sessions under `data` to the new or empty folder `out`. Returns that path.
+    """Write the sessions under `data` to the new or empty folder `out`, and return its path.
 
     Args:
         questionnaire: The names of the items whose answers to publish, as a list or with commas
@@ -194,13 +194,13 @@ def _study(session: SessionRecord) -> str:
 
 
 def _labels(names: Mapping[_Key, str], blank: str, allowed: str = "") -> dict[_Key, str]:
-    """Letters and digits alone, and different even where file names ignore case."""
+    """Return a label of letters and digits for each name, unique even if case is ignored."""
     plain = {
         key: re.sub(rf"[^A-Za-z0-9{allowed}]", "", unicodedata.normalize("NFKD", name))
         for key, name in names.items()
     }
     labels, taken = {}, set()
-    for key in sorted(names, key=lambda key: plain[key] != names[key]):  # a fit name keeps itself
+    for key in sorted(names, key=lambda key: plain[key] != names[key]):  # valid names go first
         label = stem = plain[key][:_MAX_LABEL_LENGTH] or blank
         number = 1
         while label.lower() in taken:
@@ -269,7 +269,7 @@ def _participants(
 def _trials(
     source: TableSource, shortened: "_PathShortener"
 ) -> tuple[dict[str, list[str]], dict[str, Any]]:
-    """The columns that the session filled, and what each means."""
+    """Return the columns that the session filled, and the description of each."""
     table, columns, meanings = source.table, {}, {}
     titles = {index: _RENAMED.get(title, title) for index, title in enumerate(table.header)}
     for index, name in _labels(titles, "column", "_").items():
@@ -333,7 +333,7 @@ class _PathShortener:
 
 
 def _text(value: object) -> str:
-    """As one cell, which no spreadsheet evaluates."""
+    """Format a value as one cell, escaped so that no spreadsheet evaluates it."""
     if isinstance(value, str):
         return guarded(" ".join(value.replace('"', "”").split()))
     return guarded(value).removesuffix(".0")

@@ -1,7 +1,4 @@
-"""The one error that the analysis raises for bad input.
-
-Tells the warnings that can make a study's answer wrong from those that are only notes.
-"""
+"""The analysis's error for bad input, and its class of serious warnings about a fit."""
 
 
 class DataError(ValueError):
@@ -9,14 +6,14 @@ class DataError(ValueError):
 
 
 class FitWarning(str):
-    """A fit's warning that belongs beside the answer. `kind` is the same for all of its like."""
+    """A warning about a fit that can make the study's result wrong, unlike a plain note."""
 
-    kind: str
+    kind: str  # the same for all warnings of one type, so that they can be counted
     by_chance: bool  # whether a few fits of sound data get it too
 
 
 def fit_warning(text: str, kind: str = "", *, by_chance: bool = False) -> FitWarning:
-    """`kind` is a sentence that is true of any such fit; by default the text itself."""
+    """Make a warning. `kind` is a sentence that holds for any such fit; by default `text`."""
     found = FitWarning(text)
     found.kind, found.by_chance = kind or text, by_chance
     return found

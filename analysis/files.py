@@ -1,9 +1,7 @@
-"""The files that pass from the runner to the analysis.
+"""The names and formats of the files that pass from the runner to the analysis.
 
 A session's folder holds its journal and the files that derive from it: `trials.csv`, `session.json`
-and `stills/*.png`; and once its stimuli have been measured, `measures.csv` and `measures.json`.
-
-A study's exclusion rules: the `[exclude]` table of its file and of `session.json`.
+and `stills/*.png`. Once its stimuli are measured, it also holds `measures.csv` and `measures.json`.
 """
 
 import csv
@@ -68,20 +66,20 @@ TRIAL_COLUMNS = (
     "versus_exemplar",
 )
 
-# Leading apostrophes are part of the pattern, so that text which only looks guarded round-trips.
 _WHOLE, _REAL = (int, numbers.Integral), (float, numbers.Real)  # the plain types are quicker
+# Leading apostrophes are part of the pattern, so that text which only looks guarded round-trips.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@])")
 
 
 def trials_text(
     rows: Iterable[Mapping[str, Any]], *, header: bool, factors: Sequence[str] = ()
 ) -> str:
-    """Rows of `trials.csv` as text. A missing column is empty; an unknown one is an error."""
+    """Format rows of `trials.csv`. A missing column is empty; an unknown one is an error."""
     return _table_text(rows, (*TRIAL_COLUMNS, *factors), header)
 
 
 def measures_text(rows: Iterable[Mapping[str, Any]], measures: Sequence[str]) -> str:
-    """`measures.csv`: a row for each trial."""
+    """Format `measures.csv`, which has a row for each trial."""
     return _table_text(rows, (*MEASURED_COLUMNS, *measures, *map(reference_column, measures)), True)
 
 
@@ -105,11 +103,12 @@ def _table_text(rows: Iterable[Mapping[str, Any]], columns: Sequence[str], heade
 
 
 def unguarded(cell: str) -> str:
-    """The user's own text, without the apostrophe that keeps a spreadsheet from evaluating it."""
+    """Remove the apostrophe that `guarded` added, and return the user's own text."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def guarded(value: Any) -> str:
+    """Format a value as a cell, with an apostrophe before text that looks like a formula."""
     if value is None:
         return ""
     if isinstance(value, str):
@@ -154,7 +153,7 @@ class Still(_Record):
 
 
 class HeldRecord(_Record):
-    """An edit that all of a condition's stimuli had, at one level."""
+    """An edit that was held at one level in all of a condition's stimuli."""
 
     edit: str
     level: float
@@ -202,7 +201,7 @@ Fingerprint = dict[str, dict[str, list[float]]]
 
 
 class RunRecord(_Record):
-    """One sitting of a session: its start, or a resumption."""
+    """One run of a session, from its start or from a resumption."""
 
     limen: str  # the version
     first_trial: int
@@ -251,27 +250,30 @@ class MeasuresRecord(_Record):
     format: int = 1
     limen: str  # the version that measured
     units: dict[str, str]  # by measure
-    notes: dict[str, list[str]] = {}  # likewise: what was assumed, or why a cell is empty
+    notes: dict[str, list[str]] = {}  # by measure: what was assumed, or why a cell is empty
     naturalness: NaturalnessRecord | None = None
-    unverified: list[
-        str
-    ] = []  # conditions whose stimulus may not have been rebuilt as it was shown
+    # The conditions whose stimulus may not have been rebuilt as it was shown.
+    unverified: list[str] = []
 
 
 class ExclusionRules(BaseModel):
-    """What the analysis leaves out. By default, nothing."""
+    """Rules for leaving trials or participants out of the analysis. By default there are none."""
 
     # Descriptions, since pydantic is slow to find docstrings and every command would wait.
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    faster_than: float | None = Field(None, gt=0, description="Trials answered in fewer seconds.")
-    slower_than: float | None = Field(None, gt=0, description="Trials answered in more seconds.")
+    faster_than: float | None = Field(
+        None, gt=0, description="Exclude trials answered in fewer seconds than this."
+    )
+    slower_than: float | None = Field(
+        None, gt=0, description="Exclude trials answered in more seconds than this."
+    )
     dropped_frames_above: int | None = Field(
-        None, ge=0, description="Trials that dropped more frames."
+        None, ge=0, description="Exclude trials that dropped more frames than this."
     )
     catch_accuracy_below: float | None = Field(
         None,
         gt=0,
         le=1,
-        description="Participants who got a smaller share of their catch trials right.",
+        description="Exclude participants whose proportion correct on catch trials is below this.",
     )

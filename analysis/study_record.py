@@ -1,4 +1,4 @@
-"""Looks things up in a session's `study`, a plain dict whose keys differ between releases."""
+"""Look up settings in a session's recorded `study`, a dict whose keys differ between releases."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -22,7 +22,7 @@ def condition_of(session: SessionRecord | None, name: str) -> dict[str, Any]:
 
 
 def task_of(session: SessionRecord | None, condition: str) -> dict[str, Any]:
-    """A condition's own task, or else the study's."""
+    """Return a condition's own task, or else the study's."""
     own = table_in(condition_of(session, condition), "task")
     return own or table_in(session and session.study, "task")
 
@@ -32,12 +32,12 @@ def procedure_of(session: SessionRecord | None, condition: str) -> dict[str, Any
 
 
 def had_a_screen(session: SessionRecord | None) -> bool:
-    """Whether dropped frames can have been measured."""
+    """Return whether the session ran in a window, so that dropped frames were measured."""
     return not (session and session.display.get("kind") in ("none", "offscreen"))
 
 
 def edit_settings(sessions: Iterable[SessionRecord | None], condition: str, edit: str) -> str:
-    """The keys of one of its edits, varied or held, such as "part = torso"; or nothing."""
+    """Describe the settings of a condition's varied or held edit, such as "part = torso"."""
     versions = {}
     for session in sessions:
         own = condition_of(session, condition.strip())

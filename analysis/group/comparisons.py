@@ -1,7 +1,4 @@
-"""A family's tables: each participant's figures, their means, and the tests between conditions.
-
-Everything that is worked out for one family of conditions.
-"""
+"""Compute the means, pairwise tests and ANOVA for one family of conditions."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -22,6 +19,7 @@ _LIMITS = {"jnd": (0, np.inf), "proportion": (0, 1)}
 
 
 def individuals(family: ConditionFamily) -> list[Row]:
+    """Return a row for each participant, condition and measure."""
     return [
         {"condition": condition.name, "participant": member.name, "measure": measure}
         | {"unit": family.setting.unit, "trials": int(sum(t.trials for t in member.trials))}
@@ -37,6 +35,7 @@ def individuals(family: ConditionFamily) -> list[Row]:
 def means(
     family: ConditionFamily, limits: tuple[float, float] | None, model: MixedModel | None
 ) -> list[Row]:
+    """Return a row for each condition and measure, with the mean clipped to `limits`."""
     return [
         _mean(family, condition, measure, limits or _LIMITS.get(measure), model)
         for condition in family.conditions
@@ -84,7 +83,7 @@ def _mean(
 
 
 def _is_biased(condition: ConditionResult, measure: str, model: MixedModel | None) -> bool:
-    """Whether the participants' own figures err the same way, so that their mean is withheld.
+    """Return whether the participants' own estimates share a bias, so that their mean is withheld.
 
     A mean keeps such a bias while its interval shrinks. An adaptive track makes a JND too small,
     a vague one leans on its prior, and those who have none are mostly the steepest.
@@ -97,14 +96,14 @@ def _is_biased(condition: ConditionResult, measure: str, model: MixedModel | Non
 
 
 def _is_modelled(conditions: list[ConditionResult], measure: str, model: MixedModel | None) -> bool:
-    """Whether a test rests on the mixed model, and not on each participant's own figure."""
+    """Return whether a test uses the mixed model, and not each participant's own estimate."""
     if measure == "jnd" and model:
         return True
     return any(c.lacks(measure) or _is_biased(c, measure, model) for c in conditions)
 
 
 def comparisons(family: ConditionFamily, measure: str, model: MixedModel | None) -> list[Row]:
-    """A row for each pair of conditions. A figure that is withheld enters no test."""
+    """Test each pair of conditions. An estimate that is withheld enters no test."""
     conditions, values = family.conditions, family.values(measure)
     estimates, covariance = model.estimates(measure) if model else (None, None)
     rows = []
@@ -133,13 +132,14 @@ def comparisons(family: ConditionFamily, measure: str, model: MixedModel | None)
 
 
 def incomplete(family: ConditionFamily) -> list[str]:
-    """Those who did not have every condition of their group, and so are in no ANOVA."""
+    """Return the participants who lack a condition of their group, and so are in no ANOVA."""
     needed = np.prod([len(f.levels) for f in family.layout.factors if not f.between])
     had = Counter(member.name for condition in family.conditions for member in condition.members)
     return [name for name in family.participants if had[name] < needed]
 
 
 def anova(family: ConditionFamily, measure: str, model: MixedModel | None) -> list[Row]:
+    """Test each effect by ANOVA, or in the mixed model where the means cannot be used."""
     rows = []
     if not family.layout.factors:
         return rows
@@ -154,6 +154,8 @@ def anova(family: ConditionFamily, measure: str, model: MixedModel | None) -> li
 
 @dataclass(frozen=True, eq=False)
 class Findings:
+    """The results for one family of conditions."""
+
     family: ConditionFamily
     model: MixedModel | None
     scale: RatingScale | None  # of ratings
@@ -164,9 +166,11 @@ class Findings:
     notes: list[str]
 
     def mean(self, condition: ConditionResult, measure: str) -> Row:
+        """Return the condition's row in the table of means, or an empty one."""
         return self._rows[0].get((condition.name, measure), {})
 
     def modelled(self, condition: ConditionResult, measure: str) -> Row:
+        """Return the condition's row among the mixed model's estimates, or an empty one."""
         return self._rows[1].get((condition.name, measure), {})
 
     @cached_property
@@ -175,7 +179,7 @@ class Findings:
         return [{(row["condition"], row["measure"]): row for row in rows} for rows in tables]
 
     def best(self, condition: ConditionResult, measure: str) -> tuple[float, float, float, bool]:
-        """The figure to quote, its interval's ends, and whether they are the mixed model's.
+        """Return the estimate to report, its interval's ends, and whether it is the model's.
 
         It is the mean, unless that is withheld or somebody lacks the figure: those who do are not
         a random few. A JND is the model's wherever it has one.

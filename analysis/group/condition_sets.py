@@ -1,6 +1,6 @@
-"""Conditions whose figures can be compared, and the axis that they are compared on.
+"""Sort participants' results into families of conditions that can be compared.
 
-Sorts fits into families of conditions. A two-sided window is a condition on each side.
+Each family has one axis of comparison. A two-sided fit gives a condition for each side.
 """
 
 from collections import Counter, defaultdict
@@ -23,7 +23,7 @@ from ..trials.grouping import TrialGroup
 from ..trials.rows import TrialRow
 from .factors import FactorialDesign
 
-RATIO_UNITS = ("ratio", "share of vertices", "pixels per texel")  # units
+RATIO_UNITS = ("ratio", "share of vertices", "pixels per texel")
 
 _PARTICIPANT_LIKE = (
     *("participant", "participant id", "subject", "subject id", "sub", "subj", "observer"),
@@ -31,7 +31,7 @@ _PARTICIPANT_LIKE = (
 
 
 class TaskSetting(NamedTuple):
-    """What is never pooled, nor compared."""
+    """The study, task and unit of a result. Different settings are never pooled or compared."""
 
     kind: str  # "curve", "rating", "adjustment", "proportion", "pair" or "measures"
     study: str
@@ -42,13 +42,13 @@ class TaskSetting(NamedTuple):
     neutral: float | None = None
 
     def columns(self) -> dict[str, object]:
-        """What starts each row in a table of results."""
+        """Return the columns that start each row in a table of results."""
         return {"study": self.study, "task": self.task, "simulated": self.simulated}
 
 
 @dataclass(frozen=True)
 class ParticipantResult:
-    """One participant's figures in one condition, by the name of their measure."""
+    """One participant's estimates in one condition, keyed by the name of the measure."""
 
     name: str
     trials: list[TrialRow]
@@ -62,6 +62,8 @@ class ParticipantResult:
 
 @dataclass(eq=False)
 class ConditionResult:
+    """All participants' results in one condition."""
+
     key: dict[str, str]
     members: list[ParticipantResult] = field(default_factory=list)
     record: ConditionRecord | None = None
@@ -74,7 +76,7 @@ class ConditionResult:
 
     @cached_property
     def factors(self) -> dict[str, str]:
-        """The key, with the factors that the study crossed instead of the name that it made."""
+        """The key, with the crossed factors' values in place of the condition's name."""
         trial = self.members[0].trials[0]
         names = trial.source.session.factors if trial.source.session else ()
         if "condition" not in self.key or not names:
@@ -84,6 +86,7 @@ class ConditionResult:
 
     @cached_property
     def tested(self) -> Interval:
+        """The lowest and highest level tested."""
         if self.record and not any(member.fit for member in self.members):
             return min(self.record.range), max(self.record.range)
         levels = [trial.level for member in self.members for trial in member.trials]
@@ -91,13 +94,13 @@ class ConditionResult:
 
     @cached_property
     def beyond(self) -> str | None:
-        """The side of the levels tested on which most of its people's thresholds lie, if any."""
+        """The side of the tested range on which most participants' thresholds lie, if any."""
         sides = Counter(member.beyond for member in self.members if member.beyond)
         return next((side for side, count in sides.items() if 2 * count > len(self.members)), None)
 
     @cached_property
     def adaptive(self) -> bool:
-        """Whether answers chose the levels. Without a record, uneven trials at them show it."""
+        """Whether the procedure was adaptive. If unrecorded, uneven trial counts show it."""
         first = self.members[0].trials[0]
         if kind := procedure_of(first.source.session, first.run[-1]).get("kind"):
             return kind != "constant"
@@ -105,11 +108,14 @@ class ConditionResult:
         return 2 * sum(n.max() > 3 * n.min() or n.max() == 1 for n in trials) > len(self.members)
 
     def lacks(self, measure: str) -> bool:
+        """Return whether any participant has no estimate of the measure."""
         return any(member.figures.get(measure) is None for member in self.members)
 
 
 @dataclass(eq=False)
 class ConditionFamily:
+    """Conditions that share a setting, and so can be compared on one axis."""
+
     setting: TaskSetting
     conditions: list[ConditionResult]
     measures: tuple[str, ...]
@@ -134,16 +140,18 @@ class ConditionFamily:
         return None if any(across) else neutral
 
     def direction(self, condition: ConditionResult) -> int:
+        """Return -1 for a condition below the neutral level, and otherwise 1."""
         return -1 if self.origin is not None and condition.tested[0] < self.origin else 1
 
     def place(self, condition: ConditionResult, levels: ArrayLike) -> Array:
-        """Levels on the axis of comparison."""
+        """Convert levels to positions on the axis of comparison."""
         places = np.asarray(levels, float)
         if self.logarithmic:
             return self.direction(condition) * np.log(places / (self.origin or 1))
         return self.direction(condition) * (places - (self.origin or 0))
 
     def level(self, condition: ConditionResult, places: ArrayLike) -> Array:
+        """Convert positions on the axis of comparison back to levels."""
         signed = self.direction(condition) * np.asarray(places, float)
         if self.logarithmic:
             return np.exp(np.clip(signed, -700, 700)) * (self.origin or 1)
@@ -158,7 +166,7 @@ class ConditionFamily:
         return f"log {name}" if self.logarithmic else name
 
     def values(self, measure: str) -> Array:
-        """A row for each participant and a column for each condition, on the axis; else NaN."""
+        """Return the estimates on the axis, as (participants, conditions). Missing is NaN."""
         rows = {name: row for row, name in enumerate(self.participants)}
         values = np.full((len(rows), len(self.conditions)), np.nan)
         for column, condition in enumerate(self.conditions):
@@ -174,7 +182,7 @@ class ConditionFamily:
 
     @cached_property
     def layout(self) -> FactorialDesign:
-        """By the factors that the study crossed, if they tell its conditions apart."""
+        """The factorial design, from the study's crossed factors or else the conditions' keys."""
         people = [{member.name for member in c.members} for c in self.conditions]
         crossed = FactorialDesign.of([c.factors for c in self.conditions], people)
         return (
@@ -185,10 +193,12 @@ class ConditionFamily:
 
 
 def cell(trial: TrialRow, column: str) -> str:
+    """Return the text of the trial's row in that column."""
     return trial.source.texts(column)[trial.row]
 
 
 def record_of(trial: TrialRow) -> ConditionRecord | None:
+    """Return what the trial's session recorded about its condition."""
     conditions = trial.source.session.conditions if trial.source.session else ()
     return next((c for c in conditions if c.name.strip() == trial.run[-1]), None)
 
@@ -198,7 +208,7 @@ def group_by_setting(
         tuple[TaskSetting, dict[str, str], ConditionRecord | None, ParticipantResult]
     ],
 ) -> dict[TaskSetting, list[ConditionResult]]:
-    """Members by setting and condition, in the study's order, and apart by their `group`."""
+    """Sort results by setting, condition and participant group, in the study's order."""
     by_setting = defaultdict(list)
     for setting, *entry in entries:
         by_setting[setting].append(entry)
@@ -218,7 +228,10 @@ def group_by_setting(
 
 
 def _one_group(trials: Sequence[TrialRow]) -> str | None:
-    """Only in limen's own tables is a column of that name known to lie between participants."""
+    """Return the participant group that all the trials share, if there is one.
+
+    Only in limen's own tables is the `group` column known to be a between-participants factor.
+    """
     groups = {cell(trial, "group") if trial.source.recorded else "" for trial in trials}
     return groups.pop() if len(groups) == 1 else None
 
@@ -235,7 +248,7 @@ def _study_order(condition: ConditionResult) -> tuple[int, str]:
 
 
 def participant_column(names: Sequence[str]) -> str | None:
-    """Which of the columns that tell fits apart tells people apart."""
+    """Return the one of these columns that identifies participants, if any."""
     found = (name for like in _PARTICIPANT_LIKE for name in names if column_key(name) == like)
     return next(found, None)
 
@@ -243,7 +256,10 @@ def participant_column(names: Sequence[str]) -> str | None:
 def threshold_families(
     groups: list[TrialGroup], fits: list[Fit], who: str | None, neutral: float | None
 ) -> list[ConditionFamily]:
-    """`neutral` is the user's; without it, a session's record gives it, and a ratio's is 1."""
+    """Sort fits into families of conditions. `who` is the column of participants.
+
+    `neutral` is the user's neutral level. By default it is the recorded one, or 1 for a ratio.
+    """
     pools = defaultdict(list)
     for group, fit in zip(groups, fits, strict=True):
         key = {name: value for name, value in key_texts(fit.group).items() if name != who}
@@ -264,7 +280,7 @@ def threshold_families(
         first = members[0].fit
         assert first
         crossing = any(member.figures["level_50"] is not None for member in members)
-        measures = ("pse", *["level_50"] * crossing, "jnd")
+        measures = ("pse", "level_50", "jnd") if crossing else ("pse", "jnd")
         positive = all(condition.tested[0] >= 0 for condition in conditions)
         logarithmic = positive and (setting.unit in RATIO_UNITS or first.scale == "log")
         families.append(
@@ -292,7 +308,7 @@ def _member(name: str, group: TrialGroup, fit: Fit) -> ParticipantResult:
 
 
 def _split(fits: list[Fit], neutral: float | None) -> float | None:
-    """The level between the two sides, if the condition has two."""
+    """Return the level that divides a two-sided condition, or None for a one-sided one."""
     if not any(fit.window for fit in fits):
         return None
     low, high = min(fit.tested[0] for fit in fits), max(fit.tested[1] for fit in fits)
@@ -311,6 +327,7 @@ def _split(fits: list[Fit], neutral: float | None) -> float | None:
 def _sides(
     name: str, group: TrialGroup, fit: Fit, split: float
 ) -> Iterator[tuple[dict[str, str], ParticipantResult]]:
+    """Yield the key and the participant's result for each side of a two-sided fit."""
     window = fit.window
     for side, sign, past in (("low", -1, "below"), ("high", 1, "above")):
         if not (trials := [trial for trial in group.trials if sign * (trial.level - split) >= 0]):

@@ -1,4 +1,4 @@
-"""The two ways to fit the trial-level model, which give the same kind of result.
+"""Fit the trial-level model, as a probit mixed model or as a hierarchical model.
 
 With the guess and lapse rates fixed it is a probit mixed model, and is fitted as lme4 fits one.
 If either is estimated, each participant needs their own, and the hierarchical model is used.
@@ -34,7 +34,7 @@ _TERMS = {
 
 @dataclass(frozen=True)
 class TrialCounts:
-    """Counts of answers. Participants, conditions and exemplars are numbered from 0.
+    """Counts of answers, with participants, conditions and exemplars numbered from 0.
 
     A level is `(place - pivots[condition]) / steps[condition]`, so that every curve rises.
     """
@@ -107,6 +107,7 @@ def fit_probit(counts: TrialCounts, rates: Rates, random: str) -> TypicalCurves:
 
 
 def _probit_spreads(counts: TrialCounts, theta: Array, terms: tuple[int, ...]) -> dict[str, float]:
+    """Return the random effects' standard deviations and correlation, by column name."""
     slope = theta[[SHEAR, SLOPE]] / counts.steps[0]
     intercept = np.array([theta[INTERCEPT], 0])
     if np.ptp(counts.pivots) == 0:  # at x = 0, as in lme4; else at the middle of the levels
@@ -124,7 +125,7 @@ def _probit_spreads(counts: TrialCounts, theta: Array, terms: tuple[int, ...]) -
 
 
 def _describe_probit(conditions: int, terms: tuple[int, ...]) -> tuple[str, str]:
-    """The model's formula, and its sentence in the methods."""
+    """Return the model's formula, and its sentence for the methods paragraph."""
     effects = [("(1 | participant)", "random intercepts by participant")]
     if SLOPE in terms:
         effects = [("(1 + x | participant)", "random intercepts and slopes by participant")]
@@ -193,7 +194,7 @@ def fit_hierarchical(counts: TrialCounts, rates: Rates) -> TypicalCurves:
 
 
 def _origins(levels: Array, trials: Array, person: laplace.Indices) -> Array:
-    """Each participant's median level, if their tracks lie far apart; otherwise 0."""
+    """Return each participant's centred median level if their tracks lie far apart, else 0."""
     low, middle, high = np.transpose(
         [
             np.quantile(levels[own], [0.25, 0.5, 0.75], weights=trials[own], method="inverted_cdf")
@@ -205,7 +206,7 @@ def _origins(levels: Array, trials: Array, person: laplace.Indices) -> Array:
 
 
 def _describe_hierarchical(rates: Rates, has_exemplars: bool) -> tuple[str, str]:
-    """The model's formula, and its sentence in the methods."""
+    """Return the model's formula, and its sentence for the methods paragraph."""
     free = ["rate of guesses and lapses"] if rates.equal else [f"{x} rate" for x in rates.free()]
     formula = f"{' + '.join(['PSE', 'JND', *rates.free()])} ~ condition + (condition | participant)"
     method = (

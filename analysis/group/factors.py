@@ -1,4 +1,4 @@
-"""Which conditions a study crosses, and which of its factors lie between participants."""
+"""Find a study's factorial design, and which of its factors are between participants."""
 
 import itertools
 import math
@@ -39,7 +39,7 @@ class AnovaEffect:
         return kinds.pop() if len(kinds) == 1 else "mixed"
 
     def contrasts(self, among: Sequence[Factor]) -> Array:
-        """Orthonormal columns over the crossing of `among`, with the last one changing fastest."""
+        """Return orthonormal contrasts over the crossing of `among`, last factor fastest."""
         parts = (
             linalg.helmert(len(factor.levels), full=True).T[
                 :, slice(1, None) if factor in self.factors else slice(1)
@@ -51,13 +51,13 @@ class AnovaEffect:
 
 @dataclass(frozen=True)
 class FactorialDesign:
-    """A full crossing of factors, those between participants first. Empty if there is none."""
+    """A full crossing of factors, between-participants ones first. Empty if there is none."""
 
     factors: tuple[Factor, ...]
 
     @classmethod
     def of(cls, keys: Sequence[dict[str, str]], people: Sequence[set[str]]) -> "FactorialDesign":
-        """From each condition's values of the factors, and the participants who had it."""
+        """Infer the design from each condition's factor values and its participants."""
         factors = []
         for name in dict.fromkeys(name for key in keys for name in key):
             values = tuple(key.get(name, "") for key in keys)
@@ -73,12 +73,12 @@ class FactorialDesign:
             yield from map(AnovaEffect, itertools.combinations(self.factors, size))
 
     def order(self) -> list[int]:
-        """The conditions in the order of the rows of `Effect.contrasts`."""
+        """Return the conditions' indices in the order of the rows of `AnovaEffect.contrasts`."""
         cells = list(zip(*(factor.values for factor in self.factors), strict=True))
         return [*map(cells.index, itertools.product(*(factor.levels for factor in self.factors)))]
 
     def pairs(self, conditions: int) -> list[tuple[int, int]]:
-        """Those that differ in one factor; without a crossing, all."""
+        """Return the pairs of conditions that differ in one factor, or all if none is crossed."""
         return [
             (a, b)
             for a, b in itertools.combinations(range(conditions), 2)

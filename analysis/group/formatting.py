@@ -1,4 +1,4 @@
-"""Figures and lists as a paper would print them."""
+"""Format numbers and lists as a paper would print them."""
 
 import math
 import re
@@ -12,17 +12,19 @@ _MEASURES = {"level_50": "50% level", "jnd": "JND", "proportion": "share of 1s"}
 
 
 def known(value: object) -> bool:
+    """Return whether the value is a finite number."""
     return isinstance(value, int | float) and math.isfinite(value)
 
 
 def minus(text: str) -> str:
+    """Replace the hyphen of each negative number with a minus sign."""
     return _MINUS.sub("−", text)
 
 
 def figure_texts(
     value: float | None, low: float | None, high: float | None, unit: str = ""
 ) -> list[str]:
-    """The value with its unit, then its interval's ends. Shorter if they are unknown."""
+    """Format the value with its unit, then its interval's ends. Unknown ones are left out."""
     if value is None or not known(value):
         return []
     ends = (low, high) if low is not None and high is not None and known(high - low) else None
@@ -43,7 +45,7 @@ def p_text(p: float) -> str:
 
 
 def p_clause(p: float) -> str:
-    return f"p {'= ' * bool(p >= 0.001)}{p_text(p)}"
+    return f"p = {p_text(p)}" if p >= 0.001 else f"p {p_text(p)}"
 
 
 def df_text(df: float) -> str:
@@ -51,10 +53,12 @@ def df_text(df: float) -> str:
 
 
 def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'s' * (number != 1)}"
+    """Format a count with its noun, such as "1 trial" or "2,000 trials"."""
+    return f"1 {thing}" if number == 1 else f"{number:,} {thing}s"
 
 
 def joined(words: Iterable[object], last: str = "and") -> str:
+    """List the distinct words in prose, such as "a, b and c"."""
     *most, final = [*dict.fromkeys(map(str, words))] or [""]
     return f"{', '.join(most)} {last} {final}" if most else final
 
@@ -68,7 +72,7 @@ def people(family: ConditionFamily, number: int) -> str:
 
 
 def axis_key(family: ConditionFamily) -> str:
-    """How opposite directions are compared, if the family has them."""
+    """Return a sentence on how opposite directions are compared, if the family has both."""
     if len({family.direction(condition) for condition in family.conditions}) == 1:
         return ""
     opposite = "reciprocal" if family.logarithmic else "mirror image"

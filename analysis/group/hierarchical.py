@@ -45,7 +45,7 @@ _STEP = 1e-4  # of finite differences
 
 @dataclass(frozen=True)
 class ConditionCounts:
-    """One row for each count. Levels run from 0 to 1, and the share of 1s rises with them.
+    """Counts of answers in one condition. Levels run from 0 to 1, and P(1) rises with them.
 
     Each participant's levels count from their own origin, so that one fine grid serves people
     whose thresholds lie very far apart.
@@ -73,7 +73,7 @@ class PopulationFit:
 
 
 def fit_population(answers: ConditionCounts, rates: Rates) -> PopulationFit:
-    """Maximise the marginal posterior, on grids that close in on the participants' curves."""
+    """Maximise the marginal posterior, on grids that are refined around the participants."""
     grid = _QuadratureGrid.first(rates)
     start = np.array([0.5, *np.log([0.2 + answers.origins.std(), 0.12, 0.3])])
     shifts, exemplar_sd = np.zeros(answers.exemplar.max() + 1), 0.0
@@ -121,11 +121,11 @@ class _QuadratureGrid:
         return np.array([np.ptp(axis) / max(len(axis) - 1, 1) for axis in self.axes])
 
     def curves(self, centre: Array, log_sigma: Array, guess: Array, lapse: Array) -> list[Array]:
-        """The parameters as a curve takes them: its centre, sigma, floor and gap to the ceiling."""
+        """Convert the parameters to a curve's centre, sigma, guess rate and lapse rate."""
         return [centre, np.exp(log_sigma), lapse if self.equal_rates else guess, lapse]
 
     def around(self, posteriors: list[Array], sigma: float) -> Self:
-        """The grid that spans just the participants' posteriors."""
+        """Return a grid that just spans the participants' posteriors."""
         axes, steps = [], self.steps
         for index, (axis, posterior) in enumerate(zip(self.axes, posteriors, strict=True)):
             below, (lowest, highest) = posterior.cumsum(1), self.limits[index]
@@ -144,7 +144,7 @@ class _QuadratureGrid:
         return bool((self.steps <= 1.6 * other.steps).all())
 
     def rate_prior(self, index: int) -> Array:
-        """The prior's pseudo-count of participants at each node of a rate."""
+        """Return the prior's pseudo-count of participants at each node of a rate."""
         axis, most = self.axes[index], self.limits[index][1]
         borders = ((axis[1:] + axis[:-1]) / 2 / most) ** 2
         return PRIOR_PARTICIPANTS * np.diff(special.betainc(*_RATE_PRIOR, borders), 1, 0, 0, 1)
@@ -155,7 +155,7 @@ def _spaced(low: float, high: float, count: int) -> Array:
 
 
 def _likelihoods(answers: ConditionCounts, grid: _QuadratureGrid) -> tuple[Array, float]:
-    """By participant, centre and sigma, and pair of rates; and the log of the scale taken out."""
+    """Return scaled likelihoods as (participants, curves, pairs of rates), and the log scale."""
     levels = Counts.pooled(answers.level, answers.yes, answers.trials).binned(_MAX_LEVELS).levels
     nearest = np.searchsorted((levels[1:] + levels[:-1]) / 2, answers.level)
     counts = np.zeros((2, answers.participant.max() + 1, len(levels)))
@@ -178,7 +178,7 @@ def _likelihoods(answers: ConditionCounts, grid: _QuadratureGrid) -> tuple[Array
 
 
 def _normal_weights(axis: Array, mean: Array | float, log_sd: float) -> tuple[Array, Array]:
-    """The share of participants at each node, and its logarithm's slopes in both parameters."""
+    """Return a normal's mass at each node, and the gradient of its log in mean and log SD."""
     step = axis[1] - axis[0]
     sd = np.hypot(np.exp(log_sd), step / 2)  # any narrower would jump from node to node
     z = (axis[:-1] + step / 2 - mean) / sd
@@ -191,7 +191,10 @@ def _normal_weights(axis: Array, mean: Array | float, log_sd: float) -> tuple[Ar
 
 
 def _free_weights(logits: Array) -> tuple[Array, Array]:
-    """Likewise for a distribution of any shape. Its first node's logit is 0."""
+    """Return a free distribution's mass at each node, and the gradient of its logarithm.
+
+    The first node's logit is fixed at 0.
+    """
     weights = special.softmax(np.append(0, logits))
     return weights, (np.eye(len(weights)) - weights[:, None])[1:]
 
@@ -218,7 +221,7 @@ class _Marginal:
         ]
 
     def posteriors(self, point: Array) -> tuple[float, list[Array], Array]:
-        """The log-likelihood, and each participant's posterior of each parameter and score."""
+        """Return the log-likelihood, and each participant's marginal posteriors and scores."""
         weights, slopes = zip(*self.weights(point), strict=True)
         curves, rates = weights[CENTRE][..., None] * weights[LOG_SIGMA], np.outer(*weights[GUESS:])
         by_curve = (self.likelihoods @ rates.ravel()).reshape(curves.shape) * curves
@@ -231,7 +234,7 @@ class _Marginal:
         return float(np.log(totals).sum()), posteriors, scores
 
     def log_prior(self, point: Array) -> tuple[float, Array]:
-        """The log density and its gradient."""
+        """Return the prior's log density and its gradient."""
         widest = _WIDEST_MEAN * self.prior_units
         offsets = (point[[0, 2]] - [0.5, np.log(0.15)]) / widest
         sds = np.exp(point[[1, 3]]) / _SD_MODES / self.prior_units
@@ -271,7 +274,7 @@ class _Marginal:
         return point + found.x * units
 
     def moments(self, point: Array) -> tuple[Array, Array]:
-        """The means and the standard deviations of the four parameters."""
+        """Return the means and the standard deviations of the four parameters."""
         means, sds = point[[0, 2]].tolist(), np.exp(point[[1, 3]]).tolist()
         for index in (LAPSE if self.grid.equal_rates else GUESS, LAPSE):
             nodes, weights = self.grid.nodes[index], self.weights(point)[index][0]
@@ -314,7 +317,7 @@ def _square_root(covariance: Array) -> Array:
 def _exemplar_shifts(
     answers: ConditionCounts, curves: list[Array], shifts: Array
 ) -> tuple[Array, float]:
-    """One scoring step for each exemplar's shift of the centre, and the shifts' spread.
+    """Update each exemplar's shift of the centre by one scoring step, and return their SD too.
 
     The shifts are shrunk as in a random-effects meta-analysis (DerSimonian and Laird).
     """

@@ -1,4 +1,4 @@
-"""Means, t tests and analyses of variance on one figure for each participant and condition.
+"""Compute t intervals, t tests and ANOVAs on one estimate per participant and condition.
 
 `values` has a row for each participant and a column for each condition; NaN where they did not
 have it. Results are rows of the tables that docs/groups.md describes.
@@ -14,12 +14,12 @@ from statsmodels.stats.weightstats import CompareMeans, DescrStatsW
 from ..psychometric.curves import Array, Interval
 from .factors import AnovaEffect, FactorialDesign
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # of a table of results, by column
 ALPHA = 0.05
 
 
 def mean_interval(values: Array) -> Interval:
-    """The t interval; NaN if there is no spread to make one from."""
+    """Return the 95% t interval of the mean, or NaN if the values do not vary."""
     if not _varies(values):
         return np.nan, np.nan
     low, high = DescrStatsW(values).tconfint_mean()
@@ -31,7 +31,7 @@ def _varies(values: Array) -> bool:
 
 
 def t_test(first: Array, second: Array) -> Row | None:
-    """Paired on those who had both, if they are half or more; else Welch's on the rest."""
+    """Run a paired t test if half or more had both conditions, or else Welch's on the rest."""
     has_first, has_second = ~np.isnan(first), ~np.isnan(second)
     both = has_first & has_second
     if 2 * both.sum() >= min(has_first.sum(), has_second.sum()):
@@ -69,7 +69,7 @@ def wald_test(difference: float, covariance: Array, first: set[str], second: set
 
 
 def with_holm(rows: list[Row]) -> list[Row]:
-    """Adds `p_holm`, corrected for all the tests among these rows."""
+    """Add `p_holm` to each row that has a `p`, corrected for all the tests among the rows."""
     # Not by statsmodels, whose routine collects garbage and takes longer than the tests do.
     tested, corrected = sorted((row for row in rows if "p" in row), key=lambda row: row["p"]), 0.0
     for rank, row in enumerate(tested):
@@ -78,7 +78,7 @@ def with_holm(rows: list[Row]) -> list[Row]:
 
 
 def anova(values: Array, layout: FactorialDesign) -> list[Row]:
-    """Type III tests of every effect, on the participants who had all their group's conditions.
+    """Run type III tests of every effect, on the participants with complete data.
 
     Each effect within participants is a set of contrasts of their figures, and each contrast is
     regressed on the groups. That covers repeated measures, independent groups and both at once.
@@ -116,7 +116,7 @@ def anova(values: Array, layout: FactorialDesign) -> list[Row]:
 
 
 def _sphericity(products: Array, df: int) -> tuple[float, float]:
-    """Greenhouse and Geisser's epsilon, and the p of Mauchly's test by its chi-squared limit."""
+    """Return the Greenhouse-Geisser epsilon, and the chi-squared p of Mauchly's test."""
     size, trace = len(products), np.trace(products)
     epsilon = float(trace**2 / (size * (products**2).sum()))
     if size == 1 or df < size:
@@ -129,7 +129,7 @@ def _sphericity(products: Array, df: int) -> tuple[float, float]:
 def wald_anova(
     estimates: Array, covariance: Array, layout: FactorialDesign, n: int, df: int
 ) -> list[Row]:
-    """The same effects, tested on a model's estimate for each condition.
+    """Test every effect on a model's estimates for the conditions.
 
     This is the ANOVA-type statistic, with Box's epsilon. Wald's own would invert a covariance that
     few participants leave too uncertain.

@@ -5,8 +5,6 @@
 `u` is standard normal. A row of `A` has five entries: its participant's intercept and slope, that
 participant's intercept and slope in its condition, and its exemplar's intercept. The guess and
 lapse rates are fixed.
-
-The linear algebra of the mixed model's random effects, whose matrix `A` laplace.py describes.
 """
 
 import itertools
@@ -31,9 +29,9 @@ _FIXED_EFFECT_PRIOR_SD = 50.0
 
 
 class ArrowheadMatrix:
-    """Inverts I + A'WA, which is a block for each participant, bordered by the exemplars.
+    """The matrix I + A'WA, which has a block for each participant, bordered by the exemplars.
 
-    So the time grows with the number of participants, not with its cube.
+    Inverting it by blocks takes time that grows with the number of participants, not with its cube.
     """
 
     def __init__(self, participant: Indices, condition: Indices, exemplar: Indices) -> None:
@@ -53,14 +51,14 @@ class ArrowheadMatrix:
         self.places[:, 4, 4] = self.ends[1] + exemplar * (shared + 1)
 
     def gather(self, entries: Array, weights: Array) -> Array:
-        """A' @ weights."""
+        """Return A' @ weights."""
         products = (entries * weights[:, None]).ravel()
         return np.bincount(self.columns.ravel(), products, self.size).astype(float)
 
     def factor(
         self, entries: Array, weights: Array
     ) -> tuple[Callable[[Array], Array], Callable[[], Array], float]:
-        """A solver, each row's 5 x 5 part of the inverse, and the log-determinant.
+        """Return a solver, a function for each row's 5 x 5 inverse, and the log-determinant.
 
         Raises LinAlgError unless the matrix is positive definite.
         """
@@ -94,7 +92,7 @@ class ArrowheadMatrix:
 
 @dataclass(frozen=True)
 class ProbitDesign:
-    """One row for each count. Participants, conditions and exemplars are numbered from 0."""
+    """The model's data, a row per count. Participants, conditions and exemplars count from 0."""
 
     fixed: Array
     level: Array  # standardised
@@ -158,6 +156,7 @@ class _LaplaceObjective:
         self.best: tuple[float, Array] = np.inf, np.zeros(self.arrow.size)
 
     def start(self) -> Array:
+        """Return a starting point: the pooled probit fit, and moderate variances."""
         design = self.design
 
         def pooled(beta: Array) -> tuple[float, Array]:
@@ -175,7 +174,7 @@ class _LaplaceObjective:
         return beta, theta
 
     def _terms(self, eta: Array) -> Array:
-        """Each row's log-likelihood, its derivative in eta, and its Fisher information."""
+        """Return each row's log-likelihood, its derivative in eta, and its Fisher information."""
         yes, trials = self.design.yes, self.design.trials
         guess, lapse = self.design.guess, self.design.lapse
         eta, scale = np.clip(eta, -25, 25), 1 - guess - lapse
@@ -189,7 +188,7 @@ class _LaplaceObjective:
         return (self._terms(eta + _STEP) - self._terms(eta - _STEP)) / (2 * _STEP)
 
     def _mode(self, offset: Array, entries: Array) -> tuple[Array, Callable[[Array], Array]]:
-        """The likeliest u, by damped Newton steps, and a solver for the curvature there."""
+        """Find the mode of u by damped Newton steps. Also return a solver for its Hessian."""
         arrow = self.arrow
 
         def at(u: Array) -> tuple[Array, Array, float]:
@@ -241,6 +240,7 @@ class _LaplaceObjective:
         return float(cost), np.concatenate([by_beta, by_theta], dtype=float)
 
     def curvature(self, point: Array) -> Array:
+        """Return the Hessian of the cost, by finite differences of its gradient."""
         gradient = self.cost(point)[1]
         nudges = _CURVATURE_STEP * np.eye(len(point))
         rows = np.array([self.cost(point + nudge)[1] - gradient for nudge in nudges])

@@ -1,4 +1,4 @@
-"""The trial-level model of a family of conditions: the population's PSE and JND in each."""
+"""Estimate the population's PSE and JND in each condition, from a model of all trials."""
 
 import json
 from dataclasses import dataclass
@@ -40,14 +40,14 @@ class MixedModel:
 
     @property
     def df(self) -> int:
-        """Participants less groups: few, to allow for the variances being estimates."""
+        """The degrees of freedom: participants less groups, since the variances are estimates."""
         groups = len({frozenset(member.name for member in c.members) for c in self.conditions})
         between = [len(f.levels) for f in self.family.layout.factors if f.between]
         groups = int(np.prod(between)) if self.family.layout.factors else groups
         return max(int(self.counts.participant.max()) + 1 - groups, 1)
 
     def has_slope(self, condition: ConditionResult) -> bool:
-        """Whether it is clearly not zero. The PSE and the JND are quotients by it."""
+        """Return whether the slope is clearly not zero. The PSE and the JND divide by it."""
         curves, index = self.curves, 2 * self.conditions.index(condition) + 1
         reach = _t_quantile(condition) * np.sqrt(abs(curves.covariance[index, index]))
         return curves.converged and bool(abs(curves.beta[index]) >= reach)
@@ -79,7 +79,7 @@ class MixedModel:
         return {"guess": self.curves.guess[index], "lapse": self.curves.lapse[index]}
 
     def _extrapolated(self, measure: str) -> tuple[Array, Array]:
-        """Each figure on its axis wherever it lies, and its slopes in the model's parameters."""
+        """Return each estimate on its axis, in range or not, and its gradient in the parameters."""
         curves, size = self.curves, len(self.family.conditions)
         values, slopes = np.full(size, np.nan), np.zeros((size, len(curves.covariance)))
         for index, condition in enumerate(self.conditions):
@@ -104,7 +104,7 @@ class MixedModel:
         return values, slopes
 
     def _beyond(self, measure: str) -> list[str | None]:
-        """The side of the levels tested on which each condition's figure lies, if outside them."""
+        """Return, for each condition, the side of the tested range that its estimate is beyond."""
         sides = []
         places = self._extrapolated("pse" if measure == "jnd" else measure)[0]
         for condition, place in zip(self.family.conditions, places, strict=True):
@@ -114,7 +114,7 @@ class MixedModel:
         return sides
 
     def estimates(self, measure: str) -> tuple[Array, Array]:
-        """The figure of each of the family's conditions on its axis, and their covariance.
+        """Return each condition's estimate on the axis of comparison, and their covariance.
 
         A JND is given as its logarithm, in which it is nearer to normal. A figure is NaN if it is
         withheld, as it is where it, or most people's, lies beyond the levels tested.
@@ -124,14 +124,14 @@ class MixedModel:
         return values, slopes @ self.curves.covariance @ slopes.T
 
     def share(self, condition: ConditionResult, levels: Array) -> Array:
-        """The typical participant's share of 1s."""
+        """Return the typical participant's probability of a 1 at these levels."""
         index, curves, counts = self.conditions.index(condition), self.curves, self.counts
         z = (self.family.place(condition, levels) - counts.pivots[index]) / counts.steps[index]
         rise = special.ndtr(curves.beta[2 * index] + curves.beta[2 * index + 1] * z)
         return curves.guess[index] + (1 - curves.guess[index] - curves.lapse[index]) * rise
 
     def population(self) -> list[Row]:
-        """Each condition's figures in levels, with their intervals."""
+        """Return a row for each condition and measure, with estimate and interval in levels."""
         family, rows = self.family, []
         found = {m: (*self._extrapolated(m), self._beyond(m)) for m in family.measures}
         for index, condition in enumerate(family.conditions):
@@ -156,7 +156,7 @@ class MixedModel:
         return rows
 
     def coefficients(self) -> list[Row]:
-        """The fixed effects as lme4 prints them: the first condition, then differences from it."""
+        """Return the fixed effects as lme4 does: the first condition, then differences from it."""
         size = len(self.conditions)
         own = np.zeros((2 * size, 2 * size))
         for index, (pivot, step) in enumerate(
@@ -176,6 +176,7 @@ class MixedModel:
         ]
 
     def summary(self) -> Row:
+        """Return the model's row in the table of models."""
         counts, curves = self.counts, self.curves
         no = counts.trials - counts.yes
         ways = -(np.log1p(counts.trials) + special.betaln(counts.yes + 1, no + 1)).sum()
@@ -198,7 +199,7 @@ def _t_quantile(condition: ConditionResult) -> float:
 def fit_mixed(
     family: ConditionFamily, rates: Rates, random: str, notes: list[str]
 ) -> MixedModel | None:
-    """None, with a note, if the data cannot bear the model."""
+    """Fit the model, and add any warnings to `notes`. Return None if the data are too few."""
     if len(family.participants) < MIN_PARTICIPANTS or len(family.conditions) > MAX_CONDITIONS:
         notes.append(
             f"No mixed model was fitted: it takes {MIN_PARTICIPANTS} participants or more, and "
@@ -264,6 +265,7 @@ def _numbered(
     rates: Rates,
     notes: list[str],
 ) -> TrialCounts:
+    """Stack the conditions' counts, with standardised levels and numbered labels."""
     rows = pd.concat([table.assign(condition=i) for i, table in enumerate(tables.values())])
     varied = len(rows.drop_duplicates(["exemplar", "condition"])) > len(tables)
     totals = rows.groupby(["exemplar", "condition"])["trials"].sum()
@@ -295,13 +297,14 @@ def _numbered(
 
 
 def _is_two_sided(condition: ConditionResult) -> bool:
-    """Whether a third of its people or more got no curve because their answers turn round."""
+    """Return whether a third or more of the participants' answers both rise and fall."""
     fits = [m.fit for m in condition.members if m.fit and m.rising is None and not m.fit.window]
     turning = sum(len(fit.counts.levels) > 2 and rises_and_falls(fit.counts) for fit in fits)
     return 3 * turning >= len(condition.members)
 
 
 def _sign(family: ConditionFamily, condition: ConditionResult) -> int:
+    """Return 1 if the condition's curve rises along the axis of comparison, and otherwise -1."""
     votes = sum(2 * m.rising - 1 for m in condition.members if m.rising is not None)
     if not votes and family.origin is None and condition.record:
         votes = condition.record.range[1] - condition.record.range[0]
@@ -326,7 +329,10 @@ def _summed(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _exemplar(source: TableSource, condition: str, label: str) -> str:
-    """limen numbers exemplars within a condition; those with equal settings are one."""
+    """Return a key that is equal for exemplars with equal settings.
+
+    limen's own numbers for exemplars hold only within a condition.
+    """
     if not source.recorded:
         return label
     exemplars = condition_of(source.session, condition).get("exemplars")

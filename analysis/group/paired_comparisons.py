@@ -1,6 +1,4 @@
-"""Paired comparisons, from limen's sessions or anybody's table, as Thurstone scales.
-
-Thurstone's case V: paired comparisons to a scale, by maximum likelihood.
+"""Scale paired comparisons by Thurstone's case V, with maximum likelihood.
 
 P(A is chosen over B) = Phi((A - B) / 1.4826), so a difference of 1 is a preference of 75%: one
 just-objectionable difference (JOD).
@@ -34,7 +32,7 @@ _Choice = tuple[str, str, str, float]  # winner, loser, participant, count
 
 
 def scale(choices: pd.DataFrame, items: Sequence[str]) -> tuple[pd.DataFrame, list[set[str]]]:
-    """The scale, and the pairs of items that clearly differ after Holm's correction.
+    """Return the scale, and the pairs of items that differ after Holm's correction.
 
     The scale has a row for each item: its `jod` above its `anchor`, with `se` and a 95% interval.
 
@@ -76,7 +74,7 @@ def scale(choices: pd.DataFrame, items: Sequence[str]) -> tuple[pd.DataFrame, li
 
 
 def _one_set(each: Array) -> tuple[Array, Array, Array, Array]:
-    """Values, standard errors and half-widths of intervals, in probits; and each pair's p."""
+    """Return values, standard errors and interval half-widths in probits, and each pair's p."""
     wins = each.sum(0)
     values = np.zeros(len(wins))
     for _ in range(100):
@@ -99,7 +97,7 @@ def _one_set(each: Array) -> tuple[Array, Array, Array, Array]:
 
 
 def _pair_errors(covariance: Array) -> Array:
-    """The standard error of the difference between each two items."""
+    """Return the standard error of the difference between each two items."""
     variances = covariance.diagonal()
     return np.sqrt(np.maximum(variances[:, None] + variances - 2 * covariance, 0))
 
@@ -109,12 +107,12 @@ def _hazard(gaps: Array) -> Array:
 
 
 def _laplacian(weights: Array) -> Array:
-    """The information about all items but the anchor, from that about each pair."""
+    """Return the information matrix of all items but the anchor, from that of each pair."""
     return (np.diag(weights.sum(1)) - weights)[1:, 1:]
 
 
 def _step(wins: Array, values: Array) -> Array:
-    """Newton's, on a log-likelihood that is concave."""
+    """Return one Newton step. The log-likelihood is concave."""
     gaps = values[:, None] - values
     pull = wins * _hazard(gaps)
     bend = pull * (gaps + _hazard(gaps))
@@ -124,9 +122,11 @@ def _step(wins: Array, values: Array) -> Array:
 
 @dataclass(frozen=True)
 class PairScale:
+    """A Thurstone scale of the conditions that were compared in pairs."""
+
     setting: TaskSetting
     name: str  # what tells it from the study's other scales
-    table: pd.DataFrame  # as `thurstone.scale` gives it
+    table: pd.DataFrame  # as `scale` returns it
     different: list[set[str]]  # the pairs that clearly differ
     participants: int
     synthetic: bool = False
@@ -135,17 +135,16 @@ class PairScale:
     def notes(self) -> list[str]:
         if list(self.table["anchor"]) == [self.table.at[0, "condition"]] * len(self.table):
             return []
+        prefix = f"{self.name}: " if self.name else ""
         return [
-            f"{self.name}: "
-            * bool(self.name)
-            + "Some conditions always won against the rest, always lost, or were never compared "
-            "with them, so those distances are not determined. Compare only values that share an "
-            "anchor; a condition with none has no value."
+            f"{prefix}Some conditions always won against the rest, always lost, or were never "
+            "compared with them, so those distances are not determined. Compare only values that "
+            "share an anchor; a condition with none has no value."
         ]
 
 
 def own_scales(trials: list[TrialRow], by: Sequence[str]) -> list[PairScale]:
-    """A condition that was shown at several levels is an item at each."""
+    """Scale limen's own paired comparisons. A condition is an item at each of its levels."""
     pools = defaultdict(list)
     for trial in trials:
         if trial.measure == "pair" and not trial.catch:
@@ -189,7 +188,7 @@ def _versus(trial: TrialRow) -> tuple[str, float | None]:
 
 
 def table_scales(trials: list[TrialRow], by: Sequence[str], who: str | None) -> list[PairScale]:
-    """One scale for each value of `by`."""
+    """Scale a table that was read with `--pair`, once for each value of `by`."""
     pools: dict[tuple[bool, _Key], list[_Choice]] = defaultdict(list)
     for trial in trials:
         if trial.pair and not trial.catch:

@@ -1,4 +1,4 @@
-"""Sums up a rating task: each condition, or each value of `--by`, at each level."""
+"""Summarise a rating task: each condition, or each value of `--by`, at each level."""
 
 import math
 from collections import defaultdict
@@ -73,11 +73,11 @@ def rating_scales(trials: list[TrialRow], by: Sequence[str] | None) -> list[Rati
 
 
 def _asked(trial: TrialRow) -> tuple[str, tuple[str, ...]]:
+    """Return the trial's question, and the labels of its scale's steps."""
     task = task_of(trial.source.session, trial.run[-1])
     answers = task.get("answers")
-    return str(task.get("question", "")), tuple(map(str, answers)) if isinstance(
-        answers, list
-    ) else ()
+    steps = tuple(map(str, answers)) if isinstance(answers, list) else ()
+    return str(task.get("question", "")), steps
 
 
 def _scale(
@@ -137,7 +137,7 @@ def _by_numbers(key: tuple[tuple[str, str], ...]) -> list[tuple[float, str]]:
 
 
 def _numeric_factor(keys: list[dict[str, str]]) -> str | None:
-    """The level if it varies, or else the first factor that is a number in every condition."""
+    """Return "level" if that varies, or else the first factor that is numeric throughout."""
     for name in ("level", *keys[0]):
         found = {_number(key.get(name, "")) for key in keys}
         if len(found) > 1 and None not in found and name not in ("condition", "group"):

@@ -1,4 +1,4 @@
-"""Families of conditions that have no curve: settings by adjustment, and shares of answers."""
+"""Summarise conditions that have no curve: settings by adjustment, and proportions of answers."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ from .hypothesis_tests import mean_interval
 
 
 def values_of(trials: Sequence[TrialRow]) -> list[float]:
-    """The `value` of each trial: a rating, or a setting."""
+    """Return the `value` of each trial, which is a rating or a setting."""
     found: dict[TrialRow, float] = {}
     by_source = defaultdict(list)
     for trial in trials:
@@ -34,14 +34,14 @@ def values_of(trials: Sequence[TrialRow]) -> list[float]:
 
 
 def exact_interval(count: float, total: float) -> Interval:
-    """Clopper and Pearson's, at 95%."""
+    """Return the 95% Clopper-Pearson interval of a proportion."""
     low = special.betaincinv(count, total - count + 1, 0.025) if count else 0.0
     high = special.betaincinv(count + 1, total - count, 0.975) if count < total else 1.0
     return float(low), float(high)
 
 
 def setting_families(trials: list[TrialRow], by: Sequence[str]) -> Iterator[ConditionFamily]:
-    """Each participant's mean setting in each condition; of ratios, the geometric mean."""
+    """Yield families of each participant's mean setting. For ratios the mean is geometric."""
     own = [trial for trial in trials if trial.measure == "adjustment"]
     values = dict(zip(own, values_of(own), strict=True))
     pools = _pools(own, by)
@@ -60,7 +60,7 @@ def setting_families(trials: list[TrialRow], by: Sequence[str]) -> Iterator[Cond
 
 
 def proportion_families(trials: list[TrialRow], by: Sequence[str]) -> Iterator[ConditionFamily]:
-    """Each participant's share of 1s, in conditions that have no level."""
+    """Yield families of each participant's proportion of 1s, in conditions with no level."""
     entries = []
     own = [trial for trial in trials if trial.measure == "proportion"]
     for (setting, key, name), pool in _pools(own, by).items():
@@ -76,7 +76,7 @@ def proportion_families(trials: list[TrialRow], by: Sequence[str]) -> Iterator[C
 def _pools(
     trials: list[TrialRow], by: Sequence[str]
 ) -> dict[tuple[TaskSetting, tuple[tuple[str, str], ...], str], list[TrialRow]]:
-    """Whatever `by` says, unlike edits and opposite directions stay apart."""
+    """Group trials by setting, key and participant. Edits and directions are never pooled."""
     pools = defaultdict(list)
     for trial in trials:
         study, task, unit = (cell(trial, name) for name in ("study", "task", "unit"))
@@ -97,7 +97,7 @@ def _pools(
 
 
 def _sides(trials: list[TrialRow], setting: TaskSetting) -> list[str]:
-    """Where each setting's condition lies from neutral: by its range, or else by its settings."""
+    """Return each trial's side of neutral, from its condition's range or else its settings."""
     neutral = 1 if setting.neutral is None and setting.unit == "ratio" else setting.neutral
     if setting.kind != "adjustment":
         return []

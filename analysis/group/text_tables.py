@@ -1,4 +1,4 @@
-"""A study's tables as text, for the page and the terminal alike."""
+"""Format a study's tables as text, for the report and the terminal alike."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -28,16 +28,18 @@ Cell = list[str]  # a text, then its interval's ends if it has one; empty if the
 
 @dataclass(frozen=True)
 class TextTable:
+    """A table of formatted cells."""
+
     title: str
     rows: list[dict[str, Cell]]  # by the column's title
-    key: str = ""  # how to read it
+    key: str = ""  # the caption, which says how to read it
     names: int = 1  # how many of the first columns hold names, not numbers
     measure: str = ""
     minor: tuple[str, ...] = ()  # the columns to drop where there is little room
 
     @property
     def columns(self) -> list[str]:
-        """Those that some row fills."""
+        """The titles of the columns that some row fills."""
         titles = dict.fromkeys(title for row in self.rows for title in row)
         return [title for title in titles if any(row.get(title) for row in self.rows)]
 
@@ -55,7 +57,7 @@ def _figure(row: Row, name: str, unit: str = "", ends: str = "") -> Cell:
 
 
 def _unit(family: ConditionFamily) -> tuple[str, str]:
-    """The unit for the cells, if it is a symbol; else a sentence for the key."""
+    """Return the unit for the cells if it is short, or else a sentence for the caption."""
     unit = family.setting.unit
     return (unit, "") if len(unit_suffix(unit)) <= 3 else ("", f"The unit is {unit}. ")
 
@@ -79,13 +81,14 @@ def means(findings: Findings) -> TextTable:
             ("Beyond the range", main["below"] + main["above"]),
             ("Undetermined", main["undetermined"]),
         ):
-            row[title] = [str(count)] * bool(count)
+            row[title] = [str(count)] if count else []
         jnd = findings.mean(condition, "jnd")
         if jnd and any(m["undetermined"] for m in findings.means if m["measure"] == "jnd"):
             row["With a JND"] = [f"{jnd['measured']} of {jnd['participants']}"]
         rows.append(row)
-    key = f"{spelt_out}With each figure is its 95% interval."
-    key += " Means are geometric." * family.logarithmic
+    key = f"{spelt_out}Each estimate is given with its 95% interval."
+    if family.logarithmic:
+        key += " Means are geometric."
     if any(row["Beyond the range"] for row in rows):
         key += " Where a threshold lies beyond the range there is no mean: it would be biased."
     if any(row["undetermined"] and row["measure"] != "jnd" for row in findings.means):
@@ -95,20 +98,22 @@ def means(findings: Findings) -> TextTable:
     if findings.model and findings.model.corrected:
         key += " There is no mean where frequent guesses or lapses would bias it."
     modelled = any(row.get("Model’s JND") for row in rows)
-    minor = ("Participants", "Mean 50% level", *("Mean JND", "With a JND") * modelled)
+    minor = ("Participants", "Mean 50% level")
+    if modelled:
+        minor += ("Mean JND", "With a JND")
     return TextTable("Means", rows, key, minor=minor)
 
 
 def tests(findings: Findings) -> Iterator[TextTable]:
-    """For each measure, its analysis of variance and its pairs of conditions."""
+    """Yield each measure's ANOVA table, and its table of pairwise tests."""
     family = findings.family
     for measure in family.measures:
         name = measure_name(family, measure)
         effects = [row for row in findings.anova if row["measure"] == measure]
         if effects and len(family.conditions) > 2:
-            basis = "On the trial-level model’s estimates."
+            basis = "The tests use the trial-level model’s estimates."
             if effects[0]["test"] == "ANOVA":
-                basis = f"Of {effects[0]['n']} participants."
+                basis = f"The ANOVA includes {effects[0]['n']} participants."
             key = (
                 f"{basis} The corrected p multiplies both degrees of freedom by Greenhouse and "
                 "Geisser’s ε."
@@ -123,9 +128,10 @@ def tests(findings: Findings) -> Iterator[TextTable]:
             )
         if pairs := [row for row in findings.comparisons if row["measure"] == measure]:
             scales = joined(row["scale"] for row in pairs)
-            key = f"First against second, in the {scales}."
+            key = f"Each row compares the first condition with the second, in the {scales}."
             key += " Holm’s p allows for all the tests in this table."
-            key += axis_key(family) * (measure != "jnd")
+            if measure != "jnd":
+                key += axis_key(family)
             notes = dict.fromkeys(row["note"] for row in pairs if "note" in row)
             key += "".join(f" {'*' * n} {note}" for n, note in enumerate(notes, 1))
             rows = [_pair(row, _unit(family)[0], [*notes]) for row in pairs]
@@ -159,8 +165,8 @@ def _pair(row: Row, unit: str, notes: list[str]) -> dict[str, Cell]:
         "t (df)": [f"{_number(row['t'])[0]} ({df_text(row['df'])})"] if known(row.get("t")) else [],
         "p": _p(row.get("p")),
         "Holm’s p": _p(row.get("p_holm")),
-        "dz": _number(row.get("effect_size")) * (row.get("effect") == "dz"),
-        "g": _number(row.get("effect_size")) * (row.get("effect") == "Hedges g"),
+        "dz": _number(row.get("effect_size")) if row.get("effect") == "dz" else [],
+        "g": _number(row.get("effect_size")) if row.get("effect") == "Hedges g" else [],
         "Test": [row.get("test", "none") + stars],
     }
 
@@ -195,9 +201,9 @@ def model(findings: Findings) -> TextTable | None:
         f"{counted(found['trials'], 'trial')}; guess rate {guess}, lapse rate {lapse}. "
         f"Standard deviations: {listed}."
     )
-    return TextTable(
-        "The trial-level model", rows, key + " The fit is singular." * found["singular"]
-    )
+    if found["singular"]:
+        key += " The fit is singular."
+    return TextTable("The trial-level model", rows, key)
 
 
 def pairs(scale: PairScale) -> TextTable:
@@ -205,7 +211,7 @@ def pairs(scale: PairScale) -> TextTable:
     rows = [
         {
             "Condition": [row["condition"]],
-            "Anchor": [row["anchor"] if known(row["jod"]) else "none"] * apart,
+            "Anchor": [row["anchor"] if known(row["jod"]) else "none"] if apart else [],
             "Scale value": ["0"]
             if row["condition"] == row["anchor"]
             else [text for end in ("jod", "low", "high") for text in _number(row[end])],
@@ -213,8 +219,9 @@ def pairs(scale: PairScale) -> TextTable:
         }
         for row in scale.table.to_dict("records")
     ]
-    key = "In JOD from the anchor, which is 0, with 95% intervals. 1 JOD is a preference of 75%."
-    return TextTable(f"Thurstone scale{f': {scale.name}' * bool(scale.name)}", rows, key, 1 + apart)
+    key = "Values are in JOD from the anchor, with 95% intervals. 1 JOD is a preference of 75%."
+    title = f"Thurstone scale: {scale.name}" if scale.name else "Thurstone scale"
+    return TextTable(title, rows, key, 2 if apart else 1)
 
 
 def quality(sessions: list[Row]) -> TextTable:
@@ -222,29 +229,32 @@ def quality(sessions: list[Row]) -> TextTable:
         return [] if row[name] is None else [str(row[name])]
 
     studies, numbers = ({row[name] for row in sessions} for name in ("study", "session"))
+
+    def label(row: Row) -> str:
+        text = f"{row['study']}, {row['participant']}" if len(studies) > 1 else row["participant"]
+        return f"{text}, session {row['session']}" if len(numbers) > 1 else text
+
     rows = [
         {
-            "Participant": [
-                ", ".join(
-                    [row["study"]] * (len(studies) > 1)
-                    + [row["participant"]]
-                    + [f"session {row['session']}"] * (len(numbers) > 1)
-                )
-            ],
+            "Participant": [label(row)],
             "Flags": [row["flags"] or "–"],
             "Trials": [str(row["trials"])],
-            "Not counted": [str(row["not_counted"])] * any(r["not_counted"] for r in sessions),
-            "Missed": [str(row["missed"])] * any(r["missed"] for r in sessions),
+            "Not counted": [str(row["not_counted"])]
+            if any(r["not_counted"] for r in sessions)
+            else [],
+            "Missed": [str(row["missed"])] if any(r["missed"] for r in sessions) else [],
             "With dropped frames": count(row, "with_dropped_frames"),
             "Catch trials right": [f"{row['catch_right']} of {row['catch_trials']}"]
-            * bool(row["catch_trials"]),
+            if row["catch_trials"]
+            else [],
             "Median time (s)": _number(row["median_rt"]),
             "Too fast": count(row, "too_fast"),
             "Side bias": [f"{row['side']} {row['side_share']:.0%} (fair: {row['side_due']:.0%})"]
             if "side" in row
             else [],
             "Tracks not converged": [f"{row['tracks_not_converged']} of {row['tracks']}"]
-            * bool(row["tracks"]),
+            if row["tracks"]
+            else [],
         }
         for row in sessions
     ]
@@ -258,7 +268,7 @@ def left_out(found: list[Row]) -> TextTable:
     rows = [
         {
             "Rows left out": [reason],
-            "Whose": [
+            "Participants": [
                 ", ".join(f"{r['participant']} ({r['rows']})" for r in own if r["participant"])
             ],
             "Rows": [str(sum(row["rows"] for row in own))],

@@ -1,4 +1,4 @@
-"""Which figures of an estimate the data support, and the warnings that say why others are null."""
+"""Decide which figures of an estimate the data determine, and warn about the others."""
 
 from dataclasses import replace
 from typing import Literal
@@ -23,7 +23,7 @@ Side = Literal["below", "above"]
 
 
 def with_warnings(result: FitResult, *warnings: str) -> FitResult:
-    """The doubts about the figures come first, then the notes on the table."""
+    """Return the result with these warnings placed before its earlier ones."""
     return replace(result, warnings=[*warnings, *result.warnings])
 
 
@@ -37,6 +37,8 @@ def with_identifiable_figures(blank: FitResult, estimate: Estimate) -> FitResult
 
 
 class _Identifiability:
+    """The checks of one estimate. They drop the figures that fail, and collect warnings."""
+
     def __init__(self, blank: FitResult, estimate: Estimate) -> None:
         self.blank, self.estimate, self.counts = blank, estimate, blank.counts
         self.lowest, self.highest = blank.tested
@@ -59,7 +61,10 @@ class _Identifiability:
             self.figures.pop(name, None)
 
     def _near(self, level: float, jnd: str) -> bool:
-        """Whether a level just outside those tested may be given. A prior would pull it in."""
+        """Return whether a level just outside the tested range may be reported.
+
+        Only maximum likelihood allows it, since a prior would pull the level in.
+        """
         estimate = self.estimate
         if self.blank.method != "ml" or estimate.steps[jnd == "jnd_high"]:
             return False
@@ -68,7 +73,7 @@ class _Identifiability:
         return ranges < MAX_EXTRAPOLATION and gap < estimate.figures[jnd]
 
     def _beyond(self, name: str, jnd: str, words: str) -> Side | None:
-        """The side on which a threshold is out of reach."""
+        """Return the side of the tested range that a threshold lies too far beyond, if any."""
         level = self.figures[name]
         if self._within(level):
             if (ends := self._interval(name)) and not self._within(*ends):
@@ -139,7 +144,10 @@ class _Identifiability:
         )
 
     def _step(self, blank: FitResult, switch: Interval | None) -> FitResult:
-        """Ever steeper curves close in on a level whose answers lie between floor and ceiling."""
+        """Report a fit that is a vertical step.
+
+        Ever steeper curves converge on a level whose answers lie between floor and ceiling.
+        """
         guess, lapse = self.estimate.rates
         levels = self.counts.levels[1:-1]
         shares = (self.estimate.probability(levels) - guess) / (1 - guess - lapse)
@@ -159,6 +167,7 @@ class _Identifiability:
         )
 
     def _check_level(self, name: str, share: float) -> None:
+        """Drop the level at this proportion of 1s, or warn about it, unless it is determined."""
         level = self.figures[name]
         if name == "level_50" and self.blank.forced_choice and name not in self.blank.at:
             self._drop(name)
@@ -205,7 +214,7 @@ class _Identifiability:
         return self._filled(replace(self.blank, window=window), drawn=drawn)
 
     def _out_of_reach(self, name: str, jnd: str, words: str) -> bool:
-        """Whether the window runs on past the levels tested on this side."""
+        """Return whether the window extends past the tested range on this side."""
         side = self._beyond(name, jnd, words)
         if side and (side == "below") != (name == "low"):
             self._drop(name)  # the whole window lies outside them
@@ -213,6 +222,7 @@ class _Identifiability:
         return side is not None
 
     def _filled(self, result: FitResult, *, drawn: bool) -> FitResult:
+        """Add the rates, intervals, goodness of fit and warnings to the result."""
         estimate = self.estimate
         deviance, p = diagnostics.goodness_of_fit(self.counts, estimate)
         if p is not None and p < POOR_FIT:

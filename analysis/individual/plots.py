@@ -1,4 +1,4 @@
-"""The style of limen's plots, and those of one fit."""
+"""Plot one fit and its tracks, and define the style of all of limen's plots."""
 
 import io
 import logging
@@ -62,7 +62,7 @@ class Plot:
     simulated: bool
 
     def render(self, kind: str) -> bytes:
-        """`kind` is "svg" or "pdf"."""
+        """Draw the figure, and return it as a file of the `kind` "svg" or "pdf"."""
         with (
             matplotlib.style.context(["default", _STYLE]),
             warnings.catch_warnings(record=True) as said,
@@ -89,7 +89,7 @@ def padded(limits: Interval, logarithmic: bool = False) -> Interval:
 
 
 def level_axis(axis: Axis, limits: Interval, logarithmic: bool, most_ticks: int = 6) -> None:
-    """Spans the limits, with plain numbers even if it is logarithmic."""
+    """Set an axis to span the limits, with plain tick labels even if it is logarithmic."""
     logarithmic = logarithmic and limits[0] > 0
     low, high = padded(limits, logarithmic)
     name = axis.axis_name  # pyright: ignore[reportAttributeAccessIssue]
@@ -105,7 +105,7 @@ def level_axis(axis: Axis, limits: Interval, logarithmic: bool, most_ticks: int 
 
 
 def plot_fit(fit: FitResult, ax: Axes | None = None, *, dot_area: float = 130) -> Axes:
-    """The share of 1s at each level, the fitted curve, and each threshold with its interval."""
+    """Plot the proportion of 1s by level, the curve, and each threshold with its interval."""
     if ax is None:
         from matplotlib import pyplot
 
@@ -130,7 +130,9 @@ def plot_fit(fit: FitResult, ax: Axes | None = None, *, dot_area: float = 130) -
     ax.set(ylim=(-0.06, 1.06), yticks=[0, 0.25, 0.5, 0.75, 1])
     ax.set_xlabel("Level" + (f" ({fit.unit})" if fit.unit else ""), parse_math=False)
     ax.set_ylabel("Proportion correct" if fit.forced_choice else "Proportion of 1s")
-    title = ", ".join(key_texts(fit.group).values()) + " (simulated)" * fit.simulated
+    title = ", ".join(key_texts(fit.group).values())
+    if fit.simulated:
+        title += " (simulated)"
     ax.set_title(title.strip(), parse_math=False)
     return ax
 
@@ -155,7 +157,7 @@ def tracks_of(trials: Sequence[TrialRow]) -> list[list[TrialRow]]:
 def plot_tracks(
     fit: FitResult, tracks: list[list[TrialRow]], ax: Axes, one: str, room: float
 ) -> None:
-    """Each track's level, trial by trial. `one` names the answer that is drawn filled."""
+    """Plot each track's level, trial by trial. `one` names the answer that is drawn filled."""
     for level in thresholds(fit).values():
         ax.axhline(level, color=BLUE, linewidth=0.8, linestyle="--")
     size = min(4, room / max(map(len, tracks)))

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class ThresholdWindow:
-    """The stretch of levels between two thresholds. Intervals are in `Fit.interval`, by name."""
+    """The range of levels between two thresholds. Intervals are in `Fit.interval`, by name."""
 
     inside: Literal[0, 1]  # the answer that is commoner inside the window than outside
     low: float | None = None  # the threshold on the side of the lower levels
@@ -80,11 +80,11 @@ class FitResult:
         return self._group.counts
 
     def predict(self, levels: ArrayLike) -> Array | None:
-        """The fitted share of 1s at these levels; None if the data give no curve."""
+        """Return the fitted probability of a 1 at these levels, or None if there is no curve."""
         return self._curve(levels) if self._curve else None
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `limen fit --json` prints."""
+        """Return the object that `limen fit --json` prints."""
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         return public | {
             "group": dict(self.group),

@@ -1,4 +1,4 @@
-"""The mean of a staircase's reversals: the threshold that older papers quote."""
+"""Compute the mean of a staircase's reversals, which older papers report as the threshold."""
 
 import itertools
 from collections import defaultdict
@@ -15,7 +15,7 @@ _MIN_MOVES = 10  # fewer could obey a staircase's rule by chance
 
 
 def reversal_mean(group: TrialGroup, logarithmic: bool) -> tuple[float | None, int]:
-    """The mean over tracks of each one's last reversals, and how many went into it."""
+    """Return the mean over tracks of their last reversals, and how many reversals it uses."""
     used = []
     for levels in _reversals(group):
         count = min(MAX_AVERAGED, (len(levels) - NEVER_AVERAGED) // 2 * 2)
@@ -36,7 +36,7 @@ def _tracks(trials: Sequence[TrialRow], by_block: bool) -> list[list[TrialRow]]:
 
 
 def _reversals(group: TrialGroup) -> list[list[float]]:
-    """The levels at which each track turned: as marked, or else as its levels show."""
+    """Return each track's reversal levels, as marked or else as inferred from its levels."""
     trials = [trial for trial in group.trials if not trial.catch and trial.trials == 1]
     if any(trial.reversal for trial in trials) or group.recorded:
         return [[t.level for t in track if t.reversal] for track in _tracks(trials, False)]
@@ -48,7 +48,7 @@ def _reversals(group: TrialGroup) -> list[list[float]]:
 
 
 def _turns(track: list[TrialRow]) -> list[float]:
-    """Empty unless the level moves as a staircase's: one way after a 1, the other after a 0."""
+    """Infer a track's reversals. Return none unless it moves one way after 1, and back after 0."""
     moves = [
         (trial, following.level > trial.level)
         for trial, following in itertools.pairwise(track)

@@ -1,4 +1,4 @@
-"""d′ and the criterion, from the answers to edited and to unedited stimuli."""
+"""Compute d′ and the criterion from the answers to edited and to unedited stimuli."""
 
 import math
 from dataclasses import replace
@@ -17,14 +17,14 @@ _Z_95 = float(special.ndtri(0.975))
 
 
 def _score(yes: Array, trials: Array) -> tuple[Array, Array]:
-    """A rate's z score and its variance. Half an answer each way keeps 0% and 100% finite."""
+    """Return a rate's z score and its variance. Adding half an answer keeps 0% and 100% finite."""
     rate = (yes + 0.5) / (trials + 1)
     score = special.ndtri(rate)
     return score, rate * (1 - rate) / (trials + 1) * 2 * np.pi * np.exp(score**2)
 
 
 def _neutral(group: TrialGroup) -> float | None:
-    """Without a session to say, the one level of the catch trials, unless they are easy ones."""
+    """Return the recorded neutral level, or else the catch trials' level unless they are easy."""
     if group.conditions:
         return group.neutral
     catches = [trial for trial in group.trials if trial.catch]
@@ -33,7 +33,10 @@ def _neutral(group: TrialGroup) -> float | None:
 
 
 def with_detection(fit: FitResult, group: TrialGroup) -> FitResult:
-    """In a forced choice a catch trial is the easiest edit, so there are no false alarms."""
+    """Add d′ and the criterion to a fit, where the trials allow it.
+
+    In a forced choice a catch trial is the easiest edit, so there are no false alarms.
+    """
     if fit.forced_choice or (group.recorded and not group.own_level):
         return fit
     neutral = _neutral(group)

@@ -1,4 +1,4 @@
-"""Fits as text: figures rounded to their precision, and the tables for a terminal."""
+"""Format fits as text: figures rounded to their precision, and tables for a terminal."""
 
 import math
 import re
@@ -24,7 +24,7 @@ def unit_suffix(unit: str | None) -> str:
 
 
 def rounded(value: float, ends: tuple[float, float] | None, sign: str = "") -> list[str]:
-    """A value and its interval's ends, to a digit that is at most a fifth of the interval."""
+    """Format a value and its interval's ends, to a digit of at most a fifth of the interval."""
     values = [value, *(ends or ())]
     precision = (ends[1] - ends[0]) / 5 if ends else abs(value) / 100
     decimals = max(0, math.ceil(-math.log10(precision))) if precision > 0 else 2
@@ -36,7 +36,7 @@ def rounded(value: float, ends: tuple[float, float] | None, sign: str = "") -> l
 
 
 def figure(fit: "FitResult", name: str) -> list[str]:
-    """The text of any figure in `fit.interval`, then of its interval's ends. Empty if unknown."""
+    """Format a figure that `fit.interval` names, then its interval's ends. Empty if unknown."""
     value = fit.at.get(name, getattr(fit, name, getattr(fit.window, name, None)))
     ends = fit.interval.get(name)
     if value is None:
@@ -59,12 +59,12 @@ def pse_name(fits: Sequence["FitResult"]) -> str:
 
 
 def key_texts(group: dict[str, str]) -> dict[str, str]:
-    """A group's values as labels; whether it is simulated is said elsewhere, in words."""
+    """Return a group's labels without `simulated`, which is stated separately."""
     return {name: value for name, value in group.items() if name != "simulated"}
 
 
 def summary_rows(fits: Sequence["FitResult"]) -> Rows:
-    """The header and cells of a table of thresholds. A window takes a row for each side."""
+    """Return the header and cells of a table of thresholds. A window has a row per side."""
     title, labels = _labels(fits)
     table = [[title, "n", f"{pse_name(fits)} [95%]", "JND [95%]"]]
     for fit, label in zip(fits, labels, strict=True):
@@ -83,7 +83,7 @@ def summary_rows(fits: Sequence["FitResult"]) -> Rows:
 
 
 def further_rows(fits: Sequence["FitResult"]) -> list[Rows]:
-    """Tables of the levels at given percentages and of the other figures, where any fit has one."""
+    """Return tables of the `--at` levels and of the other figures that any fit has."""
     title, labels = _labels(fits)
     levels = {
         f"at {name.removeprefix('level_')}% [95%]": [_cell(fit, name) for fit in fits]
@@ -109,15 +109,16 @@ def further_rows(fits: Sequence["FitResult"]) -> list[Rows]:
 def _labels(fits: Sequence["FitResult"]) -> tuple[str, list[str]]:
     all_simulated = bool(fits) and all(fit.simulated for fit in fits)
     names = dict.fromkeys(name for fit in fits for name in key_texts(fit.group))
-    return (", ".join(names) or "group") + " (simulated)" * all_simulated, [
-        (", ".join(filter(None, key_texts(fit.group).values())) or "all")
-        + " (simulated)" * (fit.simulated and not all_simulated)
-        for fit in fits
-    ]
+    title = ", ".join(names) or "group"
+    labels = []
+    for fit in fits:
+        label = ", ".join(filter(None, key_texts(fit.group).values())) or "all"
+        labels.append(f"{label} (simulated)" if fit.simulated and not all_simulated else label)
+    return f"{title} (simulated)" if all_simulated else title, labels
 
 
 def _narrowed(table: list[list[str]]) -> Rows:
-    """To fit 80 columns, with three characters between cells and two at each side.
+    """Wrap a table to 80 columns, with three characters between cells and two at each side.
 
     A long label in the first column is broken into lines, never cut.
     """
@@ -148,7 +149,7 @@ def _cell(fit: "FitResult", name: str, beyond: str | None = None) -> str:
 
 
 def _plain(fit: "FitResult", level: float | None) -> str:
-    """A level, to the precision of the PSE."""
+    """Format a level to the precision of the PSE."""
     if level is None:
         return UNDETERMINED
     low, high = fit.interval["pse"] or (fit.tested[0] / 10, fit.tested[1] / 10)

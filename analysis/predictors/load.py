@@ -1,4 +1,4 @@
-"""Reads the measures that `limen measure` recorded for a session's trials."""
+"""Read the measures that `limen measure` recorded for a session's trials."""
 
 import math
 from collections.abc import Sequence
@@ -50,7 +50,7 @@ class _MeasureTable:
 
 
 def read_measures(trials: Sequence[TrialRow]) -> tuple[MeasuredTrials, list[str]]:
-    """Those of the trials that have measures, and notes on any that should have."""
+    """Return the trials that have measures, and warnings about any that should have."""
     notes: list[str] = []
     sheets = {source: _sheet(source, notes) for source in dict.fromkeys(t.source for t in trials)}
     records = [sheet.record for sheet in sheets.values() if sheet]
@@ -124,7 +124,7 @@ def _sheet(source: TableSource, notes: list[str]) -> _MeasureTable | None:
 
 
 def _is_whole(sheet: _MeasureTable, source: TableSource) -> bool:
-    """Whether its rows are those of the journal's first trials, and its last row is complete."""
+    """Return whether the rows match the journal's first trials, and the last row is complete."""
     assert source.journal
     trials, path = source.journal.of("trial"), source.journal.path.with_name(MEASURES_FILE)
     if [*sheet.rows] != [*range(1, len(sheet.rows) + 1)] or not 0 < len(sheet.rows) <= len(trials):
@@ -174,7 +174,7 @@ def _row(sheet: _MeasureTable, trial: TrialRow) -> int | None:
 
 
 def _columns(table: Table, names: list[str]) -> Array:
-    """Of the stimuli and of their references, as (2, rows, measures)."""
+    """Return the measures of the stimuli and of their references, as (2, rows, measures)."""
     both = (names, [*map(reference_column, names)])
     return np.array([[_column(table, name) for name in own] for own in both]).swapaxes(1, 2)
 

@@ -1,8 +1,7 @@
-"""Ranks measures by how well one curve over each predicts the answers of all conditions.
+"""Rank measures by how well one psychometric curve over each predicts all conditions' answers.
 
-How well one psychometric curve over a measure predicts each answer from all the others.
-
-The curve's posterior is held on a grid. Leaving an answer out is then a division, not a new fit.
+The score is leave-one-out cross-validation. The curve's posterior is held on a grid, so leaving an
+answer out is a division, not a new fit.
 """
 
 from collections.abc import Iterator
@@ -24,16 +23,16 @@ _ZOOMS = 4
 _NEGLIGIBLE = 14.0  # below the best log likelihood
 _STEPS = 500  # to which positions are rounded, so that the work does not grow with the trials
 
-MIN_CLUSTERS = 5  # participants, from which on the intervals are over them and not over trials
+MIN_CLUSTERS = 5  # with fewer participants, the intervals are over trials
 
 _TIE = 1e-4  # bits: proportional measures differ by no more than their rounding
 
-Bits = tuple[float, float, float]  # an answer, with its 95% interval
+Bits = tuple[float, float, float]  # bits per answer, then the 95% interval
 
 
 @dataclass(frozen=True, eq=False)
 class MeasureCurve:
-    """Over a measure's value, or over the size of its change from the reference."""
+    """A psychometric curve over a measure's value, or over its change from the reference."""
 
     over: str
     axis: LevelAxis
@@ -42,7 +41,7 @@ class MeasureCurve:
     evidence: float  # the log of the marginal likelihood
 
     def at(self, places: Array) -> Array:
-        """The probability of a 1."""
+        """Return the probability of a 1."""
         return _shares(self.axis.position(places), self.grid) @ self.weights
 
 
@@ -53,9 +52,9 @@ def places_of(over: str, values: Array, references: Array) -> Array:
 def leave_one_out(
     values: Array, references: Array, yes: Array, chance: float | None
 ) -> tuple[Array, MeasureCurve | None]:
-    """Each answer's log likelihood in bits, given the others; and the likeliest curve.
+    """Return each answer's log likelihood in bits given the others, and the best curve.
 
-    A measure does not say on which scale it is seen, so each counts by its evidence.
+    The perceptual scale of a measure is unknown, so each candidate is weighted by its evidence.
     """
     fits = [_fitted(*scale, yes, chance) for scale in _scales(values, references)]
     if not fits:
@@ -65,7 +64,7 @@ def leave_one_out(
 
 
 def baseline_log_likelihood(yes: Array) -> Array:
-    """Likewise, from the rate of the other answers alone."""
+    """Return each answer's log likelihood in bits, given only the others' mean rate."""
     share = (yes.sum() - yes + 0.5) / len(yes)
     return np.log2(np.clip(np.where(yes > 0, share, 1 - share), LAPSE, 1 - LAPSE))
 
@@ -85,7 +84,7 @@ def _scales(values: Array, references: Array) -> Iterator[tuple[str, LevelAxis, 
 def _fitted(
     over: str, axis: LevelAxis, places: Array, yes: Array, chance: float | None
 ) -> tuple[MeasureCurve, Array]:
-    """And for each answer, the posterior mean of one over its probability."""
+    """Fit a curve, and return it with the posterior mean of 1 / p for each answer."""
     steps, step_of = np.unique(np.rint(axis.position(places) * _STEPS), return_inverse=True)
     ones, zeros = np.bincount(step_of, yes), np.bincount(step_of, 1 - yes)
     limits, cells = _LIMITS.copy(), list[int](_CELLS)
@@ -110,13 +109,15 @@ def _fitted(
 
 
 def _shares(positions: Array, grid: Array) -> Array:
-    """(positions, cells)"""
+    """Return the probability of a 1, as (positions, cells)."""
     centre, (spread, guess) = grid[0], np.exp(grid[1:])
     return guess + (1 - guess - LAPSE) * special.ndtr((positions[:, None] - centre) / spread)
 
 
 @dataclass(frozen=True, eq=False)
 class RankedMeasure:
+    """One measure's rank and scores."""
+
     measure: str
     rank: int
     gain: Bits  # over predicting the mean rate
@@ -129,7 +130,7 @@ class RankedMeasure:
 
 
 def rank(measured: MeasuredTrials, names: list[str], people: np.ndarray) -> list[RankedMeasure]:
-    """From the best. `people` numbers each trial's, from 0."""
+    """Rank the measures, best first. `people` gives each trial's participant, counted from 0."""
     guessed, gains, curves = baseline_log_likelihood(_answers(measured)), {}, {}
     for name in names:
         bits, curves[name] = _leave_one_out(measured, name)
@@ -151,7 +152,7 @@ def rank(measured: MeasuredTrials, names: list[str], people: np.ndarray) -> list
 def unexplained(
     measured: MeasuredTrials, name: str, conditions: np.ndarray, people: np.ndarray
 ) -> Bits:
-    """What a curve for each condition gains over one for all: nothing, if the measure is right."""
+    """Return the gain of a curve per condition over one for all. It is 0 for a perfect measure."""
     gains = -_leave_one_out(measured, name)[0]
     for condition in np.unique(conditions):
         rows = np.flatnonzero(conditions == condition)
@@ -170,7 +171,7 @@ def _leave_one_out(measured: MeasuredTrials, name: str) -> tuple[Array, MeasureC
 
 
 def _mean(bits: Array, people: np.ndarray) -> Bits:
-    """With a t interval from the cluster-robust standard error."""
+    """Return the mean, with a t interval from the cluster-robust standard error."""
     clusters = people if people.max() + 1 >= MIN_CLUSTERS else np.arange(len(bits))
     mean = float(bits.mean())
     sums = np.bincount(clusters, bits - mean)

@@ -1,4 +1,4 @@
-"""The link between measures and answers, in words and as tables of text."""
+"""Describe how well the measures predict the answers, in words and as tables of text."""
 
 from collections import defaultdict
 
@@ -18,7 +18,7 @@ def answer(link: PredictorResult) -> Conclusion | None:
         return None
     best, *rest = link.standings
     gain, low, high = _bits(best.gain)
-    basis = f"({gain} bits an answer, 95% interval {low} to {high}; {len(rest) + 1} measures)"
+    basis = f"({gain} bits per answer, 95% interval {low} to {high}; {len(rest) + 1} measures)"
     if best.gain[1] <= 0:
         return Conclusion("", "No measure clearly predicts the answers across conditions", basis)
     claim = f"Of the measures, {best.measure} predicts the answers best across conditions"
@@ -36,8 +36,8 @@ def ranking(link: PredictorResult) -> TextTable:
             "Measure": [one.measure],
             "Curve over its": [one.curve.over] if one.curve else [],
             "Rank": [str(one.rank)],
-            "Gain, bits an answer": _bits(one.gain),
-            "Behind the best": _bits(one.behind) * (one is not link.standings[0]),
+            "Gain, bits per answer": _bits(one.gain),
+            "Behind the best": [] if one is link.standings[0] else _bits(one.behind),
         }
         for one in link.standings
     ]
@@ -56,7 +56,7 @@ def ranking(link: PredictorResult) -> TextTable:
 
 
 def thresholds(link: PredictorResult) -> TextTable:
-    """The group's where there is one, or else the one person's."""
+    """Tabulate the group's thresholds in each measure, or else the one participant's."""
     grouped = {row["condition"] for row in link.thresholds if row["participant"] is None}
     order = [one.measure for one in link.standings]
     rows = {
@@ -98,14 +98,14 @@ def method(link: PredictorResult) -> str:
 
 
 def _cell(row: Row) -> list[str]:
-    """Where the edit hardly moves the measure, its interval would call for many digits."""
+    """Format a threshold, without its interval if that is too narrow to show in a few digits."""
     if row["high"] - row["low"] < _HARDLY * abs(row["value"]):
         return [minus(f"{row['value']:#.4g}".removesuffix("."))]
     return figure_texts(row["value"], row["low"], row["high"])
 
 
 def _title(condition: str) -> str:
-    """A condition may itself be called like another column."""
+    """Return a column title that cannot clash with a fixed one, whatever the condition's name."""
     return f"{condition} "
 
 

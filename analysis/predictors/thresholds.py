@@ -1,7 +1,4 @@
-"""Thresholds in the units of each measure, and the measures' ranking, for a whole study.
-
-What a threshold comes to in the units of each measure.
-"""
+"""Convert a study's thresholds to the units of each measure, and rank the measures."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -37,9 +34,9 @@ class LevelConverter:
             self._tables.append((distinct, sums / counts[:, None, None]))
 
     def convert(self, level: float, low: float, high: float) -> tuple[Array, int] | None:
-        """Rows of the value, its interval's ends and the reference's; and of how many exemplars.
+        """Return rows of the value, its interval's ends and the reference; and the exemplar count.
 
-        It is their mean over the exemplars that were shown on both sides of the level. Nothing is
+        Each is the mean over the exemplars that were shown on both sides of the level. Nothing is
         extrapolated: without one there is no value, and ends that any did not reach are NaN.
         """
         tables = [table for table in self._tables if table[0][0] <= level <= table[0][-1]]
@@ -64,7 +61,7 @@ def _at(levels: Array, table: Array, wanted: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class PredictorResult:
-    """All conditions of one task, whatever their edits' units."""
+    """How the measures predict the answers in all conditions of one task, of any unit."""
 
     setting: TaskSetting
     fits: list[Fit]
@@ -88,7 +85,7 @@ class PredictorResult:
 
 
 def analyse_predictors(findings: Sequence[Findings]) -> tuple[list[PredictorResult], list[str]]:
-    """With warnings about the measures as a whole. There are none until `limen measure` has run."""
+    """Return a result for each task that `limen measure` has measured, and warnings."""
     pools: dict[TaskSetting, list[tuple[Findings, ConditionResult]]] = defaultdict(list)
     links, warnings = [], []
     for own in (own for own in findings if own.family.setting.kind == "curve"):
@@ -111,7 +108,10 @@ def analyse_predictors(findings: Sequence[Findings]) -> tuple[list[PredictorResu
 
 
 def _as_recorded(condition: ConditionResult) -> bool:
-    """One of the study's own, over its own level and answer: --by may have pooled several."""
+    """Return whether it is one recorded condition, fitted over its own level and outcome.
+
+    It is not if `--by` pooled several.
+    """
     groups = [member.fit._group for member in condition.members if member.fit]
     names = {trial.run[-1] for member in condition.members for trial in member.trials}
     return len(names) == 1 and all(group.own_level and group.own_outcome for group in groups)
@@ -135,7 +135,7 @@ def _link(
             conditions.append(condition.name)
     if not (conditions or unseen):
         return None
-    notes = [f"No measure changes in {joined(unseen)}, which is left out."] * bool(unseen)
+    notes = [f"No measure changes in {joined(unseen)}, which is left out."] if unseen else []
     measured = measured.rows(list(places))
     condition_of = np.array([number for number, _ in places.values()], int)
     people, person_of = np.unique([name for _, name in places.values()], return_inverse=True)
@@ -156,7 +156,7 @@ def _link(
 
 
 def _comparable(measured: MeasuredTrials, notes: list[str]) -> list[str]:
-    """Measures can be ranked only on the same answers."""
+    """Return the measures that vary and that every trial has, so that they can be ranked."""
     defined = np.isfinite(measured.values + measured.references)
     names = np.array(list(measured.units))
     if (partly := defined.any(axis=0) & ~defined.all(axis=0)).any():

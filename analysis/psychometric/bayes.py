@@ -1,10 +1,4 @@
-"""The Bayesian fit: a beta-binomial likelihood under the priors of `priors.py`.
-
-Climbs to the nearest peak of a smooth function within limits, by Newton's method.
-
-The function takes many points for the price of one, so each call tries several lengths of a step,
-and brings the finite differences around each.
-"""
+"""Fit a curve by Bayesian inference, with a beta-binomial likelihood."""
 
 from collections.abc import Callable, Sequence
 
@@ -34,7 +28,12 @@ _IMPOSSIBLE = -1e30
 
 
 def find_mode(height: Callable[[Array], Array], start: Array, low: Array, high: Array) -> Array:
-    """`height` takes a column for each point, in units that make the peak about 1 wide."""
+    """Find the nearest maximum of a smooth function by box-constrained Newton steps.
+
+    `height` takes a column for each point, in units that make the peak about 1 wide. Many points
+    cost no more than one, so each call tries several step lengths, with the finite differences
+    around each.
+    """
     size, (first, second) = len(start), np.triu_indices(len(start))
     unit = np.eye(size)
     nudges = NUDGE * np.hstack([np.zeros((size, 1)), unit, unit[:, first] + unit[:, second]])
@@ -63,7 +62,7 @@ def find_mode(height: Callable[[Array], Array], start: Array, low: Array, high: 
 
 
 def _log_rising(start: Array, count: Array) -> Array:
-    """log Γ(start + count) - log Γ(start), for a count of at least 1, to within 0.003.
+    """Return log Γ(start + count) - log Γ(start), for a count of at least 1, to within 0.003.
 
     Stirling's series is quicker than two log gammas, and stays exact for an enormous start.
     """
@@ -77,14 +76,14 @@ def _log_rising(start: Array, count: Array) -> Array:
 
 
 class _CurvePosterior:
-    """Over the family's parameters, then the overdispersion if it is estimated."""
+    """The posterior over a family's parameters, then the overdispersion if it is estimated."""
 
     def __init__(
         self, counts: Counts, family: CurveFamily, priors: str, overdispersed: bool
     ) -> None:
         self.counts, self.family = counts, family
         self.overdispersed = overdispersed
-        self.priors = PRIORS[priors](counts, family) + [OVERDISPERSION] * overdispersed
+        self.priors = PRIORS[priors](counts, family) + ([OVERDISPERSION] if overdispersed else [])
         self._ones, self._zeros = np.flatnonzero(counts.yes), np.flatnonzero(counts.no)
         self._answers = np.concatenate([counts.yes[self._ones], counts.no[self._zeros]])
         self._sizes, self._repeats = np.unique(counts.trials, return_counts=True)
@@ -118,9 +117,9 @@ class _CurvePosterior:
         return np.where(self.family.form.possible(parameters), total, _IMPOSSIBLE)
 
     def mode(self) -> Array:
-        """The peak of the density over widths, not their logarithms, as psignifit reports it.
+        """Return the mode of the density over widths, not log widths, as psignifit reports it.
 
-        The climb starts within the width's interval: a staircase's posterior can have a higher
+        The search starts within the width's interval: a staircase's posterior can have a higher
         spike at a width of almost nothing, with no mass under it.
         """
 
@@ -144,7 +143,7 @@ class _CurvePosterior:
 
 
 def _constant_log_evidence(counts: Counts) -> float:
-    """For the best of three observers who ignore the level: any rate, rarely 1, or rarely 0."""
+    """Return the best evidence of three models with a constant rate: any, near 0 or near 1."""
     a, b = np.array([(1, 1), (1, 20), (20, 1)]).T
     evidence = special.betaln(counts.yes.sum() + a, counts.no.sum() + b) - special.betaln(a, b)
     return float(evidence.max())
@@ -153,7 +152,7 @@ def _constant_log_evidence(counts: Counts) -> float:
 def estimate(
     counts: Counts, families: Sequence[CurveFamily], priors: str, overdispersion: bool
 ) -> Estimate:
-    """From counts at positions on the axis, for the family with the most evidence."""
+    """Fit the family with the most evidence. The counts' levels are positions on the axis."""
     rivals = [_CurvePosterior(counts, family, priors, overdispersion) for family in families]
     most = max(rival.sample.log_evidence for rival in rivals)
     if len(rivals[0].priors) <= 5:  # in more dimensions the prior's own sample is too thin a guide

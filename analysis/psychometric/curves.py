@@ -1,8 +1,7 @@
 """Psychometric curves, and the counts of answers that they are fitted to.
 
-The forms that a curve takes between its floor and its ceiling: one edge, two, or a bell.
-
-Their parameters are the rows of an array, with a column for each candidate curve. They come in
+Between its floor and its ceiling a curve has one of three forms: a sigmoid, two edges or a bell. A
+form's parameters are the rows of an array, with a column for each candidate curve. They come in
 pairs, a centre and a log width, in units of the range tested.
 """
 
@@ -53,7 +52,7 @@ class Shape:
         return self.pdf(self._standard(distance).clip(-30.0, 30.0)) * self._width
 
     def distance(self, share: ArrayLike) -> Array:
-        """Infinite for a share that the sigmoid never reaches."""
+        """Return the distance at which F equals `share`, or infinity if it never does."""
         with np.errstate(divide="ignore"):
             return (self.ppf(np.minimum(np.maximum(share, 0.0), 1.0)) - self._middle) / self._width
 
@@ -94,7 +93,7 @@ class Counts:
         return type(self)(self.levels[chosen], self.yes[chosen], self.trials[chosen])
 
     def binned(self, most: int = MAX_LEVELS) -> Self:
-        """At most `most` levels, each the mean of neighbours; bins are narrow and hold few."""
+        """Pool neighbouring levels into at most `most` bins, each narrow and with few levels."""
         if len(self.levels) <= most:
             return self
         shares = np.linspace(0, 1, most // 2 + 1)[1:-1]
@@ -137,7 +136,7 @@ def _distance(positions: Array, centre: Array, log_width: Array) -> Array:
 
 
 def _spread(shape: Shape, axis: LevelAxis, centre: Array, log_width: Array, share: float) -> Array:
-    """The distance in levels from F = share to F = 1 - share."""
+    """Return the distance in levels from F = share to F = 1 - share."""
     width = np.exp(log_width)
     start, end = (axis.level(centre + width * shape.distance(p)) for p in (share, 1 - share))
     return end - start
@@ -165,7 +164,7 @@ class Sigmoid:
         return share if self.rising else 1 - share
 
     def slopes(self, parameters: Array, positions: Array) -> list[Array]:
-        """Of `share`, by each parameter."""
+        """Return the derivative of `share` with respect to each parameter."""
         centre, width = _edge_slopes(self.shape, positions, self._centre(parameters), parameters[1])
         return [centre, width if self.rising else -width]
 
@@ -173,7 +172,7 @@ class Sigmoid:
         return True
 
     def level_at(self, parameters: Array, axis: LevelAxis, share: Array) -> Array:
-        """Infinite for a share that is never reached, even where the axis ends at level 0."""
+        """Return the level at `share`; infinite if it is never reached, even on a log axis."""
         distance = self.shape.distance(share if self.rising else 1 - share)
         levels = axis.level(self._centre(parameters) + np.exp(parameters[1]) * distance)
         return np.where(np.isfinite(distance), levels, distance)
@@ -195,7 +194,7 @@ def _window(axis: LevelAxis, low: Array, high: Array) -> Figures:
 
 @dataclass(frozen=True)
 class TwoEdges:
-    """F(low edge) - F(high edge) is the chance of falling between two criteria."""
+    """A window, F(low edge) - F(high edge): the probability of falling between two criteria."""
 
     shape: Shape
     inside: Literal[0, 1]  # the answer given between them

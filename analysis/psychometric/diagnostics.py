@@ -1,4 +1,4 @@
-"""Patterns in the answers that a fitted curve would hide."""
+"""Detect patterns in the answers that a fitted curve would hide."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -15,7 +15,7 @@ _RARE = 25  # up to this expected count, a level's deviance is not taken to be c
 
 
 def separation(counts: Counts) -> Interval | None:
-    """The levels between which the answers switch, if they mix at one level at most."""
+    """Return the levels between which the answers switch, if they mix at one level at most."""
     with_no, with_yes = counts.levels[counts.no > 0], counts.levels[counts.yes > 0]
     if not (len(with_no) and len(with_yes)):
         return None
@@ -28,14 +28,14 @@ def separation(counts: Counts) -> Interval | None:
 
 
 def rises_and_falls(counts: Counts) -> bool:
-    """Whether some middle stretch of levels lies well above, or well below, both ends."""
+    """Return whether a middle stretch of levels lies well above, or well below, both ends."""
     counts = counts.binned(40)
     yes, trials = (np.concatenate([[0], np.cumsum(n)]) for n in (counts.yes, counts.trials))
     start, stop = (index + 1 for index in np.triu_indices(len(counts.levels) - 1, 1))
     middle_yes, middle = yes[stop] - yes[start], trials[stop] - trials[start]
 
     def difference(end_yes: Array, end: Array) -> Array:
-        """+1 or -1 where it is both large and beyond chance, else 0."""
+        """Return the sign of the gap where it is both large and beyond chance, or else 0."""
         gap = middle_yes / middle - end_yes / end
         rate = (middle_yes + end_yes + 0.5) / (middle + end + 1)
         error = np.sqrt(rate * (1 - rate) * (1 / middle + 1 / end))
@@ -47,7 +47,7 @@ def rises_and_falls(counts: Counts) -> bool:
 
 
 def trend(counts: Counts, z: float = 3) -> int:
-    """1 if the share of 1s rises with the level by `z` standard errors, -1 if it falls, else 0."""
+    """Return 1 if the proportion of 1s rises by `z` standard errors, -1 if it falls, or else 0."""
     if min(counts.yes.sum(), counts.no.sum()) < 5:  # a lapse or two is no trend
         return 0
     rate, ranks = counts.yes.sum() / counts.trials.sum(), np.arange(len(counts.levels))
@@ -57,7 +57,7 @@ def trend(counts: Counts, z: float = 3) -> int:
 
 
 def is_monotonic(each: Sequence[Counts], neutral: float) -> bool:
-    """Whether several people's answers only rise, or only fall, across the neutral level."""
+    """Return whether several people's answers only rise, or only fall, across neutral."""
     pooled = Counts.pooled(*np.hstack([[c.levels, c.yes, c.trials] for c in each]))
     sides = (pooled.part(sign * (pooled.levels - neutral) >= 0) for sign in (-1, 1))
     ways = {trend(side, _Z_AGAINST) for side in sides} | {trend(pooled)}
@@ -73,7 +73,7 @@ def _deviance(ones: Array, trials: Array, p: Array) -> Array:
 
 
 def goodness_of_fit(counts: Counts, estimate: Estimate) -> tuple[float, float | None]:
-    """The deviance, and the chance of one so large from binomial answers to a true curve.
+    """Return the deviance, and its p value for binomial answers to the fitted curve.
 
     With few trials a level the deviance is far from chi-squared. So its exact mean and variance
     are summed over the levels, less what the fitted centres and widths take, and matched to a
@@ -99,7 +99,7 @@ def goodness_of_fit(counts: Counts, estimate: Estimate) -> tuple[float, float | 
 
 
 def _weakest(counts: Counts, rising: bool, share: float) -> tuple[float, float]:
-    """The 1s and the trials among that share of the trials at a rising curve's low end."""
+    """Count the 1s and the trials in that share of the trials at the curve's low end."""
     order = slice(None, None, 1 if rising else -1)
     yes, trials = np.cumsum(counts.yes[order]), np.cumsum(counts.trials[order])
     last = np.searchsorted(trials, trials[-1] * share)
@@ -107,7 +107,7 @@ def _weakest(counts: Counts, rising: bool, share: float) -> tuple[float, float]:
 
 
 def looks_forced(counts: Counts, rising: bool, guess: float) -> bool:
-    """Whether the rate of 1s stays as high, at the curve's low end, as guessing would keep it."""
+    """Return whether the curve's low end is as high as guessing in a forced choice gives."""
     yes, trials = _weakest(counts, rising, 1 / 6)
     return guess > 0.2 or yes / trials > 0.4
 
@@ -115,7 +115,7 @@ def looks_forced(counts: Counts, rising: bool, guess: float) -> bool:
 def stays_at(
     end: Literal["never", "always"], counts: Counts, rising: bool, guess: float | None
 ) -> Literal["never", "always"] | None:
-    """`end`, if 1s keep to the floor at the strongest levels, or to the ceiling at the weakest.
+    """Return `end` if the strongest levels stay at the floor, or the weakest at the ceiling.
 
     Someone whose threshold lies beyond the range may still notice the edit on many trials.
     """
@@ -128,7 +128,10 @@ def stays_at(
 def never_or_always(
     counts: Counts, rising: bool, halfway: float
 ) -> Literal["never", "always"] | None:
-    """Whether 1s stay under `halfway` at the strongest levels, or over it at the weakest."""
+    """Return "never" or "always" if the answers stay on one side of `halfway`.
+
+    They have to stay under it at the strongest levels, or over it at the weakest.
+    """
     if counts.trials.sum() >= 5 and not (counts.yes.any() and counts.no.any()):
         return "always" if counts.yes.any() else "never"
     ones, total = counts.yes.sum(), counts.trials.sum()

@@ -1,4 +1,4 @@
-"""Integrates a likelihood against a standard normal prior, by adaptive importance sampling.
+"""Integrate a likelihood against a standard normal prior, by adaptive importance sampling.
 
 The points are a fixed Halton sequence, so the result is the same on every run. They are drawn from
 a mixture of Student's t distributions, which is refitted until it resembles the posterior.
@@ -15,7 +15,7 @@ from .curves import Array
 
 LogLikelihood = Callable[[Array], Array]
 
-PILOT_POINTS = 768  # points a round, while the mixture looks for the posterior
+PILOT_POINTS = 768  # per round, while the mixture looks for the posterior
 POINTS = 4096
 TARGET_EFFECTIVE_SIZE = 1300  # the effective sample size at which to stop
 _MIN_EFFECTIVE_SIZE = 60
@@ -40,6 +40,7 @@ class WeightedSample:
 
     @cached_property
     def effective(self) -> float:
+        """The effective sample size."""
         return float(1 / (self.weights @ self.weights))
 
     @cached_property
@@ -47,7 +48,7 @@ class WeightedSample:
         return float(self.log_weights.max() - np.log(self.weights.max() * len(self.weights)))
 
     def flattened(self, effective: float) -> "WeightedSample":
-        """With its weights raised to a power below 1, so that enough points have a say."""
+        """Temper the weights until the effective sample size reaches `effective`."""
         if self.effective >= effective:
             return self
         sample, logs = self, self.log_weights
@@ -59,7 +60,7 @@ class WeightedSample:
         return sample
 
     def quantiles(self, values: Array, shares: list[float]) -> Array:
-        """Of a figure that has a value at each point."""
+        """Return weighted quantiles of a figure that has a value at each point."""
         ordered, below = self._in_order(values)
         # An infinite value stays so, but must not meet another in the interpolation.
         if np.isfinite(ordered[0]) and np.isfinite(ordered[-1]):
@@ -68,7 +69,10 @@ class WeightedSample:
         return np.where(np.abs(found) > 1e200, np.copysign(np.inf, found), found)
 
     def _in_order(self, values: Array) -> tuple[Array, Array]:
-        """And the weight below each. Many figures rise together, so one sorting serves them."""
+        """Sort the values, and return the cumulative weight below each too.
+
+        Many figures rise together, so earlier sortings are tried first.
+        """
         for order, below in self._orders:
             if _rises(values[order[::512]]) and _rises(ordered := values[order]):
                 return ordered, below
@@ -84,7 +88,10 @@ def _rises(values: Array) -> bool:
 
 @cache
 def _standard_points(dimensions: int, count: int, heavy: bool) -> Array:
-    """Standard normal points, or if `heavy` Student's."""
+    """Return Halton points of a standard normal or, if `heavy`, of Student's t.
+
+    They are computed here because `scipy.stats` would slow the start of `limen fit`.
+    """
     shares = np.zeros((dimensions + 1, count))
     for row, base in zip(shares, _BASES, strict=False):
         number, digit = np.arange(1, count + 1), 1.0
@@ -102,7 +109,7 @@ def from_prior(log_likelihood: LogLikelihood, dimensions: int) -> WeightedSample
 
 
 def _shares(sample: WeightedSample, sliced: bool) -> Array:
-    """For each component of a mixture, the weights that it is fitted to.
+    """Return the weights that each component of the mixture is fitted to.
 
     One takes all the points. The others take the tails of each parameter, so that the mixture
     follows a bent or funnel-shaped posterior, and is densest where intervals end.
@@ -155,7 +162,7 @@ def _draw(
 
 
 def pilot_sample(log_likelihood: LogLikelihood, sample: WeightedSample) -> WeightedSample:
-    """A small sample of the posterior, closing in from a sample of the prior."""
+    """Return a small sample of the posterior, adapted from a sample of the prior."""
     for _ in range(_MAX_ROUNDS):
         settled = sample.effective > _MIN_EFFECTIVE_SIZE
         sample = _draw(
@@ -169,7 +176,7 @@ def pilot_sample(log_likelihood: LogLikelihood, sample: WeightedSample) -> Weigh
 
 
 def refine(log_likelihood: LogLikelihood, sample: WeightedSample) -> WeightedSample:
-    """A sample large enough for the ends of intervals."""
+    """Return a sample that is large enough for the ends of intervals."""
     count = POINTS
     while True:
         sample = _draw(log_likelihood, sample.flattened(_MIN_EFFECTIVE_SIZE), count, sliced=True)

@@ -1,4 +1,4 @@
-"""The maximum-likelihood fit, with a parametric bootstrap whose refits all run at once."""
+"""Fit a curve by maximum likelihood, with a parametric bootstrap that runs all refits at once."""
 
 import itertools
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _SPREADS = ("jnd", "width", "jnd_low", "jnd_high")
 
 
 class LikelihoodProblem:
-    """Sets of counts at the same positions, with a column for each set and its parameters."""
+    """The likelihood of many sets of counts at the same positions, with a column per set."""
 
     def __init__(self, counts: Counts, family: CurveFamily) -> None:
         self.family = family
@@ -41,7 +41,7 @@ class LikelihoodProblem:
     def _scoring_step(
         self, parameters: Array, p: Array, yes: Array, damping: Array
     ) -> tuple[Array, Array]:
-        """And the slope of the log likelihood."""
+        """Return a Fisher scoring step, and the gradient of the log likelihood."""
         family = self.family
         guess, lapse = family.floor_and_gap(parameters)
         rise = 1 - guess - lapse
@@ -65,7 +65,7 @@ class LikelihoodProblem:
         return _solve(system, score * free), score
 
     def maximise(self, start: Array, yes: Array, within: float) -> tuple[Array, Array, Flags]:
-        """Damped Fisher scoring. Gives parameters, log likelihoods, and which sets converged."""
+        """Run damped Fisher scoring. Return parameters, log likelihoods and which converged."""
         found, heights = start.copy(), np.empty(start.shape[1])
         active, now = np.arange(start.shape[1]), start.copy()
         p = self.family.probability(now, self.positions)
@@ -97,7 +97,7 @@ class LikelihoodProblem:
         return found, heights, converged
 
     def starts(self, yes: Array) -> tuple[Array, float]:
-        """A few good curves of each width, since with free rates there can be several peaks."""
+        """Return a few good starts of each width, since free rates allow several maxima."""
         pairs, count = self.family.form.pairs, len(self.positions)
         centres = np.linspace(0, 1, 11)
         if pairs == 1:
@@ -121,7 +121,7 @@ class LikelihoodProblem:
         return found, float(heights[0])
 
     def bootstrap(self, best: Array) -> tuple[Array, Flags]:
-        """Curves refitted to answers drawn from the best, and for each edge the failed refits."""
+        """Refit answers drawn from the best curve. Return the refits, and failures by edge."""
         p = self.family.probability(best, self.positions)
         trials = self.trials.astype(np.int64)
         yes = np.random.default_rng(0).binomial(trials, p, (len(p), REFITS)).astype(float)
@@ -129,7 +129,7 @@ class LikelihoodProblem:
         return refits, self.steps(refits, heights, yes) | ~converged
 
     def steps(self, parameters: Array, heights: Array, yes: Array) -> Flags:
-        """For the lower and the upper edge, whether the answers give it no slope."""
+        """Return, for the lower and the upper edge, whether the answers give it no slope."""
         form = self.family.form
         if isinstance(form, Sigmoid):
             return np.tile(self._step_height(yes, form.rising) > heights - 1e-3, (2, 1))
@@ -140,7 +140,7 @@ class LikelihoodProblem:
         return np.array([np.sum(np.abs(edge - 0.5) < 0.499, axis=0) < 2 for edge in edges])
 
     def _step_height(self, yes: Array, rising: bool) -> Array:
-        """The log likelihood of the best vertical step, the limit of ever steeper curves."""
+        """Return the log likelihood of the best vertical step, the limit of steeper curves."""
         order = slice(None, None, 1 if rising else -1)
         none = np.zeros((1, 1))
         yes, trials = yes[order], self.trials[order]
@@ -157,7 +157,7 @@ class LikelihoodProblem:
     def _flat_ends(
         self, yes_before: Array, before: Array, no_after: Array, after: Array
     ) -> tuple[Array, Array | float, Array | float]:
-        """The log likelihood of the answers on either side of a step, and the likeliest rates."""
+        """Return the log likelihood of the answers on both sides of a step, and the best rates."""
         rates = self.family.rates
         guess, lapse, most = rates.guess, rates.lapse, rates.free()
         if rates.equal:
@@ -171,7 +171,7 @@ class LikelihoodProblem:
 
 
 def _stretched(stretch: Array, promised: Array, gain: Array) -> Array:
-    """Towards the length that would have reached the top of the last step's parabola.
+    """Move the step length towards that which would have reached the last parabola's top.
 
     The expected curvature is not that of the answers at hand, so steps keep falling short, or long.
     """
@@ -180,7 +180,7 @@ def _stretched(stretch: Array, promised: Array, gain: Array) -> Array:
 
 
 def _solve(system: Array, right: Array) -> Array:
-    """Small positive definite systems, along the last axis. LAPACK takes them one by one."""
+    """Solve many small positive definite systems at once. LAPACK would take them one by one."""
     size = len(right)
     if right.shape[1] <= _FEW_SYSTEMS:
         return np.linalg.solve(system.T, right.T[..., None])[..., 0].T.astype(float, copy=False)
@@ -202,7 +202,7 @@ def _binomial(yes: Array, trials: Array, p: Array | float) -> Array:
 def best_fit(
     counts: Counts, families: Sequence[CurveFamily]
 ) -> tuple[LikelihoodProblem, Array, float]:
-    """The best curve of any family, and its log likelihood, from counts at positions."""
+    """Return the best curve of any family, and its log likelihood. Levels are axis positions."""
     yes = counts.yes[:, None]
     problems = [LikelihoodProblem(counts, family) for family in families]
     starts = [problem.starts(yes) for problem in problems]
@@ -219,7 +219,7 @@ def best_fit(
 
 
 def estimate(counts: Counts, families: Sequence[CurveFamily]) -> Estimate:
-    """The likeliest curve, with its intervals and doubts."""
+    """Return the maximum-likelihood curve, with its intervals and warnings."""
     problem, best, height = best_fit(counts, families)
     family, yes = problem.family, counts.yes[:, None]
     ends, warnings = _intervals(problem, best)
@@ -268,8 +268,8 @@ def _intervals(
         low, high = np.quantile(values, [0.025, 0.975], method="nearest").tolist()
         intervals[name] = low, high
     if count := failed.any(axis=0).sum():
-        warnings.append(
-            f"{count} of {REFITS} bootstrap refits failed to give a slope."
-            + " That is too many for an interval on the JND; --method bayes gives one." * withheld
-        )
+        text = f"{count} of {REFITS} bootstrap refits failed to give a slope."
+        if withheld:
+            text += " That is too many for an interval on the JND; --method bayes gives one."
+        warnings.append(text)
     return intervals, warnings

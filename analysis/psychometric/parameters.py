@@ -1,4 +1,4 @@
-"""The curves that a fit chooses among, and what either method finds."""
+"""The family of curves that a fit chooses from, and the estimate that it returns."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +14,7 @@ MAX_LAPSE = 0.3
 
 @dataclass(frozen=True)
 class Rates:
-    """The guess and lapse rates. None is estimated."""
+    """The guess and lapse rates. A rate that is None is estimated."""
 
     guess: float | None
     lapse: float | None
@@ -22,7 +22,7 @@ class Rates:
     most: tuple[float | None, float | None] = (None, None)  # the user's limits on each
 
     def free(self, most: float | None = None) -> dict[str, float]:
-        """The upper limit of each rate that is estimated: the user's, or `most`, or our own."""
+        """Return each estimated rate's upper limit: the user's, or `most`, or the default."""
         most_guess = self.most[0] or most or MAX_GUESS * (1 - (self.lapse or 0))
         most_lapse = self.most[1] or most or MAX_LAPSE * (1 - (self.guess or 0))
         limits = {}
@@ -36,7 +36,10 @@ class Rates:
 
 @dataclass(frozen=True)
 class CurveFamily:
-    """A parameter array has the form's rows, then one for each rate that is estimated."""
+    """All the curves of one form on one axis.
+
+    A parameter array has the form's rows, then one for each rate that is estimated.
+    """
 
     form: Form
     axis: LevelAxis
@@ -48,7 +51,7 @@ class CurveFamily:
         return {name: 2 * self.form.pairs + k for k, name in enumerate(self.rates.free())}
 
     def floor_and_gap(self, parameters: Array) -> tuple[Array | float, Array | float]:
-        """The guess and lapse rates of each curve."""
+        """Return the guess and lapse rates of each curve."""
         rows, rates = self.rate_rows, self.rates
         lapse = parameters[rows["lapse"]] if rates.lapse is None else rates.lapse
         if rates.guess is not None:
@@ -56,7 +59,7 @@ class CurveFamily:
         return lapse if rates.equal else parameters[rows["guess"]], lapse
 
     def probability(self, parameters: Array, positions: Array) -> Array:
-        """Of a 1, with a row for each position. It is never quite 0 or 1."""
+        """Return the probability of a 1, with a row for each position. It is never quite 0 or 1."""
         guess, lapse = self.floor_and_gap(parameters)
         share = self.form.share(parameters, positions)
         share *= 1 - guess - lapse - 2 * TINY
@@ -75,7 +78,7 @@ class CurveFamily:
 
 @dataclass(frozen=True)
 class Estimate:
-    """One curve of a family, and how sure the method is of it. Figures are in levels."""
+    """A fitted curve, with its uncertainty. Figures are in levels."""
 
     family: CurveFamily
     parameters: Array  # one column

@@ -45,7 +45,7 @@ class Prior:
 
 
 def _fade(share: Array) -> Array:
-    """1 up to a share of 0, and 0 from a share of 1."""
+    """Return a raised cosine that falls from 1 at a share of 0, to 0 at a share of 1."""
     return np.cos(np.pi / 2 * np.minimum(np.maximum(share, 0.0), 1.0)) ** 2
 
 
@@ -64,7 +64,7 @@ def _log_normal_width(median: float) -> Prior:
 
 @lru_cache
 def _rare_or_frequent(frequent: float, most: float) -> Prior:
-    """A mixture of Beta(1, 40) and Beta(1, 5)."""
+    """Return a prior for a rate that mixes Beta(1, 40) and Beta(1, 5)."""
     return Prior(
         lambda rate: (1 - frequent) * 40 * (1 - rate) ** 39 + frequent * 5 * (1 - rate) ** 4,
         (0, most),
@@ -86,7 +86,7 @@ def _flat_width(least: float) -> Prior:
 
 
 def without_approach(axis: LevelAxis, counts: Counts) -> LevelAxis:
-    """The range for limen's priors, less the far levels that a staircase passed on its way in.
+    """Narrow the axis to leave out the far levels that a staircase passed on its way in.
 
     Priors over the whole range would expect a far shallower curve than such a track can show.
     """

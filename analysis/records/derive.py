@@ -1,4 +1,4 @@
-"""Derives a session's table of trials, its record and its measures from the journal's events."""
+"""Derive a session's table of trials, its record and its measures from the journal's events."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Reads and checks a session's journal, which has one line of JSON for each event."""
+"""Read and check a session's journal, which has one line of JSON for each event."""
 
 import codecs
 from collections.abc import Iterator
@@ -80,7 +80,7 @@ class EventLog:
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """What tells this session from any other, and is the same in every copy of its journal."""
+        """A key that is unique to this session, and the same in every copy of its journal."""
         start = self.start
         return start["time"], start["seed"], start["participant"], start["session"]
 

@@ -1,4 +1,4 @@
-"""Completes a journal of format 1, which limen 0.1.0 wrote, with what format 2 records.
+"""Complete a journal of format 1, which limen 0.1.0 wrote, with what format 2 records.
 
 The facts about that release's built-in edits, tasks and procedures are frozen here. What cannot be
 worked out from the journal is taken from the files beside it, if they belong to that session.
@@ -307,7 +307,10 @@ def _staircase(journal: JournalFile, table: Event, name: str, chance: float) -> 
 
 
 def _bayesian_track(journal: JournalFile, table: Event, saved: TrackRecord | None) -> TrackRecord:
-    """Its posterior is not in the journal, so `session.json` knows more of how it ended."""
+    """Rebuild a Bayesian track's record.
+
+    Its posterior is not in the journal, so `session.json` is used for how it ended.
+    """
     procedure: dict[str, Any] = table["procedure"]
     trials, unanswered = _answered(journal, table["name"], procedure["kind"])
     if saved and saved.trials == len(trials) and procedure.get("precision"):

@@ -1,4 +1,4 @@
-"""Keeps user names and absolute paths out of a session's files, which people publish."""
+"""Keep user names and absolute paths out of a session's files, which people publish."""
 
 import html
 import os

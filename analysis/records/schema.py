@@ -1,4 +1,4 @@
-"""What each line of a journal has to hold. Keys and events that are not listed here are ignored."""
+"""The schema of a journal's events. Keys and events that are not listed here are ignored."""
 
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal, Self
@@ -44,7 +44,7 @@ class _Schema(BaseModel):
 
 
 class EventSchema(_Schema):
-    """Any event. Each may report the tracks and the practice that it changed."""
+    """The keys of every event. Each may report the tracks and the practice that it changed."""
 
     event: str
     time: Annotated[str, AfterValidator(_is_time)]
@@ -77,7 +77,7 @@ class _AlternativesSchema(_Schema):
 
 
 class _SettingsSchema(_KindSchema):
-    """A plugin's settings may be of any type, so only those of built-in kinds are checked."""
+    """A table of settings. Only built-in kinds are checked, since a plugin's may be anything."""
 
     model_config = ConfigDict(extra="allow")
     built_in: ClassVar[dict[str, type[_Schema]]] = {}

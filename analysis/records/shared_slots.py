@@ -1,4 +1,4 @@
-"""Finds slots of the counterbalancing that were given out twice."""
+"""Find counterbalancing slots that were given out twice."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""A study's result as one self-contained page, and as files of figures and tables."""
+"""Write a study's result as one self-contained page, and as files of figures and tables."""
 
 from .page import write_report
 

@@ -1,4 +1,4 @@
-"""Writes the page and the files beside it, and never over anything that is not limen's."""
+"""Write the page and the files beside it, without overwriting anything that is not limen's."""
 
 import csv
 import io
@@ -18,7 +18,7 @@ _MAX_NAME_LENGTH = 50
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
-    """With a byte-order mark for Excel, and no cell that a spreadsheet would evaluate."""
+    """Return a CSV file with a byte-order mark for Excel, and with formulas escaped."""
     cells = table.astype(object).where(table.notna(), None)
     rows = [[*table.columns], *cells.itertuples(index=False, name=None)]
     csv.writer(text := io.StringIO()).writerows(map(guarded, row) for row in rows)
@@ -26,13 +26,14 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
 
 
 def named(plots: Iterable[Plot]) -> Iterator[tuple[str, Plot]]:
-    """A numbered name for each, of letters and digits alone."""
+    """Yield each plot with a numbered file name, of letters and digits alone."""
     for number, plot in enumerate(plots, 1):
         words = "-".join(re.findall(r"[^\W_]+", plot.name.lower()))[:_MAX_NAME_LENGTH]
         yield f"{number:02d}-{words}".rstrip("-"), plot
 
 
 def check_page(out: Path, kind: str = "report") -> None:
+    """Raise a DataError if `out` exists and is not a limen page of this kind."""
     try:
         if not out.exists():
             return
@@ -52,7 +53,7 @@ def save_page(out: Path, page: str) -> None:
 
 
 def save_files(folder: Path, files: dict[str, bytes]) -> None:
-    """Replaces what an earlier report put there, so that no stale figure is left among the new."""
+    """Write the files, and remove those of an earlier report so that none is stale."""
     try:
         manifest = folder / MANIFEST
         listed = manifest.read_text("utf-8", "replace").splitlines() if manifest.exists() else []

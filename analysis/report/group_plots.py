@@ -1,7 +1,4 @@
-"""The plots of a whole group.
-
-What the axes of a plot are called.
-"""
+"""Plot a group's estimates, curves, differences, ratings and Thurstone scales."""
 
 import textwrap
 from collections.abc import Iterator, Sequence
@@ -39,6 +36,8 @@ _GOLDEN = 0.618034
 
 
 class AxisLabels(NamedTuple):
+    """The names for the axes of a psychometric plot."""
+
     level: str
     one: str  # the answer that counts as 1
 
@@ -102,7 +101,7 @@ def wrapped(name: str, width: int = 24) -> str:
 
 
 def named_rows(figure: Figure, names: Sequence[str]) -> Axes:
-    """Axes with a row for each name, from the top."""
+    """Add axes with a row for each name, from the top."""
     ax = _axes(figure)
     ax.set_yticks(range(len(names)), names)
     ax.set_ylim(len(names) - 0.5, -0.5)
@@ -118,6 +117,7 @@ def _size(rows: int, pitch: float = 0.36) -> tuple[float, float]:
 
 
 def estimate(ax: Axes, y: float, figures: Sequence[float], colour: str, marker: str = "o") -> None:
+    """Draw an estimate and its interval, given as (value, low, high), at height `y`."""
     ax.plot(figures[1:], [y, y], color=colour, lw=1.8, solid_capstyle="butt", zorder=3)
     ax.plot(figures[0], y, marker, color=colour, ms=6, mec="w", mew=0.6, zorder=4)
 
@@ -147,17 +147,22 @@ def _figures(findings: Findings, measure: str) -> Plot:
         if measure != "jnd" and family.origin is not None:
             ax.axvline(family.origin, color=GREY, lw=0.8, ls=":")
             shown.append(family.origin)
-        shown += [0] * (measure == "jnd")
+        if measure == "jnd":
+            shown += [0]
         level_axis(ax.xaxis, (min(shown), max(shown)), family.logarithmic, 6)
         ax.set_xlabel(with_unit(capital(name), family.setting.unit))
 
     caption = f"{capital(name)} by condition, with 95% intervals."
     if family.is_group:
         caption += " Grey dots are participants."
-        caption += " Blue: their mean." * any(not modelled for *_, modelled in best)
-        caption += " Orange: the trial-level model’s estimate." * any(each[3] for each in best)
-    caption += " A triangle marks a threshold beyond that end of the range." * beyond
-    caption += " The dotted line is neutral." * (measure != "jnd" and family.origin is not None)
+        if any(not modelled for *_, modelled in best):
+            caption += " Blue: their mean."
+        if any(each[3] for each in best):
+            caption += " Orange: the trial-level model’s estimate."
+    if beyond:
+        caption += " A triangle marks a threshold beyond that end of the range."
+    if measure != "jnd" and family.origin is not None:
+        caption += " The dotted line is neutral."
     return Plot(name, caption, _size(len(best)), draw, family.setting.simulated)
 
 
@@ -199,7 +204,7 @@ def _population(findings: Findings, labels: AxisLabels) -> Plot:
 def all_curves(
     findings: Findings, conditions: list[ConditionResult], labels: AxisLabels, name: str
 ) -> Plot:
-    """Every participant's curve in one condition, under the population's."""
+    """Plot every participant's curve in one condition, under the population's."""
     family = findings.family
 
     def draw(figure: Figure) -> None:
@@ -217,9 +222,9 @@ def all_curves(
         if len(conditions) > 1 and ax.get_legend_handles_labels()[0]:
             figure.legend(loc="outside upper center", ncols=2)
 
-    caption = "Each participant’s curve in grey" + ", under the trial-level model’s" * bool(
-        findings.model
-    )
+    caption = "Each participant’s curve in grey"
+    if findings.model:
+        caption += ", under the trial-level model’s"
     return Plot(f"{name} all curves", caption + ".", (_WIDTH, 2.9), draw, family.setting.simulated)
 
 
@@ -245,7 +250,9 @@ def _differences(findings: Findings, rows: list[dict]) -> Plot:
         ax.axvline(int(ratios), color=GREY, lw=0.8, ls=":")
         shown = [int(ratios), *(row[key] for row in rows for key in keys)]
         level_axis(ax.xaxis, (min(shown), max(shown)), ratios, 5)
-        label = ("Ratio" if ratios else "Difference") + " of distances from neutral" * from_neutral
+        label = "Ratio" if ratios else "Difference"
+        if from_neutral:
+            label += " of distances from neutral"
         ax.set_xlabel(label if ratios else with_unit(label, family.setting.unit))
 
     caption = (
@@ -302,5 +309,6 @@ def pair_plots(scale: PairScale) -> Iterator[Plot]:
         ax.set_xlabel("Scale value (JOD)")
 
     caption = "Scale values, with the 95% interval of each one’s difference from the anchor."
-    caption += " Each colour has its own anchor." * (len(anchors) > 1)
+    if len(anchors) > 1:
+        caption += " Each colour has its own anchor."
     yield Plot(f"scale {scale.name}", caption, _size(len(rows), 0.3), draw, scale.setting.simulated)

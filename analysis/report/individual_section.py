@@ -1,4 +1,4 @@
-"""The report's part on single fits: a section for each condition, a row for each participant."""
+"""Build the report's individual fits: a section for each condition, a row for each participant."""
 
 import math
 from collections import defaultdict
@@ -53,7 +53,7 @@ class ConditionSection:
 
 
 def sections(study: StudyResult) -> tuple[str | None, list[ConditionSection]]:
-    """The column that rows are named by, and the sections."""
+    """Return the column that names the rows, and the sections."""
     names = list(key_texts(study.fits[0].group)) if study.fits else []
     # In anybody's table, people usually come first.
     who = study.who or (names[0] if len(names) > 1 else None)
@@ -91,11 +91,10 @@ def _section(study: StudyResult, title: str, fits: list[Fit], who: str | None) -
             track and _panel("The level on each trial", track, large, simulated),
         )
         rows.append(FitRow(name, fit, cells, _summary(fit, cells), *panels, _track_notes(fit)))
-    marks = {"simulated observer": simulated, "synthetic motion": any(r.synthetic for r in records)}
     return ConditionSection(
         title,
         _description(fits),
-        [label for label, applies in marks.items() if applies],
+        badges(simulated, any(record.synthetic for record in records)),
         stimulus_section.pictures(fits),
         None if large else _overview(study, fits, labels, title),
         rows,
@@ -107,8 +106,14 @@ def _section(study: StudyResult, title: str, fits: list[Fit], who: str | None) -
     )
 
 
+def badges(simulated: bool, synthetic: bool) -> list[str]:
+    """Return the labels that mark a section's heading."""
+    marks = {"simulated observer": simulated, "synthetic motion": synthetic}
+    return [label for label, applies in marks.items() if applies]
+
+
 def _description(fits: list[Fit]) -> str:
-    """What the sessions say of their conditions, then the settings of the edits."""
+    """Return the conditions' recorded descriptions, then the settings of their edits."""
     found = [pair for fit in fits for pair in fit._group.conditions]
     sentences = [record.description for _, record in found]
     for source, record in found:
@@ -166,6 +171,7 @@ def _panel(caption: str, drawing: _Drawing, large: bool, simulated: bool) -> Plo
 def _sheets(
     title: str, names: list[str], drawings: list[_Drawing] | list[_Drawing | None], simulated: bool
 ) -> Iterator[Plot]:
+    """Yield figures that each hold a grid of these panels."""
     panels = [(name, each) for name, each in zip(names, drawings, strict=True) if each]
     for start in range(0, len(panels), _SHEET_PANELS):
         own = panels[start : start + _SHEET_PANELS]
@@ -249,8 +255,8 @@ def _track_notes(fit: Fit) -> list[str]:
         assert session
         for track in session.tracks:
             if track.condition == condition.name and (fault := track_fault(session, track)):
-                which = f" of session {session.session}" * (len(fit._group.sources) > 1)
-                turns = f"{track.reversals} reversals in " * bool(track.reversals)
+                which = f" of session {session.session}" if len(fit._group.sources) > 1 else ""
+                turns = f"{track.reversals} reversals in " if track.reversals else ""
                 notes.append(
                     f"The {track.track} track{which} {fault} ({turns}{track.trials} trials)."
                 )

@@ -1,4 +1,4 @@
-"""`write_report`: a study's result as one self-contained HTML page."""
+"""Write a study's result as one self-contained HTML page."""
 
 import base64
 import os
@@ -17,7 +17,7 @@ from ..group.formatting import capital, counted, figure_texts, joined, known, mi
 from ..group.text_tables import TextTable
 from ..individual.plots import Plot
 from ..individual.text import pse_name
-from ..predictors import text as linked
+from ..predictors import text as predictor_text
 from ..predictors.thresholds import PredictorResult
 from ..records.privacy import without_data_folders
 from ..study import data_quality
@@ -26,8 +26,8 @@ from ..study.methods_text import exclusions
 from ..study.pipeline import StudyResult, run_analysis
 from ..study_record import task_of
 from ..trials.sources import Tables
-from . import files as saving
 from . import group_plots, individual_section, predictor_plots, stimulus_section
+from .files import check_page, csv_bytes, named, save_files, save_page
 from .group_plots import labels_of
 
 MAX_FITS = 500
@@ -65,21 +65,21 @@ def write_report(
 
     Args:
         paths: A DataFrame, a data folder, a table's path, or several of them.
-        out: The page. That path is given back.
+        out: The path of the page, which is also returned.
         files: A folder for every figure as SVG and PDF, and every table as CSV.
 
     Raises:
         DataError: If the data cannot be used, or a file in the way is not an earlier report's.
     """
     out = Path(out)
-    saving.check_page(out)
+    check_page(out)
     study = run_analysis(paths, max_fits=MAX_FITS, **options)
     analysis, parts = tabulate(study), _parts(study)
     who, sections = individual_section.sections(study)
     # Warnings name files, and a report is made to be passed on.
     recorded = [source.path for source in study.sources if source.path and source.session]
     tables = {
-        f"{name}.csv": without_data_folders(saving.csv_bytes(table).decode(), recorded).encode()
+        f"{name}.csv": without_data_folders(csv_bytes(table).decode(), recorded).encode()
         for name, table in analysis.tables().items()
     }
     page = without_data_folders(_page(study, analysis, parts, who, sections, tables), recorded)
@@ -88,12 +88,12 @@ def write_report(
         plots += [plot for s in sections for plot in (s.overview, *s.sheets) if plot]
         figures = {
             f"{name}.{kind}": plot.render(kind)
-            for name, plot in saving.named(plots)
+            for name, plot in named(plots)
             for kind in ("svg", "pdf")
         }
         words = {"methods.txt": f"{analysis.methods}\n".encode(errors="replace")}
-        saving.save_files(Path(files), tables | figures | words)
-    saving.save_page(out, page)
+        save_files(Path(files), tables | figures | words)
+    save_page(out, page)
     return out
 
 
@@ -122,8 +122,7 @@ def _parts(study: StudyResult) -> list[_GroupSection]:
                 ": ".join(
                     filter(None, (_HEADINGS[family.setting.kind], study.title(family.setting)))
                 ),
-                ["simulated observer"] * family.setting.simulated
-                + ["synthetic motion"] * synthetic,
+                individual_section.badges(family.setting.simulated, synthetic),
                 list(group_plots.family_plots(study, findings)),
                 main + shown,
                 more,
@@ -138,8 +137,7 @@ def _parts(study: StudyResult) -> list[_GroupSection]:
         parts.append(
             _GroupSection(
                 ": ".join(filter(None, (_HEADINGS["pair"], study.title(setting)))),
-                ["simulated observer"] * setting.simulated
-                + ["synthetic motion"] * any(scale.synthetic for scale in own),
+                individual_section.badges(setting.simulated, any(scale.synthetic for scale in own)),
                 [plot for scale in own for plot in group_plots.pair_plots(scale)],
                 [*map(text_tables.pairs, own)],
                 [],
@@ -153,17 +151,17 @@ def _measures(study: StudyResult, link: PredictorResult) -> _GroupSection:
     synthetic = any((record := record_of(t)) and record.synthetic for t in link.measured.trials)
     return _GroupSection(
         ": ".join(filter(None, ("Measures and answers", study.title(link.setting)))),
-        ["simulated observer"] * link.setting.simulated + ["synthetic motion"] * synthetic,
+        individual_section.badges(link.setting.simulated, synthetic),
         list(predictor_plots.plots(link, labels_of(study, link.fits).share)),
-        [grid for grid in [linked.thresholds(link)] if grid.rows],
-        [grid for grid in [linked.ranking(link)] if grid.rows],
+        [grid for grid in [predictor_text.thresholds(link)] if grid.rows],
+        [grid for grid in [predictor_text.ranking(link)] if grid.rows],
         [],
         notes=link.notes,
     )
 
 
 def _with_equivalents(grid: TextTable, findings: Findings) -> TextTable:
-    """Adds what each threshold comes to in a physical quantity, such as the distance thrown."""
+    """Add each threshold's equivalent in a physical quantity, such as the distance thrown."""
     if findings.family.setting.kind != "curve":
         return grid
     rows = []
@@ -178,7 +176,7 @@ def _with_equivalents(grid: TextTable, findings: Findings) -> TextTable:
 
 
 def templates(*folders: Path) -> jinja2.Environment:
-    """Those in the folders, which can use the report's style and macros."""
+    """Return a Jinja environment for the folders, with the report's style and macros."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader([*folders, Path(__file__).parent]),
         autoescape=True,
@@ -240,7 +238,7 @@ def _page(
 
 
 def _columns(rows: list[individual_section.FitRow]) -> list[str]:
-    """The cells that some row fills; the PSE and the JND show even if none does."""
+    """Return the columns that some row fills, and always the PSE and the JND."""
     names = list(dict.fromkeys(name for row in rows for name in row.cells))
     always = ("pse", "jnd")
     return [name for name in names if name in always or any(row.cells.get(name) for row in rows)]

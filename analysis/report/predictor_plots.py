@@ -1,4 +1,4 @@
-"""The plots that tie measures to answers."""
+"""Plot how well each measure predicts the answers."""
 
 import math
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _WIDTH = 4.8
 
 
 def plots(link: PredictorResult, share: str) -> Iterator[Plot]:
-    """`share` names the axis of answers."""
+    """Yield the ranking, and the curves of the best measures. `share` labels their y axis."""
     if link.standings:
         yield _ranking(link)
         yield _curves(link, share)
@@ -31,7 +31,7 @@ def _ranking(link: PredictorResult) -> Plot:
         ax.axvline(0, color=INK, lw=0.8)
         for row, one in enumerate(link.standings):
             estimate(ax, row, one.gain, BLUE if one.rivals_the_best else GREY)
-        ax.set_xlabel("Cross-validated gain (bits an answer)")
+        ax.set_xlabel("Cross-validated gain (bits per answer)")
 
     caption = (
         "How well each measure predicts the answers, with 95% intervals. In blue: the best, and "
@@ -86,4 +86,5 @@ def _panel(ax: Axes, link: PredictorResult, standing: RankedMeasure, curve: Meas
     level_axis(ax.xaxis, limits, logarithmic, most_ticks=3)
     ax.set(ylim=(-0.06, 1.06), yticks=[0, 0.5, 1])
     ax.set_title(f"{standing.rank}. {standing.measure}", loc="left")
-    ax.set_xlabel(("Value" if curve.over == VALUE else "Change") + f" ({unit})" * bool(unit))
+    label = "Value" if curve.over == VALUE else "Change"
+    ax.set_xlabel(f"{label} ({unit})" if unit else label)

@@ -1,4 +1,4 @@
-"""What a fit means for the stimulus: stills, physical equivalents and false alarms."""
+"""Relate a fit to its stimulus, with stills, physical equivalents and false alarms."""
 
 import logging
 import math
@@ -32,7 +32,7 @@ class CaptionedStill:
 
 
 def pictures(fits: list[Fit]) -> list[CaptionedStill]:
-    """The still of the reference, and the one nearest the (median) threshold."""
+    """Return the still of the reference, and the one nearest the (median) threshold."""
     if not fits[0]._group.own_level:
         return []
     neutral, edited = [], []
@@ -44,7 +44,7 @@ def pictures(fits: list[Fit]) -> list[CaptionedStill]:
     if levels := [max(found.values()) for fit in fits if (found := thresholds(fit))]:
         middle = float(np.median(levels))
         edited.sort(key=lambda found: abs(found[1].level - middle))
-        name = f"Nearest the {'median ' * (len(levels) > 1)}threshold"
+        name = "Nearest the median threshold" if len(levels) > 1 else "Nearest the threshold"
     shown = []
     for title, candidates in (("Neutral", neutral), (name, edited)):
         for source, still in candidates:
@@ -58,14 +58,14 @@ def pictures(fits: list[Fit]) -> list[CaptionedStill]:
 
 
 def condition_pictures(conditions: list[ConditionResult]) -> list[CaptionedStill]:
-    """The strongest still of each of the first few conditions."""
+    """Return the strongest still of each of the first few conditions."""
     shown = []
     for condition in conditions[:_MAX_STILLS]:
         record, source = condition.record, condition.members[0].trials[0].source
         for still in record.stills[-1:] if record else ():
             assert record
             varies = still.level is not None and record.range[0] != record.range[1]
-            level = f": {level_text(still.level or 0, record.unit)}" * varies
+            level = f": {level_text(still.level or 0, record.unit)}" if varies else ""
             if png := _read_still(source, still):
                 shown.append(CaptionedStill(png, record.name + level, still.caption))
     return shown
@@ -105,7 +105,7 @@ def _read_still(source: TableSource, still: Still) -> bytes | None:
 def equivalents(
     groups: list[TrialGroup], pse: float | None, ends: Interval | None
 ) -> dict[str, list[str]]:
-    """For each physical quantity, its change from neutral at the PSE: in its unit, then in %."""
+    """Format each physical quantity's change from neutral at the PSE, in its unit and in %."""
     conditions = [condition for group in groups for _, condition in group.conditions]
     sessions = sum(len(group.sources) for group in groups)
     if pse is None or not groups[0].own_level or len(conditions) != sessions:
@@ -146,7 +146,7 @@ def _change(equivalent: Equivalent, neutral: float, pse: float, ends: Interval |
 
 
 def catch_errors(group: TrialGroup) -> list[str]:
-    """The rate of wrong answers on catch trials, then its exact 95% interval.
+    """Format the error rate on catch trials, then its exact 95% interval.
 
     In yes-no they are unedited, so 1 is a false alarm. In a forced choice they are the easiest.
     """

@@ -1,4 +1,4 @@
-"""`analyse`, and the tables that it gives back."""
+"""Analyse a study, and return its result as tables."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
@@ -68,12 +68,12 @@ class Analysis:
         return "\n".join(self.answers)
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Every table that has rows, by name."""
+        """Return every table that has rows, by name."""
         found = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: x for name, x in found.items() if isinstance(x, pd.DataFrame) and len(x)}
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `limen group --json` prints."""
+        """Return the object that `limen group --json` prints."""
         found = {field.name: getattr(self, field.name) for field in fields(self)}
         return {
             name: json_rows(x) if isinstance(x, pd.DataFrame) else x for name, x in found.items()
@@ -103,7 +103,7 @@ def analyse(
             by their distance from it. limen's own sessions record it.
         random: Where `guess` and `lapse` are fixed, the mixed model's effects by participant:
             "full" (intercepts and slopes, also in each condition), "slopes" or "intercepts".
-        **options: Those of `fit`.
+        **options: The options of `fit`.
 
     Raises:
         DataError: If a table or an option cannot be used.
@@ -142,5 +142,5 @@ def tabulate(study: StudyResult) -> Analysis:
     answers = []
     for setting, own in study.answers():
         title = study.heading(setting)
-        answers += [f"[{title}] " * bool(title) + str(answer) for answer in own]
+        answers += [f"[{title}] {answer}" if title else str(answer) for answer in own]
     return Analysis(answers, methods(study), study.warnings(), fits=study.fits.to_frame(), **tables)

@@ -1,4 +1,4 @@
-"""How well each session ran, and which rows were left out of the analysis."""
+"""Report how well each session ran, and which rows were left out of the analysis."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ BIAS_P = 0.01
 
 
 def quality(trials: list[TrialRow]) -> list[Row]:
-    """A row for each of limen's own sessions, over all its trials but the practice."""
+    """Return a row for each of limen's own sessions, over all its trials but the practice."""
     sessions = defaultdict(list)
     for trial in trials:
         skipped = trial.left_out in ("outside --where", DUPLICATE)
@@ -73,7 +73,7 @@ def _right(catch: TrialRow) -> bool:
 
 
 def _side_bias(trials: list[TrialRow]) -> Row:
-    """The answer that was most often given beyond its due, where answers name places."""
+    """Find the position that was chosen most in excess of its fair share, and test the bias."""
     trials = [trial for trial in trials if cell(trial, "chance") or cell(trial, "versus")]
     placed = [(cell(t, "response"), cell(t, "position"), cell(t, "task")) for t in trials]
     placed = [each for each in placed if each[0] and each[1]]
@@ -114,7 +114,7 @@ def _flags(row: Row) -> Iterator[str]:
 
 
 def track_fault(session: SessionRecord, track: TrackRecord) -> str:
-    """Why the track did not converge, in words that follow its name; empty if it did."""
+    """Say why the track did not converge, in words that follow its name. Empty if it did."""
     procedure = procedure_of(session, track.condition.strip())
     # With no other way to end, the number of trials is the plan.
     planned = procedure.get("kind", "staircase") != "staircase" and not procedure.get("precision")
@@ -124,7 +124,7 @@ def track_fault(session: SessionRecord, track: TrackRecord) -> str:
 
 
 def left_out(trials: list[TrialRow], who: str | None) -> list[Row]:
-    """How many rows each participant lost, and why."""
+    """Count the rows that were left out, by participant and reason."""
     found = Counter(
         (cell(trial, "study"), cell(trial, who or "participant"), trial.left_out)
         for trial in trials

@@ -1,4 +1,4 @@
-"""`analyse`: from the trials of a study to its result."""
+"""Run every step of a study's analysis, from reading the trials to the group statistics."""
 
 import inspect
 import math
@@ -22,14 +22,14 @@ from ..group.formatting import joined
 from ..group.mixed_model import fit_mixed
 from ..group.ratings import rating_scales
 from ..individual.fit import CurveFitter, Fits
-from ..predictors import text as linked
+from ..predictors import text as predictor_text
 from ..predictors.thresholds import PredictorResult, analyse_predictors
 from ..trials.exclusions import Exclusion
 from ..trials.grouping import TrialGroup, column_names
 from ..trials.load import read_data
 from ..trials.rows import TrialRow
 from ..trials.sources import Tables, TableSource
-from . import warnings as cautions
+from .warnings import fit_warnings, pooling_warnings, unusable
 
 MAX_FITS = 2000
 _READING = tuple(inspect.signature(read_data).parameters)[1:]
@@ -37,7 +37,7 @@ _READING = tuple(inspect.signature(read_data).parameters)[1:]
 
 @dataclass(frozen=True)
 class StudyResult:
-    """The data, and all that was worked out from them. Tables and pages are views of it."""
+    """The data, and everything computed from them. Tables and pages are views of it."""
 
     sources: list[TableSource]
     trials: list[TrialRow]
@@ -54,7 +54,7 @@ class StudyResult:
 
     @property
     def participants(self) -> set[str]:
-        """Those with a trial that counts."""
+        """The participants who have a trial that counts."""
         kept = (trial for trial in self.trials if not trial.left_out)
         return {cell(trial, self.who or "participant") for trial in kept} - {""}
 
@@ -63,7 +63,7 @@ class StudyResult:
         return [f.family.setting for f in self.findings] + [s.setting for s in self.scales]
 
     def title(self, setting: TaskSetting) -> str:
-        """What tells this part of the study from the others; empty if it is the only one."""
+        """Return what tells this part of the study from the others; empty if it is alone."""
         words = {
             "study": setting.study,
             "task": setting.task,
@@ -76,7 +76,7 @@ class StudyResult:
         return ", ".join(filter(None, map(words.get, differs)))
 
     def heading(self, setting: TaskSetting) -> str:
-        """The title, for where nothing else says that the answers were simulated."""
+        """Return the title, and say in it if the answers were simulated."""
         title = self.title(setting)
         if setting.simulated and len({s.simulated for s in self.settings}) == 1:
             return ", ".join(filter(None, (title, "simulated observers")))
@@ -90,11 +90,13 @@ class StudyResult:
                 (setting, [each for scale in own for each in conclusions.pair_conclusions(scale)])
             )
         for link in self.links:
-            found += [(link.setting, [answer]) for answer in filter(None, [linked.answer(link)])]
+            found += [
+                (link.setting, [answer]) for answer in filter(None, [predictor_text.answer(link)])
+            ]
         return found
 
     def warnings(self) -> list[str]:
-        """All that can make the answer wrong. Each fit has lesser notes besides."""
+        """Return every warning that can make the result wrong. Fits have lesser notes too."""
         parts = [(f.family.setting, f.notes) for f in self.findings]
         parts += [(scale.setting, scale.notes) for scale in self.scales]
         titled = (
@@ -102,7 +104,7 @@ class StudyResult:
             for setting, notes in parts
             for note in notes
         )
-        return [*cautions.fit_warnings(self.fits, self.who), *self.notes, *titled]
+        return [*fit_warnings(self.fits, self.who), *self.notes, *titled]
 
 
 def run_analysis(
@@ -114,7 +116,7 @@ def run_analysis(
     max_fits: int = MAX_FITS,
     **options: Any,
 ) -> StudyResult:
-    """`options` are those of `fit`."""
+    """Read, fit and compare the data. The options are those of `analyse`."""
     if random not in RANDOM:
         raise DataError(f"--random is {random!r}; choose from {', '.join(RANDOM)}.")
     if neutral is not None and not math.isfinite(neutral):
@@ -123,7 +125,7 @@ def run_analysis(
     model = CurveFitter(**{name: value for name, value in options.items() if name not in reading})
     data = read_data(tables, pair=pair, **reading)
     kept = [trial for trial in data.trials if not trial.left_out]
-    notes = [*data.notes, *filter(None, [cautions.unusable(data.trials)])]
+    notes = [*data.notes, *filter(None, [unusable(data.trials)])]
     if pair is not None:
         header = [title for source in data.sources for title in source.table.header]
         who = "participant" if options.get("participant") else participant_column(header)
@@ -141,7 +143,7 @@ def run_analysis(
     findings = [_with_model(family, model, random) for family in families]
 
     by = [name for name in data.by if name != who]
-    notes += cautions.pooling_warnings(kept, by)
+    notes += pooling_warnings(kept, by)
     named = by if options.get("by") and by != ["condition"] else None
     findings += [analyse_family(scale.family, scale=scale) for scale in rating_scales(kept, named)]
     findings += map(analyse_family, settings_and_rates.setting_families(kept, by))
@@ -155,8 +157,8 @@ def run_analysis(
         )
     if len({trial.simulated for trial in kept}) > 1:
         notes.append("Simulated observers and people are analysed apart, and never compared.")
-    links, doubts = analyse_predictors(findings)
-    notes += doubts
+    links, predictor_warnings = analyse_predictors(findings)
+    notes += predictor_warnings
     return StudyResult(
         data.sources,
         data.trials,
@@ -184,7 +186,7 @@ def _with_model(family: ConditionFamily, model: CurveFitter, random: str) -> Fin
 
 
 def _contrary(condition: ConditionResult) -> list[str]:
-    """A curve that runs the wrong way has a PSE too, which would pass unseen in a mean."""
+    """Warn of curves that run the wrong way, whose PSEs would otherwise hide in a mean."""
     members = [member for member in condition.members if member.rising is not None]
     if not members or (fit := members[0].fit) is None or fit.window:
         return []
@@ -192,7 +194,9 @@ def _contrary(condition: ConditionResult) -> list[str]:
     if usual is None:
         usual = 2 * sum(bool(member.rising) for member in members) >= len(members)
     names = [member.name or "the fit" for member in members if member.rising != usual]
+    if not names:
+        return []
     return [
         f"{condition.name}: the curve of {joined(names)} runs the other way. Check that the keys "
         "were not swapped, or leave those trials out with --where."
-    ] * bool(names)
+    ]

@@ -1,4 +1,4 @@
-"""What has to be said beside a study's answer: doubts about its fits, and rows that it lacks."""
+"""Write the warnings that go beside a study's result: on its fits, and on rows that it lacks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ _TOO_COMMON = 1 / 3  # of a condition's fits, to be chance
 
 
 def fit_warnings(fits: Sequence[Fit], who: str | None) -> Iterator[str]:
-    """Each kind of doubt once, the commonest first."""
+    """Yield each kind of serious warning about the fits once, the commonest first."""
 
     def by_condition(some: Sequence[Fit]) -> Counter[tuple[str, ...]]:
         return Counter(tuple(x for name, x in f.group.items() if name != who) for f in some)
@@ -35,12 +35,13 @@ def fit_warnings(fits: Sequence[Fit], who: str | None) -> Iterator[str]:
         if len(own) < len(fits):
             which = f"{len(own)} of {len(fits)} fits"
             names = "; ".join(", ".join(filter(None, fit.group.values())) for fit in own)
-            which += f" ({names})" * (len(own) <= _MAX_NAMED)
+            if len(own) <= _MAX_NAMED:
+                which += f" ({names})"
         yield f"{which}: {kind}" if which else kind
 
 
 def pooling_warnings(trials: Sequence[TrialRow], by: Sequence[str]) -> Iterator[str]:
-    """Where one result averages sessions that showed or asked different things under one name."""
+    """Warn where a result pools sessions that showed or asked different things."""
     rows: dict[TableSource, list[int]] = defaultdict(list)
     for trial in trials:
         rows[trial.source].append(trial.row)
@@ -64,7 +65,7 @@ def pooling_warnings(trials: Sequence[TrialRow], by: Sequence[str]) -> Iterator[
 
 
 def unusable(trials: Sequence[TrialRow]) -> str:
-    """A sentence on the rows that lack something; empty if there are none."""
+    """Return a sentence on the rows that lack a level or an answer; empty if there are none."""
     lacking = Counter(t.left_out for t in trials if t.left_out.startswith("with no "))
     parts = joined(f"{counted(count, 'row')} {reason}" for reason, count in lacking.items())
-    return f"Left out {parts}, of {counted(len(trials), 'row')} in all." * bool(lacking)
+    return f"Left out {parts}, of {counted(len(trials), 'row')} in all." if lacking else ""

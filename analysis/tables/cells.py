@@ -1,4 +1,4 @@
-"""Cells of text as numbers and answers."""
+"""Parse cells of text as numbers and as responses."""
 
 import functools
 import re
@@ -29,7 +29,7 @@ def is_missing(cell: str) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def label(cell: str) -> str:
-    """An answer in one spelling: `Yes`, `TRUE` and `1.0` are all `1`."""
+    """Return a response in its canonical spelling: `Yes`, `TRUE` and `1.0` are all `1`."""
     text = folded(cell).translate(_MINUS_SIGNS)
     if whole := re.fullmatch(r"\+?(-?\d+)(?:[.,]0*)?", text):
         text = whole[1]
@@ -39,7 +39,7 @@ def label(cell: str) -> str:
 
 
 def numbers(table: Table, column: int, rows: Sequence[int]) -> list[float]:
-    """These rows of a column, whichever decimal mark and minus sign they use."""
+    """Parse these rows of a column, whichever decimal mark and minus sign they use."""
     cells = table.cells(column)
     read = number_reader(table, column)
     values: dict[str, float] = {}
@@ -56,13 +56,16 @@ def numbers(table: Table, column: int, rows: Sequence[int]) -> list[float]:
 
 
 def number_reader(table: Table, column: int) -> Callable[[str], float | None]:
-    """It gives None for what is no number, and raises ValueError for one with two readings."""
+    """Return a parser for the column's cells.
+
+    It returns None for what is not a number, and raises ValueError for an ambiguous one.
+    """
     marks = functools.cache(lambda: _decimal_marks(table, column))
     return lambda text: _number(text, marks)
 
 
 def plain_number(cell: str) -> float | None:
-    """A cell's number if it plainly has one, with either decimal mark."""
+    """Parse a simple number with either decimal mark, or return None."""
     text = _tidy(cell) if len(cell) < _MAX_NUMBER_LENGTH else ""
     return float(f"{float(text.replace(',', '.')):.14g}") if _PLAIN.fullmatch(text) else None
 
@@ -73,8 +76,8 @@ def _tidy(cell: str) -> str:
 
 def _number(cell: str, decimal_marks: Callable[[], set[str]]) -> float | None:
     text = _tidy(cell) if len(cell) < _MAX_NUMBER_LENGTH else ""
-    if doubt := _TWO_READINGS.fullmatch(text):
-        mark = doubt[1]
+    if ambiguous := _TWO_READINGS.fullmatch(text):
+        mark = ambiguous[1]
         decimal, whole = text.replace(mark, "."), text.replace(mark, "")
         if decimal_marks() != {mark}:
             raise ValueError(
@@ -94,7 +97,7 @@ def _number(cell: str, decimal_marks: Callable[[], set[str]]) -> float | None:
 
 
 def _decimal_marks(table: Table, column: int) -> set[str]:
-    """The marks used where they can only be decimal: in this column, or else in the table."""
+    """Return the marks that are clearly decimal in this column, or else in the table."""
 
     def used(cells: set[str]) -> set[str]:
         texts = (_tidy(cell) for cell in cells if len(cell) < _MAX_NUMBER_LENGTH)
@@ -121,7 +124,7 @@ class ResponseCoder:
         self.no: str | None = None  # the other answer, where it is spelt like a missing one
 
     def survey(self, cells: Iterable[str]) -> None:
-        """`none` or `-` is an answer if, in all the tables, it is the only one beside `yes`."""
+        """Take `none` or `-` as an answer if, in all the tables, it is the only one but `yes`."""
         found = {label(cell): cell.strip() for cell in set(cells)}
         if self.yes is not None and found.pop(label(self.yes), None) is not None:
             others = [name for name in found if name in _ALSO_ANSWERS or name not in _MISSING]

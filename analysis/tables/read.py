@@ -1,4 +1,4 @@
-"""Tables as people save them, read into cells of text. Nothing is converted or evaluated."""
+"""Read tables as people save them into cells of text. Nothing is converted or evaluated."""
 
 import csv
 import functools
@@ -33,7 +33,7 @@ _END = "\x00"  # no text holds it, so it shows whether the last quotation was cl
 
 
 def folded(text: str) -> str:
-    """Text for comparison: without its case, spacing and typographic variants."""
+    """Normalise text for comparison, ignoring case, spacing and typographic variants."""
     plain = unicodedata.normalize("NFKC", text).replace("\ufeff", "").replace("\u200b", "")
     return " ".join(plain.casefold().split())
 
@@ -44,12 +44,15 @@ def column_key(name: str) -> str:
 
 
 def listed(names: Collection[str], most: int = 30) -> str:
+    """Quote the first `most` names for a message, and count the rest."""
     shown = ", ".join(repr(name[:40]) for name in itertools.islice(names, most))
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
 @dataclass(frozen=True)
 class Table:
+    """A header and rows of text, with each row's place in its file."""
+
     name: str
     header: list[str]
     rows: list[Sequence[str]]  # each as long as the header
@@ -65,7 +68,7 @@ class Table:
         )
 
     def find(self, name: str) -> int | None:
-        """The column of that name, or failing that of that name in another case or spacing."""
+        """Return the index of the column of that name, allowing for case and spacing if need be."""
         found = [i for i, title in enumerate(self.header) if title == name] or [
             i for i, title in enumerate(self.header) if column_key(title) == column_key(name)
         ]
@@ -75,7 +78,7 @@ class Table:
         return found[0] if found else None
 
     def require(self, names: Sequence[str], option: str) -> int:
-        """The first of these columns that exists."""
+        """Return the index of the first of these columns that exists, or raise a DataError."""
         for name in names:
             if (column := self.find(name)) is not None:
                 return column
@@ -154,7 +157,10 @@ def table_text(path: Path, data: bytes) -> str:
 
 
 def from_text(path: Path, text: str, keys: set[str], content: str) -> Table:
-    """`keys` are the `column_key` of the names to look for; `content` is what its rows are."""
+    """Parse delimited text.
+
+    `keys` are the `column_key` of the names to look for. `content` says what the rows are.
+    """
     lines = io.StringIO(text, newline=None).readlines()
     if not (header := _find_header(lines, keys)):
         raise DataError(f"{path} is empty. It needs a line of column names, then the {content}.")
@@ -162,19 +168,19 @@ def from_text(path: Path, text: str, keys: set[str], content: str) -> Table:
 
 
 def from_sheet(name: str, rows: Rows) -> Table:
-    """Its first row is the header."""
+    """Make a table of a sheet whose first row is the header."""
     return _table(name, rows, None)
 
 
 def below_title(rows: Rows, keys: set[str]) -> tuple[int, Rows]:
-    """How many of the keys a sheet's header names, and its rows from that header on."""
+    """Return how many of the keys a sheet's header names, and its rows from that header on."""
     early = [_names(cells) for _, cells in rows[:_MAX_TITLE_LINES]]
     ranks = [(len(keys & names), 0 if keys & names else len(names)) for names in early]
     return max(ranks)[0], rows[ranks.index(max(ranks)) :]
 
 
 def _from_workbook(path: Path, sheets: dict[str, Rows], keys: set[str]) -> Table:
-    """The one sheet that names most of the wanted columns."""
+    """Read the one sheet that names most of the wanted columns."""
     found = {
         name: below_title(rows, keys)
         for name, rows in sheets.items()
@@ -193,7 +199,7 @@ def _from_workbook(path: Path, sheets: dict[str, Rows], keys: set[str]) -> Table
 
 
 def _from_json(path: Path, text: str) -> Table:
-    """A list of objects, as jsPsych saves. A nested value stays one cell of text."""
+    """Read a list of objects, as jsPsych saves. A nested value stays one cell of text."""
     try:
         records = json.loads(text)
         if not all(isinstance(record, dict) for record in records):
@@ -241,7 +247,7 @@ def _names(cells: list[str]) -> set[str]:
 
 
 def _repeats(header: list[str], cells: list[str]) -> bool:
-    """Files joined end to end repeat their header."""
+    """Return whether the row repeats the header, as in files that were joined end to end."""
     pairs = zip(header, cells, strict=False)
     return len(cells) >= len(header) and all(a == b.strip("\ufeff ") for a, b in pairs)
 
@@ -253,7 +259,7 @@ def _split(lines: Sequence[str], separator: str) -> "csv._reader":  # pyright: i
 
 
 def _find_header(lines: list[str], keys: set[str]) -> tuple[str, int] | None:
-    """The separator, and the index of the header's line."""
+    """Return the separator, and the index of the header's line."""
     candidates = []
     for separator in _SEPARATORS:
         rows = [next(_split([line[:100_000]], separator), []) for line in lines[:_MAX_TITLE_LINES]]
@@ -276,7 +282,7 @@ def _find_header(lines: list[str], keys: set[str]) -> tuple[str, int] | None:
 def _records(
     path: Path, lines: list[str], separator: str, start: int
 ) -> Iterator[tuple[int, list[str]]]:
-    """Each record with the line that it starts on."""
+    """Yield each record with the line that it starts on."""
     reader = _split([*lines[start:], _END], separator)
     line = start + 1
     try:

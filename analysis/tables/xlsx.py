@@ -1,4 +1,4 @@
-"""The sheets of an xlsx workbook, as rows of text. Formulas give the value that was last saved."""
+"""Read the sheets of an xlsx workbook as text. A formula gives the value that was last saved."""
 
 import io
 import re
@@ -30,7 +30,7 @@ def archive_error(path: Path) -> DataError:
 
 
 def read_sheets(path: Path, data: bytes, *, fill: bool = False) -> dict[str, Rows]:
-    """The visible sheets, by name.
+    """Return the visible sheets, by name.
 
     Where an empty cell has a meaning, `fill` gives text to those that only read as empty: merged
     cells get their value, and a formula that was never calculated its own text.
@@ -104,7 +104,7 @@ def _filled(path: Path, sheet: Any, typed: Any) -> Rows:
 
 
 def cell_text(value: object) -> str:
-    """A stored value as text. A whole number is often stored as a float."""
+    """Format a stored value as text. A whole number that is stored as a float loses its ".0"."""
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return "" if value is None else str(value)

@@ -1,4 +1,4 @@
-"""Applies a study's exclusion rules to its trials, and says what they left out."""
+"""Apply a study's exclusion rules to its trials, and report what they left out."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ _PERSON = ("study", "participant", "simulated")
 
 @dataclass(frozen=True)
 class Exclusion:
-    """What one rule took from one participant."""
+    """The rows that one rule excluded for one participant."""
 
     study: str
     participant: str
@@ -26,7 +26,7 @@ class Exclusion:
 def apply_rules(
     trials: pd.DataFrame, rules: ExclusionRules
 ) -> tuple[pd.DataFrame, list[Exclusion]]:
-    """The rows that the rules keep, and what was excluded. Each row is listed once at most.
+    """Return the rows that the rules keep, and the exclusions. No row is listed twice.
 
     `trials` has the columns of `trials.csv`, as numbers or as text, and all the sessions of each
     participant. Practice and uncounted rows, which no analysis uses, are neither judged nor listed.
@@ -70,12 +70,12 @@ def apply_rules(
 
 
 def in_use(trials: pd.DataFrame) -> pd.Series:
-    """Whether each row is one that an analysis takes: neither practice nor uncounted."""
+    """Return whether each row enters an analysis, being neither practice nor uncounted."""
     return (_texts(trials, "kind") != "practice") & (numeric(trials, "counted") != 0)
 
 
 def catch_right(trials: pd.DataFrame) -> pd.Series:
-    """For each catch trial in use, 1 if it was answered rightly and 0 if not; else NaN.
+    """Return 1 for each correct catch trial in use, 0 for each wrong one, and otherwise NaN.
 
     Where there is a chance rate, outcome 1 is the right answer. Elsewhere a catch trial is
     unedited, so outcome 1 is a false alarm.
@@ -86,7 +86,7 @@ def catch_right(trials: pd.DataFrame) -> pd.Series:
 
 
 def numeric(trials: pd.DataFrame, name: str) -> pd.Series:
-    """A column as numbers: NaN where a cell is empty, or the table has no such column."""
+    """Return a column as numbers, with NaN for an empty cell or a missing column."""
     if name not in trials:
         return pd.Series(np.nan, trials.index)
     return pd.Series(pd.to_numeric(trials[name], errors="coerce"), dtype=float)

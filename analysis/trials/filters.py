@@ -1,4 +1,4 @@
-"""`--where`: comparisons that choose rows. They are parsed, never evaluated."""
+"""Select rows by the comparisons of `--where`, which are parsed and never evaluated."""
 
 import operator
 import re
@@ -19,12 +19,14 @@ _CLAUSE = re.compile(r"([^=<>]+?)(==|!=|<=|>=|=|<|>)(.*)", re.DOTALL)
 
 @dataclass(frozen=True)
 class Clause:
+    """One comparison of `--where`."""
+
     column: str
     sign: str
     values: tuple[str, ...]
 
     def holds(self, source: TableSource, rows: Sequence[int]) -> list[int]:
-        """Those of these rows that it holds for."""
+        """Return those of these rows that satisfy the clause."""
         column = source.require(self.column, "where")
         cells = source.texts(self.column)
         if self.sign in _ORDERS:
@@ -40,7 +42,7 @@ class Clause:
 
 
 def _like(value: str, cells: set[str]) -> set[str]:
-    """The cells that spell a value. 007 is not 7 where the column tells them apart."""
+    """Return the cells that equal a value. 007 is not 7 where the column tells them apart."""
     if value in cells and re.match(r"0\d", value):
         return {value}
     number = plain_number(value)
@@ -80,7 +82,10 @@ def _clause(text: str) -> Clause:
 
 
 def refuse_unknown_values(clauses: list[Clause], sources: list[TableSource]) -> None:
-    """A mistyped value would silently drop its rows or, after !=, silently keep them."""
+    """Raise a DataError for a value that no row has.
+
+    A mistyped value would silently drop its rows or, after !=, silently keep them.
+    """
     for clause in clauses:
         if clause.sign in _ORDERS:
             continue
@@ -91,7 +96,8 @@ def refuse_unknown_values(clauses: list[Clause], sources: list[TableSource]) -> 
         if "|" in clause.values[0]:
             unknown = unknown[1:] if clause.values[0] in unknown else []
         if unknown:
+            others = " or the others" if len(sources) > 1 else ""
             raise DataError(
-                f"--where: no row of {sources[0].name}{' or the others' * (len(sources) > 1)} has "
+                f"--where: no row of {sources[0].name}{others} has "
                 f"{unknown[0]!r} under {clause.column!r}. It holds {listed(sorted(cells))}."
             )

@@ -1,4 +1,4 @@
-"""Sorts trials into the groups that are fitted, and keeps apart what must not be pooled."""
+"""Sort trials into the groups that are fitted, and keep apart what must not be pooled."""
 
 import itertools
 import re
@@ -46,7 +46,7 @@ class TrialGroup:
 
     @cached_property
     def conditions(self) -> list[tuple[TableSource, ConditionRecord]]:
-        """What each session says of the conditions that these trials belong to."""
+        """Each session's record of the conditions that these trials belong to."""
         present = {(trial.source, trial.run[-1]) for trial in self.trials}
         return [
             (source, condition)
@@ -107,7 +107,7 @@ def sort_into_groups(
     *,
     named: bool,
 ) -> list[TrialGroup]:
-    """The groups that get a curve, in natural order, each with notes on what was left out.
+    """Return the groups that get a curve, in natural order, with notes on what was left out.
 
     `told` has the reasons for leaving rows out that other notes give already.
     """
@@ -156,12 +156,11 @@ def column_names(by: str | Sequence[str] | None) -> list[str]:
 
 
 def _grouped(trials: list[TrialRow], names: list[str]) -> list[TrialGroup]:
-    texts = TableSource.texts
-    used = cache(lambda source, name: any(texts(source, name)))
+    used = cache(lambda source, name: any(source.texts(name)))
     pools: dict[tuple[tuple[str, ...], tuple[str, ...]], list[TrialRow]] = defaultdict(list)
     for trial in trials:
         source = trial.source
-        key = tuple(texts(source, name)[trial.row] for name in names)
+        key = tuple(source.texts(name)[trial.row] for name in names)
         for name, value in zip(names, key, strict=True):
             if not value and used(source, name):
                 column = source.require(name, "by") or 0
@@ -169,7 +168,7 @@ def _grouped(trials: list[TrialRow], names: list[str]) -> list[TrialGroup]:
                     trial.row, column, "the cell is empty, so the trial has no group. Fill it in."
                 )
         setting = (
-            *(texts(source, name)[trial.row] for name in NEVER_POOLED[:-2]),
+            *(source.texts(name)[trial.row] for name in NEVER_POOLED[:-2]),
             "" if trial.chance is None else f"{trial.chance:g}",
             str(int(trial.simulated)),
         )
@@ -203,7 +202,7 @@ def _grouped(trials: list[TrialRow], names: list[str]) -> list[TrialGroup]:
 
 
 def _natural(text: str) -> tuple[list[str | tuple[int, str]], str]:
-    """A sort key that puts P2 before P10."""
+    """Return a sort key that puts P2 before P10."""
     parts = re.split(r"0*(\d+)", text.casefold())
     return [(len(part), part) if index % 2 else part for index, part in enumerate(parts)], text
 
@@ -223,10 +222,10 @@ def _note_left_out(groups: list[TrialGroup], trials: list[TrialRow], names: list
         table = source if source in by_source else None
         found[table, key if key in by_key else None, trial.left_out] += 1
     for (source, key, reason), count in found.items():
-        note = f"Left out {count} row{'s' * (count > 1)} {reason}"
+        note = f"Left out {count} {'rows' if count > 1 else 'row'} {reason}"
         for group in by_key.get(key) or by_source.get(source) or groups:
             place = f", in {source.name if source else 'other tables'}"
-            group.notes.append(f"{note}{place * (group.sources != [source])}.")
+            group.notes.append(f"{note}." if group.sources == [source] else f"{note}{place}.")
 
 
 def _pooling_notes(group: TrialGroup, named: bool) -> Iterator[str]:

@@ -1,21 +1,13 @@
-"""`read_data`: the one path from tables to trials, for fits and for group analyses alike.
+"""Read tables into filtered and grouped trials, for fits and for group analyses alike."""
 
-All the rows that were read, as one DataFrame.
-"""
-
-import itertools
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
-import pandas as pd
-
 from ..errors import DataError
-from ..files import TRIAL_COLUMNS, ExclusionRules
-from ..tables.cells import ResponseCoder, is_missing, plain_number
+from ..files import ExclusionRules
+from ..tables.cells import ResponseCoder, is_missing
 from ..tables.read import listed
 from . import filters
 from .duplicates import DUPLICATE, mark_duplicates
@@ -25,8 +17,6 @@ from .session_changes import SessionSetup, stimulus_changes
 from .sources import Tables, TableSource, open_sources
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from .exclusions import Exclusion
 
 DEFAULT_BY = ("participant", "condition")
@@ -41,8 +31,6 @@ WITHOUT_CURVE = {
     "proportion": "answers to a condition with no level",
 }
 
-_NUMBERS = ("value", "rt", "dropped_frames", "versus_level", "confidence", "replays")
-
 
 @dataclass(frozen=True)
 class TrialData:
@@ -54,12 +42,6 @@ class TrialData:
     groups: list[TrialGroup]
     notes: list[str]  # on the data as a whole; each group's notes have them too
     exclusions: list["Exclusion"]  # by the studies' rules; their rows are places in `trials`
-
-    @cached_property
-    def frame(self) -> "pd.DataFrame":
-        """All rows, in the order of `trials`. `tidy.tidy_frame` lists the columns."""
-
-        return tidy_frame(self.trials, self.by, self.groups)
 
     def require_curves(self) -> None:
         if not self.groups:
@@ -152,7 +134,7 @@ def read_data(
 
 
 def _answer_cells(source: TableSource, columns: ColumnNames) -> Iterator[str]:
-    """Of the rows that had a stimulus, unlike an export's rows of instructions."""
+    """Return the responses of the rows that had a stimulus, unlike rows of instructions."""
     table = source.table
     shown = table.require(columns.pair[:1] or columns.level, "pair" if columns.pair else "level")
     response = table.require(columns.response, "response")
@@ -160,7 +142,7 @@ def _answer_cells(source: TableSource, columns: ColumnNames) -> Iterator[str]:
 
 
 def _vanished(rows: list[TrialRow], names: list[str], told: set[str]) -> Iterator[str]:
-    """Names the people and conditions that had trials, but are in no result."""
+    """Name the participants and conditions that had trials, but are in no result."""
 
     def key(row: TrialRow) -> tuple[tuple[str, str], ...]:
         return tuple((name, row.source.texts(name)[row.row]) for name in names)
@@ -213,14 +195,14 @@ def _group_columns(
 
 
 def _apply_exclusions(rows: list[TrialRow]) -> list["Exclusion"]:
-    """Each session's own rules. They see all its trials, so that --where changes no verdict."""
+    """Apply each session's own rules to all its trials, so that --where changes no verdict."""
     places: dict[ExclusionRules, list[int]] = defaultdict(list)
     for place, row in enumerate(rows):
         if row.source.rules and row.left_out != DUPLICATE:
             places[row.source.rules].append(place)
     if not places:
         return []
-    import pandas as pd
+    import pandas as pd  # slow to import, and most studies have no rules
 
     from .exclusions import apply_rules
 
@@ -237,7 +219,7 @@ def _apply_exclusions(rows: list[TrialRow]) -> list["Exclusion"]:
 
 
 def _names(sources: list[TableSource]) -> str:
-    return sources[0].name + " and the other tables" * (len(sources) > 1)
+    return f"{sources[0].name} and the other tables" if len(sources) > 1 else sources[0].name
 
 
 def _without_curve(trials: list[TrialRow]) -> str:
@@ -245,72 +227,3 @@ def _without_curve(trials: list[TrialRow]) -> str:
     return " and ".join(
         f"{found[key]} {words}" for key, words in WITHOUT_CURVE.items() if found[key]
     )
-
-
-def tidy_frame(
-    trials: list[TrialRow], by: Sequence[str], groups: Sequence[TrialGroup]
-) -> pd.DataFrame:
-    """A row for each trial, with every column of `trials.csv` whatever the tables had, and:
-
-    - `level`, `outcome` (how many 1s) and `n_trials` (out of how many), from the columns named;
-      NaN in a row that has none, or that was left out before it was read.
-    - `measure`: "curve", "catch" (a catch trial with no level), "pair", "rating", "adjustment",
-      or "proportion" (a condition with no level).
-    - `left_out`: why, in words that follow "rows"; empty for a row that counts.
-    - `fit_index`: the row's place in `groups`, or -1.
-    - `source_file` and `source_line`; the `by` columns; and the tables' other columns, as text.
-
-    `chance`, `value`, `rt`, `dropped_frames`, `versus_level`, `confidence` and `replays` are
-    floats; `simulated`, `reversal` and `counted` are booleans; the rest is text. A table's own
-    column whose name is taken by another of these is kept as "NAME (original)".
-    """
-    places = {
-        id(trial): index
-        for index, group in enumerate(groups)
-        for trial in (*group.trials, *group.unedited)
-    }
-    parts = [
-        _part(source, list(rows), by, places)
-        for source, rows in itertools.groupby(trials, lambda trial: trial.source)
-    ]
-    names = dict.fromkeys(name for part in parts for name in part)
-    return pd.DataFrame(
-        {
-            name: [cell for part in parts for cell in part.get(name) or [""] * len(part["level"])]
-            for name in names
-        }
-    )
-
-
-def _part(
-    source: TableSource, trials: list[TrialRow], by: Sequence[str], places: dict[int, int]
-) -> dict[str, list]:
-    table = source.table
-    columns: dict[str, list] = {name: source.texts(name) for name in TRIAL_COLUMNS}
-    for name in _NUMBERS:
-        values = {cell: plain_number(cell) for cell in set(columns[name])}
-        columns[name] = [math.nan if values[c] is None else values[c] for c in columns[name]]
-    read = {
-        "level": [trial.level for trial in trials],
-        "outcome": [trial.yes for trial in trials],
-        "n_trials": [trial.trials for trial in trials],
-        "chance": [math.nan if trial.chance is None else trial.chance for trial in trials],
-        "simulated": [trial.simulated for trial in trials],
-        "reversal": [trial.reversal for trial in trials],
-        "counted": [trial.left_out != "not counted" for trial in trials],
-        "measure": [trial.measure for trial in trials],
-        "left_out": [trial.left_out for trial in trials],
-        "fit_index": [places.get(id(trial), -1) for trial in trials],
-        "source_file": [source.name] * len(trials),
-        "source_line": [str(place) for place in table.places],
-    }
-    columns |= read
-    for name in by:
-        columns[f"{name} (original)" if name in read else name] = source.texts(name)
-    for index, title in enumerate(table.header):
-        replaced = title in read or title in _NUMBERS or title == "participant"
-        if title and title not in columns:
-            columns[title] = source.column_texts(index)
-        elif replaced and (not source.recorded or title in ("level", "outcome")):
-            columns[f"{title} (original)"] = source.column_texts(index)
-    return columns

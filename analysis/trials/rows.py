@@ -1,7 +1,4 @@
-"""The rows of one table as trials, and the reasons why some are left out.
-
-The rows of anybody's table of paired comparisons as trials. A 1 is a choice of the first.
-"""
+"""Parse the rows of one table as trials, and record why some are left out."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +22,7 @@ class ColumnNames:
     pair: tuple[str, ...] = ()  # of what was compared, in a table that has no level
 
     def are_own(self, source: TableSource) -> tuple[bool, bool]:
-        """Whether the level, and the answer, come from the columns that limen writes them to."""
+        """Return whether the level, and the response, come from limen's own columns for them."""
         table = source.table
         return (
             table.require(self.level, "level") == table.find("level"),
@@ -54,7 +51,7 @@ class TrialRow:
 
 
 def _reasons_left_out(source: TableSource, where: Sequence[Clause]) -> list[str]:
-    """Why each row is left out whatever it holds; empty if it is not."""
+    """Return why each row is left out whatever its answer; empty for a row that is not."""
     chosen: Sequence[int] = range(len(source.table.rows))
     for clause in where:
         chosen = clause.holds(source, chosen)
@@ -63,7 +60,7 @@ def _reasons_left_out(source: TableSource, where: Sequence[Clause]) -> list[str]
     for row in chosen:
         uncounted = label(counted[row]) == "0" or (source.recorded and not counted[row])
         practice = label(kinds[row]) == "practice"
-        reasons[row] = "from practice" if practice else "not counted" * uncounted
+        reasons[row] = "from practice" if practice else "not counted" if uncounted else ""
     return reasons
 
 
@@ -74,7 +71,7 @@ def runs_of(source: TableSource) -> list[tuple[str, ...]]:
 def read_trials(
     source: TableSource, columns: ColumnNames, answers: ResponseCoder, where: Sequence[Clause]
 ) -> list[TrialRow]:
-    """Every row of a table. The numbers of a row that is left out are not read."""
+    """Parse every row of a table. The numbers of a row that is left out are not read."""
     table = source.table
     level = table.require(columns.level, "level")
     response = table.require(columns.response, "response")
@@ -94,7 +91,7 @@ def read_trials(
         if reason:
             continue
         if measures[row] in _VALUED:
-            reason = "with no answer" * is_missing(values[row])
+            reason = "with no answer" if is_missing(values[row]) else ""
         elif measures[row] == "curve" and is_missing(cells[level]):
             reason = "with no level"
         elif answers.is_missing(cells[response]):
@@ -138,7 +135,7 @@ def read_trials(
 
 
 def _measures(source: TableSource) -> list[str]:
-    """What each of limen's own rows holds."""
+    """Return the kind of answer in each of limen's own rows, as `TrialRow.measure` names it."""
 
     def measure(task: str, versus: str, outcome: str, value: str) -> str:
         if versus:
@@ -153,6 +150,7 @@ def _measures(source: TableSource) -> list[str]:
 def counts_in(
     source: TableSource, response: int, total: int, rows: list[int]
 ) -> tuple[list[float], list[float]]:
+    """Parse and check these rows' counts of 1s, and their numbers of trials."""
     table = source.table
     for row in rows:
         if is_missing(table.rows[row][total]):
@@ -193,7 +191,10 @@ def _chances(source: TableSource, rows: list[int]) -> dict[int, float]:
 def read_choices(
     source: TableSource, columns: ColumnNames, answers: ResponseCoder, where: Sequence[Clause]
 ) -> list[TrialRow]:
-    """Every row. The answer is a label, a count, or the name of the one chosen."""
+    """Parse every row of a table of paired comparisons. A 1 is a choice of the first.
+
+    The answer is a label, a count, or the name of the one chosen.
+    """
     table = source.table
     sides = (source.column_texts(table.require([side], "pair")) for side in columns.pair)
     pairs: list[tuple[str, str]] = list(zip(*sides, strict=True))

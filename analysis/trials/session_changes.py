@@ -1,4 +1,4 @@
-"""Finds where sessions differ in what a condition showed or asked. Its levels may differ."""
+"""Find where sessions differ in what a condition showed or asked. Levels may differ freely."""
 
 import json
 import math
@@ -23,7 +23,7 @@ _Values = dict[_Key, tuple[Any, str]]  # by key: what is compared, and how it is
 
 @dataclass(frozen=True)
 class SessionSetup:
-    """A study, as one session had it."""
+    """The study, input files and software that one session ran with."""
 
     who: str
     study: Mapping[str, Any]
@@ -33,7 +33,9 @@ class SessionSetup:
 
     @classmethod
     def of(cls, session: SessionRecord) -> Self:
-        who = session.participant + f" (session {session.session})" * (session.session > 1)
+        who = session.participant
+        if session.session > 1:
+            who += f" (session {session.session})"
         version = session.versions.get("limen", "")
         return cls(who, session.study, session.inputs, version, session.runs)
 
@@ -43,7 +45,7 @@ class SessionSetup:
 
 
 def changes(pools: Iterable[tuple[str, Sequence[SessionSetup]]]) -> list[str]:
-    """A clause for each change within a pool: a condition's name, with the sessions that had it."""
+    """Describe each change within a pool, which is a condition's name with its sessions."""
     found: dict[str, dict[str, None]] = defaultdict(dict)
     for name, showings in pools:
         if text := _change(name, showings):
@@ -148,10 +150,12 @@ def _change(name: str, showings: Sequence[SessionSetup]) -> str:
             versions = (f"{told} for {_people(who)}" for told, who in holders.values())
             clauses.append(f"{'.'.join(key)} is {' but '.join(versions)}")
     more = len(clauses) - _MAX_KEYS
-    return "; ".join(clauses[:_MAX_KEYS]) + f"; and {more} more" * (more > 0)
+    text = "; ".join(clauses[:_MAX_KEYS])
+    return f"{text}; and {more} more" if more > 0 else text
 
 
 def _values(showing: SessionSetup, name: str) -> _Values:
+    """Return the settings that decide what the condition showed and asked, by key."""
     if not (table := showing.conditions().get(name)):
         return {}
     held, scenes = _tables(table.get("hold")), _tables(table.get("exemplars"))
@@ -179,7 +183,10 @@ def _values(showing: SessionSetup, name: str) -> _Values:
 
 
 def _leaves(value: Any, key: _Key) -> Iterator[tuple[_Key, Any]]:
-    """A table is a value too, as an empty one, since another session may have none there."""
+    """Yield each nested value with its key.
+
+    A table also counts as a value, an empty one, since another session may have none there.
+    """
     if isinstance(value, list) and _tables(value):
         yield key, f"{len(value)} entries"
         for number, inner in enumerate(value, 1):
@@ -209,4 +216,5 @@ def _told(value: object) -> str:
 def _people(names: list[str]) -> str:
     names = [*dict.fromkeys(names)]
     more = len(names) - _MAX_NAMED
-    return ", ".join(names[:_MAX_NAMED]) + f" and {more} more" * (more > 0)
+    text = ", ".join(names[:_MAX_NAMED])
+    return f"{text} and {more} more" if more > 0 else text

@@ -1,4 +1,4 @@
-"""Finds and opens what a fit is asked to read: data folders, files and DataFrames."""
+"""Find and open the data that a fit is given: data folders, files and DataFrames."""
 
 import glob
 import os
@@ -76,7 +76,7 @@ class TableSource:
 
     @cached_property
     def rules(self) -> ExclusionRules | None:
-        """What its study excludes, if anything."""
+        """The study's exclusion rules, or None if it has none."""
         stated = self.session and self.session.study.get("exclude")
         try:
             rules = ExclusionRules.model_validate(stated or {})
@@ -90,7 +90,7 @@ class TableSource:
         return column_key(name) in ("participant", column_key(self.participant or "participant"))
 
     def require(self, name: str, option: str) -> int | None:
-        """The column of that name. None stands for `file`, the table's own name."""
+        """Return the index of that column, or None for `file`, which is the table's own name."""
         return None if self.is_file(name) else self.table.require([self._own_name(name)], option)
 
     def is_file(self, name: str) -> bool:
@@ -100,7 +100,7 @@ class TableSource:
         return self.participant if self.participant and name == "participant" else name
 
     def texts(self, name: str) -> list[str]:
-        """A column of labels, empty if the table lacks it."""
+        """Return a column as labels, which are empty if the table lacks it."""
         if name not in self._texts:
             column = self.table.find(own := self._own_name(name))
             if column is None:
@@ -151,7 +151,7 @@ def open_sources(
             source = TableSource(source.table, path, participant, source.record, source.journal)
         if participant:
             source.require(participant, "participant")
-        # Other tables can be equal by chance, which `repeats` weighs.
+        # Other tables can be equal by chance, so `mark_duplicates` decides about them.
         content = (source.recorded and tuple(map(tuple, source.table.rows))) or source
         if (first := sources.setdefault(content, source)) is not source:
             notes.append(f"{source.name} holds the same rows as {first.name}; they count once.")
@@ -222,7 +222,7 @@ def _items(tables: Tables) -> Iterator["Path | pd.DataFrame | TableSource"]:
 
 
 def _tables_in(folder: Path) -> list[Path]:
-    """Without hidden files, and the lock files of open workbooks."""
+    """List the folder's tables, without hidden files and the lock files of open workbooks."""
     return sorted(
         path
         for path in folder.iterdir()

@@ -284,17 +284,12 @@ def test_a_table_joined_to_itself_counts_once_but_a_second_session_is_pooled():
     assert (pooled.n_trials, pooled.warnings) == (60, [])
 
 
-def test_the_tidy_frame_has_every_row_and_column():
+def test_every_row_is_read_from_the_columns_that_are_named():
     table = pd.DataFrame(
         {"who": "007", "size": ["0,5", "", "2"], "Said": ["yes", "no", "no"], "level": "hard"}
     )
-    frame = read_data(table, level="size", response="said", participant="who").frame
-    assert frame.left_out.tolist() == ["", "with no level", ""]
-    assert frame.fit_index.tolist() == [0, -1, 0]
-    kept = frame[frame.left_out == ""]
-    assert kept[["participant", "level", "outcome"]].values.tolist() == [
-        ["007", 0.5, 1],
-        ["007", 2, 0],
-    ]
-    originals = frame[["who", "size", "Said", "level (original)"]]
-    assert originals.values.tolist() == table.values.tolist()
+    data = read_data(table, level="size", response="said", participant="who")
+    assert [trial.left_out for trial in data.trials] == ["", "with no level", ""]
+    (group,) = data.groups
+    assert group.key == {"participant": "007"}
+    assert [(trial.level, trial.yes) for trial in group.trials] == [(0.5, 1), (2, 0)]

@@ -189,7 +189,8 @@ def outcome(folder, out):
     read = read_data(folder)
     measured, _ = read_measures([trial for trial in read.trials if not trial.left_out])
     return (
-        read.frame.drop(columns="source_file").to_csv(),
+        [(source.table.header, source.table.rows) for source in read.sources],
+        [trial.left_out for trial in read.trials],
         [source.session for source in read.sources],
         measured.values.tobytes(),
         contents(export_bids(folder, out)),
