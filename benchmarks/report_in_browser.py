@@ -6,11 +6,11 @@ python -m benchmarks.report_in_browser FOLDER   # leaves the page and its screen
 import sys
 from pathlib import Path
 
-from tests.helpers.browser import WIDTHS, browser
+from tests.helpers.browser import WIDTHS, open_browser
 
 
 def look_at(page: Path, shots: Path, tall: int = 1600) -> None:
-    with browser() as tab:
+    with open_browser() as tab:
         tab.open(page)
         for name, width in WIDTHS.items():
             print(name, found := tab.measure(width))

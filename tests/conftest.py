@@ -13,12 +13,30 @@ from limen.stimuli import StimulusError, fetch
 from limen.stimuli.errors import GraphicsError
 from limen.stimuli.render.context import offscreen_renderer, require_libraries
 from tests.helpers import SHARED_DATA
+from tests.helpers.browser import chromium, open_browser
 from tests.helpers.desk import virtual_desk
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 
 SHARED_CASES = SHARED_DATA.with_name("cases")
+
+# A test gets these marks from its fixtures. One that asks for a fixture only while it runs, with
+# `getfixturevalue`, needs the mark written out.
+FIXTURE_MARKS = {"desk": "window", "browser": "browser", "people": "download"}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-pictures", action="store_true", help="redraw the reference pictures")
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        for fixture in FIXTURE_MARKS.keys() & item.fixturenames:
+            item.add_marker(FIXTURE_MARKS[fixture])
+        if not any(map(item.get_closest_marker, ("slow", *FIXTURE_MARKS.values()))):
+            item.add_marker("quick")
 
 
 @pytest.fixture(scope="session")
@@ -74,6 +92,14 @@ def desk():
         pytest.skip(str(error))
     with virtual_desk() as seat:
         yield seat
+
+
+@pytest.fixture
+def browser():
+    if not chromium():
+        pytest.skip("needs a browser: apt-get install chromium")
+    with open_browser() as tab:
+        yield tab
 
 
 @pytest.fixture(scope="session")

@@ -17,12 +17,16 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r"^(limen |```python)", re.MULTILINE)
 
 
+def pages_with_examples():
+    for page in PAGES:
+        if EXAMPLE.search(text := page.read_text("utf-8")):
+            marks = [pytest.mark.download] if "limen fetch people" in text else []
+            yield pytest.param(page, id=page.name, marks=marks)
+
+
+@pytest.mark.slow
 @pytest.mark.usefixtures("renderer")
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
-    ids=lambda p: p.name,
-)
+@pytest.mark.parametrize("page", list(pages_with_examples()))
 def test_examples_run(request, python, limen, tmp_path, page):
     text = page.read_text("utf-8")
     for name in ("pitch.bvh", "hero.glb"):

@@ -10,7 +10,6 @@ from limen.cli.app import app
 from limen.experiments import check_study
 from limen.runner import SessionError, plan_study
 from limen.runner.planning import designs
-from tests.helpers.browser import browser, chromium
 
 QUICK = {"observers": 40, "jobs": 1, "trials": ()}
 FASTER = "range = [1.0, 2.0]"
@@ -36,18 +35,15 @@ def test_every_procedure_is_tried_and_timed(study, plan):
     assert json.loads(json.dumps(plan.to_dict(), allow_nan=False))["simulated"]
 
 
-def test_the_page_stands_alone_and_spares_other_files(plan, tmp_path):
+def test_the_page_stands_alone_and_spares_other_files(browser, plan, tmp_path):
     page = plan.write(tmp_path / "plan.html")
     assert plan.write(page) == page
     assert "<b>a</b>" not in page.read_text("utf-8")
     (other := tmp_path / "notes.html").write_text("mine")
     with pytest.raises(DataError, match="not a limen plan"):
         plan.write(other)
-    if not chromium():
-        pytest.skip("needs Chromium")
-    with browser() as tab:
-        tab.open(page)
-        found = tab.measure(375)
+    browser.open(page)
+    found = browser.measure(375)
     assert found["answer"] == plan.verdict[0]
     assert (found["overflow"], found["broken_images"], found["dead_links"]) == (0, 0, 0)
     assert (found["images"], found["requests"]) == (6, [page.as_uri()])

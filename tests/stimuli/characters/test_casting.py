@@ -12,8 +12,10 @@ from limen.stimuli.motion.synthetic.throws import synthetic_throw
 from limen.stimuli.scenes import ball
 from limen.stimuli.scenes.throw import Throw
 
+PEOPLE = [pytest.param(name, marks=pytest.mark.download) for name in ("man", "woman")]
 
-@pytest.fixture(params=["man", "woman", "hero"])
+
+@pytest.fixture(params=[*PEOPLE, "hero"])
 def model(request):
     if request.param == "hero":
         return str(request.getfixturevalue("hero"))

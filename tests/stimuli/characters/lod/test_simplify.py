@@ -21,9 +21,10 @@ from tests.helpers.mesh_measures import count_positions
 
 GREY = (0.5, 0.5, 0.5)
 BALL = rigid(ellipsoid(1, GREY, 40))
+MAN = pytest.param("man", marks=pytest.mark.download)
 
 
-@pytest.fixture(scope="module", params=["mannequin", "man", "CesiumMan.glb"])
+@pytest.fixture(scope="module", params=["mannequin", MAN, "CesiumMan.glb"])
 def walk(request):
     model = request.param
     if model == "man":
