@@ -6,38 +6,28 @@ from ..text.names import printable
 from .output import warn
 
 if TYPE_CHECKING:
+    from ..analysis import Analysis
     from ..analysis.group.text_tables import TextTable
-    from ..analysis.study.pipeline import StudyResult
 
 
-def print_study(study: "StudyResult") -> None:
+def print_study(analysis: "Analysis") -> None:
     from rich.console import Console
 
-    from ..analysis.group import text_tables
-    from ..analysis.predictors.text import ranking
+    from ..analysis.group.text_tables import MAX_ROWS_SHOWN
 
     console = Console(highlight=False, markup=False, emoji=False)
-    for setting, answers in study.answers():
-        if title := study.heading(setting):
-            console.print(printable(title), style="bold")
-        for answer in answers:
-            console.print(printable(str(answer)))
-        for findings in (f for f in study.findings if f.family.setting == setting):
-            family = findings.family
-            tests = [
-                grid for grid in text_tables.tests(findings) if grid.measure == family.measures[0]
-            ]
-            for grid in [text_tables.means(findings), *tests] * family.is_group:
-                if grid.measure and len(grid.rows) > text_tables.MAX_ROWS_SHOWN:
-                    console.print(f"\n{grid.title}: all {len(grid.rows)} are in --json.")
-                else:
-                    print_grid(grid)
-        for scale in (scale for scale in study.scales if scale.setting == setting):
-            print_grid(text_tables.pairs(scale))
-        for link in (link for link in study.links if link.setting == setting and link.standings):
-            print_grid(ranking(link))
+    for part in analysis._printed:
+        if part.heading:
+            console.print(printable(part.heading), style="bold")
+        for answer in part.answers:
+            console.print(printable(answer))
+        for table in part.tables:
+            if table.measure and len(table.rows) > MAX_ROWS_SHOWN:
+                console.print(f"\n{table.title}: all {len(table.rows)} are in --json.")
+            else:
+                print_grid(table)
         print()
-    for warning in study.warnings():
+    for warning in analysis.warnings:
         warn(printable(warning))
 
 

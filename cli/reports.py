@@ -48,14 +48,13 @@ def group(
     **options: Any,
 ) -> None:
     """Print a study's result: group means, comparisons and scales."""
-    from ..analysis.study.analyse import tabulate
-    from ..analysis.study.pipeline import run_analysis
+    from ..analysis import analyse
 
-    study = run_analysis(paths, pair=pair, neutral=neutral, random=random, **options)
+    analysis = analyse(paths, pair=pair, neutral=neutral, random=random, **options)
     if as_json:
-        print_json(tabulate(study).to_dict())
+        print_json(analysis.to_dict())
     else:
-        print_study(study)
+        print_study(analysis)
 
 
 @_with_the_options_of_fit

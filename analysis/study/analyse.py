@@ -1,15 +1,17 @@
 """Analyse a study, and return its result as tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..group import comparisons
+from ..group import comparisons, text_tables
 from ..group.comparisons import Findings
 from ..group.hypothesis_tests import Row
+from ..group.text_tables import TextTable
+from ..predictors.text import ranking
 from ..trials.sources import Tables
 from . import data_quality
 from .methods_text import methods
@@ -42,6 +44,15 @@ _COLUMNS = {
 }
 
 
+@dataclass(frozen=True)
+class PrintedPart:
+    """What `limen group` prints for one task or unit of a study."""
+
+    heading: str
+    answers: list[str]
+    tables: list[TextTable]
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Analysis:
     """A study's result. A table that does not apply is empty; docs/groups.md has their columns."""
@@ -63,21 +74,25 @@ class Analysis:
     fits: pd.DataFrame
     quality: pd.DataFrame
     left_out: pd.DataFrame
+    _printed: Sequence[PrintedPart] = ()
 
     def __repr__(self) -> str:
         return "\n".join(self.answers)
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return every table that has rows, by name."""
-        found = {field.name: getattr(self, field.name) for field in fields(self)}
+        found = self._public_fields()
         return {name: x for name, x in found.items() if isinstance(x, pd.DataFrame) and len(x)}
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `limen group --json` prints."""
-        found = {field.name: getattr(self, field.name) for field in fields(self)}
+        found = self._public_fields()
         return {
             name: json_rows(x) if isinstance(x, pd.DataFrame) else x for name, x in found.items()
         }
+
+    def _public_fields(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self) if not f.name.startswith("_")}
 
 
 def json_rows(table: pd.DataFrame) -> list[Row]:
@@ -112,6 +127,8 @@ def analyse(
 
 
 def tabulate(study: StudyResult) -> Analysis:
+    """Turn a study's result into plain tables and text."""
+
     def each(rows: Callable[[Findings], list[Row]]) -> list[Row]:
         return [f.family.setting.columns() | row for f in study.findings for row in rows(f)]
 
@@ -139,8 +156,32 @@ def tabulate(study: StudyResult) -> Analysis:
     tables = {
         name: pd.DataFrame(rows[name], columns=pd.Index(_COLUMNS[name].split())) for name in rows
     }
-    answers = []
-    for setting, own in study.answers():
-        title = study.heading(setting)
-        answers += [f"[{title}] {answer}" if title else str(answer) for answer in own]
-    return Analysis(answers, methods(study), study.warnings(), fits=study.fits.to_frame(), **tables)
+    parts = list(_printed_parts(study))
+    answers = [
+        f"[{part.heading}] {answer}" if part.heading else answer
+        for part in parts
+        for answer in part.answers
+    ]
+    return Analysis(
+        answers,
+        methods(study),
+        study.warnings(),
+        fits=study.fits.to_frame(),
+        _printed=parts,
+        **tables,
+    )
+
+
+def _printed_parts(study: StudyResult) -> Iterator[PrintedPart]:
+    for setting, answers in study.answers():
+        tables = []
+        for findings in study.findings:
+            family = findings.family
+            if family.setting == setting and family.is_group:
+                tables.append(text_tables.means(findings))
+                tables += [
+                    t for t in text_tables.tests(findings) if t.measure == family.measures[0]
+                ]
+        tables += [text_tables.pairs(scale) for scale in study.scales if scale.setting == setting]
+        tables += [ranking(x) for x in study.links if x.setting == setting and x.standings]
+        yield PrintedPart(study.heading(setting), [*map(str, answers)], tables)

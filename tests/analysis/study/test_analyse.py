@@ -6,7 +6,6 @@ import pytest
 from scipy import stats
 
 from limen.analysis import analyse, fit
-from limen.analysis.study.pipeline import run_analysis
 from limen.cli.group_tables import print_study
 
 RANGES = {"faster": (1, 2), "slower": (1, 0.5)}
@@ -137,7 +136,7 @@ def test_settings_are_summed_up_by_condition(tmp_path, session):
 
 def test_group_prints_the_answer_or_one_json_document(five, limen, capsys):
     data, result = five
-    print_study(run_analysis(data, **QUICK))
+    print_study(result)
     lines = capsys.readouterr().out.splitlines()
     assert result.answers[0].startswith(lines[0])
     assert any(line.split()[:2] == ["faster", "slower"] and "paired t" in line for line in lines)

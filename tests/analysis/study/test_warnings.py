@@ -47,19 +47,19 @@ def test_the_mixed_model_keeps_to_equal_and_limited_rates():
 
 
 def test_a_forgotten_guess_rate_is_said_once_at_the_top(capsys):
-    found = run_analysis(study(PSES[:3], a=(0.1, 0.5, 1)), **QUICK)
+    found = analyse(study(PSES[:3], a=(0.1, 0.5, 1)), **QUICK)
     print_study(found)
-    assert found.warnings()[0].startswith("All 3 fits: The share of 1s stays well above 0")
+    assert found.warnings[0].startswith("All 3 fits: The share of 1s stays well above 0")
     assert capsys.readouterr().err.count("forced") == 1
 
 
 def test_practice_and_one_eager_participant_raise_no_warning(capsys):
     table = pd.concat([study(PSES[:4]), study([0.5], a=(0.1, 0.3, 1)).assign(participant="eager")])
     table = pd.concat([table.assign(kind="main"), table[:3].assign(kind="practice")])
-    found = run_analysis(table, **QUICK)
-    assert any("forced choice" in text for fit in found.fits for text in fit.warnings)
+    found = analyse(table, **QUICK)
+    assert any("forced choice" in text for text in found.fits.warnings)
     print_study(found)
-    assert not [text for text in found.warnings() if "singular" not in text]
+    assert not [text for text in found.warnings if "singular" not in text]
     assert "notes" not in capsys.readouterr().err
 
 
