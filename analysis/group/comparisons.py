@@ -112,10 +112,10 @@ def comparisons(family: ConditionFamily, measure: str, model: MixedModel | None)
         row["scale"] = family.axis_name(measure)
         if not _is_modelled([conditions[a], conditions[b]], measure, model):
             row |= hypothesis_tests.t_test(values[:, a], values[:, b]) or {
-                "note": "Too few participants, or no spread among them."
+                "note": "There are too few participants, or their values do not vary."
             }
         elif estimates is None or covariance is None or np.isnan(estimates[[a, b]]).any():
-            row["note"] = "The data give no group figure for one of the two, or for both."
+            row["note"] = "The data give no group estimate for one condition, or for both."
         else:
             people = [{member.name for member in conditions[i].members} for i in (a, b)]
             row |= {"test": "mixed model", "n": len(people[0] | people[1])}

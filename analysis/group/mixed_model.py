@@ -202,7 +202,7 @@ def fit_mixed(
     """Fit the model, and add any warnings to `notes`. Return None if the data are too few."""
     if len(family.participants) < MIN_PARTICIPANTS or len(family.conditions) > MAX_CONDITIONS:
         notes.append(
-            f"No mixed model was fitted: it takes {MIN_PARTICIPANTS} participants or more, and "
+            f"No mixed model was fitted: it needs {MIN_PARTICIPANTS} participants or more, and "
             f"{MAX_CONDITIONS} conditions at most."
         )
         return None
@@ -253,7 +253,7 @@ def _why_left_out(condition: ConditionResult, table: pd.DataFrame) -> str | None
     if _is_two_sided(condition):
         return "its answers rise and fall"
     if separation(counts):
-        return "it is separated"
+        return "its answers are perfectly separated by level"
     if len(set(table["participant"])) < MIN_PARTICIPANTS:
         return f"it has under {MIN_PARTICIPANTS} participants"
     return None

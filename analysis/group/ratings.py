@@ -62,7 +62,9 @@ def rating_scales(trials: list[TrialRow], by: Sequence[str] | None) -> list[Rati
         if not (value.is_integer() and 1 <= value <= (len(steps) or _MAX_STEPS)):
             table = trial.source.table
             column = table.require(["value"], "response")
-            raise table.fault(trial.row, column, f"{value:g} is no step of the scale. Correct it.")
+            raise table.fault(
+                trial.row, column, f"{value:g} is not a step of the scale. Correct it."
+            )
         setting = TaskSetting("rating", cell(trial, "study"), cell(trial, "task"), trial.simulated)
         # Unedited conditions have no level to lie along.
         pools[setting, question, steps, math.isnan(trial.level)].append(trial)

@@ -94,7 +94,7 @@ def means(findings: Findings) -> TextTable:
     if any(row["undetermined"] and row["measure"] != "jnd" for row in findings.means):
         key += " A mean leaves out those whose data do not determine the figure."
     if "jnd" in family.measures and not all(row["Mean JND"] for row in rows):
-        key += " There is no mean JND after adaptive tracks, or if somebody’s is vague."
+        key += " There is no mean JND after adaptive tracks, or if any JND is imprecise."
     if findings.model and findings.model.corrected:
         key += " There is no mean where frequent guesses or lapses would bias it."
     modelled = any(row.get("Model’s JND") for row in rows)

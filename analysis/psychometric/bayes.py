@@ -178,7 +178,7 @@ def estimate(
     warnings = []
     if sample.effective < importance_sampling.TARGET_EFFECTIVE_SIZE / 4:
         warnings.append(
-            fit_warning("The posterior did not settle; check these figures with --method ml.")
+            fit_warning("The sampler did not converge; check these figures with --method ml.")
         )
     # Only curves whose edges are in order are possible: half of the prior's.
     log_factor = sample.log_evidence + np.log(family.form.pairs) - _constant_log_evidence(counts)

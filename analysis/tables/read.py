@@ -205,7 +205,7 @@ def _from_json(path: Path, text: str) -> Table:
         if not all(isinstance(record, dict) for record in records):
             raise ValueError("not every item is an object")
     except (ValueError, RecursionError) as error:
-        raise DataError(f"{path} is no JSON list of trials: {error}. Export it again.") from None
+        raise DataError(f"{path} is not a JSON list of trials: {error}. Export it again.") from None
     header = list(dict.fromkeys(name for record in records for name in record))
     if len(header) * len(records) > MAX_BYTES // 4:
         raise DataError(f"{path} has {len(header):,} different keys: too many to be columns.")
@@ -297,5 +297,5 @@ def _records(
         pass
     raise DataError(
         f'{path}, line {line}: a quotation mark (") is never closed, or a cell is longer than '
-        f"{csv.field_size_limit():,} characters. Mend that cell."
+        f"{csv.field_size_limit():,} characters. Correct that cell."
     )

@@ -43,7 +43,7 @@ def read_sheets(path: Path, data: bytes, *, fill: bool = False) -> dict[str, Row
         if "xl/workbook.xml" not in names:
             if _DOCUMENT_PARTS.isdisjoint(names):
                 raise archive_error(path)
-            raise DataError(f"{path} is a document, but no xlsx workbook. Save it as xlsx or CSV.")
+            raise DataError(f"{path} is not an xlsx workbook. Save it as xlsx or CSV.")
         if size > MAX_UNPACKED_BYTES:
             raise DataError(
                 f"{path} unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV."

@@ -137,7 +137,7 @@ def test_yes_names_the_answer_that_counts(read, expected):
         ("", "is empty"),
         (b"PK\x03\x04", "damaged workbook"),
         (b"\xd0\xcf\x11\xe0", "xls workbook"),
-        ('[{"level": 1, "response": 0}, 3]', "no JSON list of trials"),
+        ('[{"level": 1, "response": 0}, 3]', "not a JSON list of trials"),
         (workbook(a=[*CELLS, ["señal", time(12, 30), 1]]), "row 32, column 'level': '12:30:00'"),
         (workbook(a=CELLS, b=CELLS), "several sheets: 'a', 'b'"),
         (workbook(a=[]), "is empty"),
