@@ -1,4 +1,4 @@
-"""Gathers the commands, and turns a user's mistake into a message and exit status 2."""
+"""Collect the commands, and turn a user's mistake into a message and exit status 2."""
 
 import io
 import logging
@@ -43,7 +43,7 @@ def _options(
 
 
 def main() -> None:
-    """Runs the command in `sys.argv`, and exits."""
+    """Run the command in `sys.argv`, and exit."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows console may lack × or σ

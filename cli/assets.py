@@ -1,4 +1,4 @@
-"""The commands for motion and character files."""
+"""The `inspect` and `fetch` commands, for motion and character files."""
 
 import textwrap
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The commands that prove what this computer shows."""
+"""The `doctor` command, which checks this computer's display."""
 
 import textwrap
 from collections.abc import Iterator

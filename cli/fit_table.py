@@ -1,4 +1,4 @@
-"""Prints fits for a terminal."""
+"""Print fits as tables for a terminal."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -31,7 +31,7 @@ def print_fits(fits: Sequence["Fit"]) -> None:
 
 
 def warn_of_fits(fits: Sequence["Fit"]) -> None:
-    """A warning that several fits all have is said once."""
+    """Print the fits' warnings. One that all fits share is printed once."""
 
     shared = [text for text in fits[0].warnings if all(text in fit.warnings for fit in fits)]
     shared = shared if len(fits) > 1 else []

@@ -1,4 +1,4 @@
-"""The command for objective measures."""
+"""The `measure` command, for objective measures."""
 
 import os
 import textwrap

@@ -1,4 +1,4 @@
-"""Results go to standard output; progress and warnings to standard error."""
+"""Print results to standard output, and progress and warnings to standard error."""
 
 import json
 import logging
@@ -39,7 +39,7 @@ def print_json(document: object) -> None:
 
 @contextmanager
 def progress_bar(title: str = "Trials") -> Iterator[Callable[[int, int], None]]:
-    """It appears with its first step, and tells the time left from the pace since then."""
+    """Yield a progress callback. The bar appears at the first call, and shows the time left."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
@@ -66,7 +66,10 @@ def progress_bar(title: str = "Trials") -> Iterator[Callable[[int, int], None]]:
 
 
 def time_left(times: Sequence[tuple[int, float]], total: int) -> str:
-    """From the steps done at each time. The median pace, so that a break does not count."""
+    """Estimate the time left from (steps done, time) pairs.
+
+    The median pace is used, so that a break does not count.
+    """
     paces = [(late - early) / (b - a) for (a, early), (b, late) in pairwise(times) if b > a]
     if not paces or times[-1][0] >= total:
         return ""

@@ -1,4 +1,4 @@
-"""The command that simulates a study before anybody is recruited."""
+"""The `plan` command, which simulates a study before anybody is recruited."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any

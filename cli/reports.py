@@ -1,4 +1,4 @@
-"""The commands that give a study's result, and write it for others to read."""
+"""The `group`, `report` and `export` commands, which give a whole study's result."""
 
 import inspect
 from collections.abc import Callable
@@ -28,7 +28,7 @@ Random = Annotated[
 
 
 def _with_the_options_of_fit(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command's `**options` every flag of `limen fit`, so that the two cannot drift."""
+    """Give a command's `**options` every flag of `limen fit`, so that the two cannot drift."""
     *own, _ = inspect.signature(command).parameters.values()
     shared = dict(inspect.signature(results.fit).parameters)
     del shared["context"], shared["paths"], shared["as_json"]

@@ -1,4 +1,4 @@
-"""The commands that analyse trials."""
+"""The `fit` command, whose options `group` and `report` share."""
 
 from pathlib import Path
 from typing import Annotated, Any

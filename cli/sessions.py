@@ -98,7 +98,10 @@ def run(
 
 @contextmanager
 def _interruptible(simulated: bool | None = None) -> Iterator[None]:
-    """After a signal, the exit status is the one that a shell expects. The demo lists no files."""
+    """Exit after a signal with the status that a shell expects.
+
+    If `simulated` is None, as in the demo, the session's files are not listed.
+    """
     from ..runner.session.run import Interrupted
 
     try:

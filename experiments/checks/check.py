@@ -1,7 +1,4 @@
-"""`check_study`: builds a study's stimuli, to find faults before a participant does.
-
-Builds what a study shows, and collects the faults that only building can find.
-"""
+"""Build a study's stimuli, to find faults before a participant does."""
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
@@ -42,7 +39,7 @@ def place_of(condition: Condition) -> str:
 
 
 class BuildFaults:
-    """Each is told once, at the scene or the condition that causes it."""
+    """The faults found by building, each reported once, at the scene or condition at fault."""
 
     def __init__(self, scenes: Mapping[Exemplar, str]) -> None:
         self._scenes = scenes
@@ -50,7 +47,7 @@ class BuildFaults:
         self._shared: dict[str, str] = {}  # of a stage, which any of its conditions may have spoilt
 
     def attempt(self, condition: Condition, build: Callable[[], T]) -> T | None:
-        """None if there is a fault, which is then on record."""
+        """Return what `build` gives. If it fails, record the fault and return None."""
         try:
             return build()
         except Exception as error:
@@ -87,7 +84,7 @@ def _message(error: Exception) -> str:
 
 @dataclass(frozen=True)
 class Check:
-    """What a study will show. `warnings` are doubts that do not stop it from running."""
+    """A summary of what a study will show. `warnings` do not stop it from running."""
 
     conditions: dict[str, list[str]]  # by name: what was chosen, and the levels read back
     warnings: list[str]
@@ -102,7 +99,7 @@ class Check:
 def check_study(
     study: Study | Source, *, folder: str | PathLike[str] | None = None, pictures: bool = True
 ) -> Check:
-    """Builds each condition at both ends of its range, and measures the level that it shows.
+    """Build each condition at both ends of its range, and measure the level that it shows.
 
     Args:
         study: Given what `load_study` takes, the faults in the settings and those in the stimuli
@@ -144,7 +141,7 @@ def check_study(
 
 
 def _build(condition: Condition, size: Size) -> tuple[list[str], list[str]]:
-    """What it shows, and the doubts about that."""
+    """Return the lines that describe a condition's stimuli, and the warnings about them."""
     lines = [*dict.fromkeys(read_back_lines(condition, size))]
     doubts = [doubt for exemplar in condition.exemplars for doubt in exemplar.stage(size).warnings]
     return lines, [*doubts, *cues(condition, size)]
@@ -232,7 +229,7 @@ def _uneven_pairs(
 
 
 def _mere_labels(study: Study) -> Iterator[tuple[Condition, str]]:
-    """A spreadsheet's factor may be taken for a setting, though it only labels its rows."""
+    """Warn of a spreadsheet's factor that only labels its rows, and changes no stimulus."""
     seen: dict[object, Condition] = {}
     for condition in study.conditions:
         shown = condition.exemplars, condition.edit, condition.range, condition.held

@@ -1,7 +1,4 @@
-"""What is valid, but may let a participant tell a condition's levels apart by something else.
-
-Finds the ranges whose two ends look the same on the screen.
-"""
+"""Find unintended cues to a condition's level, and ranges whose two ends look the same."""
 
 import json
 from collections.abc import Iterator
@@ -35,7 +32,7 @@ _MOMENTS = (0.45, 0.1, 0.9, 0.3, 0.7)  # shares of the trial
 
 
 def cues(condition: Condition, size: Size) -> list[str]:
-    """At both ends of the range, for each exemplar."""
+    """Return a warning for each unintended cue, at both ends of the range and in each exemplar."""
     found: list[str] = []
     for exemplar in condition.exemplars:
         build = exemplar.builder(size)
@@ -68,7 +65,7 @@ def _of_reference(condition: Condition, build: Builder) -> Iterator[str]:
 
 
 def uneven_poses(study: Study) -> Iterator[tuple[Condition, str]]:
-    """An impostor holds its poses, so its condition differs from a mesh's in two ways."""
+    """Warn where a held impostor has a lower pose rate than the mesh it is compared with."""
     smooth: dict[object, Condition] = {}
     stepped = []
     if not any(step.edit.representation for one in study.conditions for step in one.held):
@@ -89,7 +86,7 @@ def uneven_poses(study: Study) -> Iterator[tuple[Condition, str]]:
 
 
 def uneven_views(study: Study) -> Iterator[tuple[Condition, str]]:
-    """A held edit brings the scene's keys that it needs, which a condition without it lacks."""
+    """Warn where a held edit's scene defaults give a view that a similar condition lacks."""
     for condition in study.conditions:
         for edit in (step.edit for step in condition.held):
             settings = condition.exemplars[0].written
@@ -136,7 +133,7 @@ def _out_of_view(scene: Scene) -> dict[str, float]:
 
 
 def _lengths(scene: Scene, reference: Scene) -> Iterator[str]:
-    """A change of rate is what such an edit varies, and the trial is fitted to it."""
+    """Warn of clips of another length. A change of rate is none: the trial is fitted to it."""
     usual = {actor.name: actor.playback.clip for actor in reference.actors}
     for actor in scene.actors:
         clip, other = actor.playback.clip, usual.get(actor.name, actor.playback.clip)
@@ -177,13 +174,13 @@ def _same_frames(actor: Actor, other: Actor) -> bool:
 
 
 def _carried(actor: Actor) -> tuple[float, float]:
-    """Metres and degrees along its route, for each second of its clip."""
+    """Return an actor's metres and degrees along its route, per second of its clip."""
     route, rate = actor.route or Route(), actor.playback.rate
     return route.speed / rate, route.spin / rate
 
 
 def _own_edit(condition: Condition, exemplar: Exemplar, size: Size) -> Iterator[str]:
-    """What limen's tests hold its own edits to."""
+    """Check that a plugin's edit is repeatable, and changes nothing at its neutral level."""
     edit, strongest = condition.edit, condition.edits(condition.range[1])
     # Each is measured before the next is built, which might change arrays that they share.
     scenes = (exemplar.scene(strongest, size) for _ in range(2))
@@ -206,7 +203,7 @@ def _own_edit(condition: Condition, exemplar: Exemplar, size: Size) -> Iterator[
 
 
 def indistinguishable_ends(study: Study, window: Size) -> list[tuple[Condition, str]]:
-    """Each such condition, with a warning. Only where no joint tells is anything drawn."""
+    """Warn of ranges whose ends look the same. Draw them only if no joint moves visibly."""
     unsure = [
         (condition, number, ends)
         for condition in study.conditions
@@ -231,7 +228,10 @@ def indistinguishable_ends(study: Study, window: Size) -> list[tuple[Condition, 
 
 
 def _unmoved(condition: Condition, size: Size) -> Iterator[tuple[int, tuple[Scene, Scene]]]:
-    """Listed levels are files, whose scene compares them itself."""
+    """Yield the exemplars whose joints barely move between the range's ends, with both scenes.
+
+    Listed levels are skipped: they are files, which their scene compares itself.
+    """
     if not condition.varies or condition.listed:
         return
     for number in range(1, len(condition.exemplars) + 1):

@@ -53,6 +53,6 @@ def _time_rules(study: Study) -> Iterator[str]:
 
 
 def _longest_deadline(tasks: list[Task]) -> float | None:
-    """Return None if any task has no deadline."""
+    """Return the longest deadline, or None if any task has none."""
     deadlines = [task.deadline for task in tasks if task.deadline]
     return max(deadlines) if len(deadlines) == len(tasks) else None

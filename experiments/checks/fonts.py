@@ -1,4 +1,4 @@
-"""Finds fonts for a study's words, and the characters that no font on this computer has."""
+"""Find fonts for a study's text, and the characters that no font on this computer has."""
 
 import re
 import unicodedata
@@ -37,7 +37,7 @@ class Fonts:
 
 
 def find_fonts(texts: Iterable[str]) -> Fonts:
-    """DejaVu Sans, which comes with Matplotlib, and as few of the system's as the rest needs."""
+    """Return Matplotlib's DejaVu Sans, and as few system fonts as the other characters need."""
     from matplotlib import get_data_path
     from matplotlib.ft2font import FT2Font
 
@@ -58,7 +58,7 @@ def find_fonts(texts: Iterable[str]) -> Fonts:
 
 
 def _offers(wanted: set[str]) -> Iterator[tuple[Face, set[str], tuple[int, bool]]]:
-    """Each installed face, which of the characters it has, and how well it suits."""
+    """Yield each installed face, with the wanted characters that it has and its rank."""
     from matplotlib.font_manager import findSystemFonts
     from matplotlib.ft2font import FT2Font
 

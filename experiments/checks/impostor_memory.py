@@ -8,7 +8,7 @@ from ..trials.condition import Condition
 
 
 def likely_scenes(condition: Condition, size: Size) -> Iterator[Scene]:
-    """With impostors: each exemplar, at every level that the procedure is likely to ask for."""
+    """Yield each exemplar's scenes with impostors, at the levels the procedure may ask for."""
     levels = dict.fromkeys((*condition.range, *condition.procedure.likely_levels(condition.range)))
     for number in range(1, len(condition.exemplars) + 1) if condition.simplifies else ():
         for level in levels:

@@ -1,4 +1,4 @@
-"""Builds a condition's stimuli, and measures whether they are what the study says."""
+"""Build a condition's stimuli, and measure whether they are what the study says."""
 
 from collections.abc import Iterator
 
@@ -14,7 +14,7 @@ READ_BACK_TOLERANCE = 0.01  # of the level, or of the range for a level near 0
 
 
 def read_back_lines(condition: Condition, size: Size) -> Iterator[str]:
-    """Lines that say what is shown. Raises `StimulusError` if a level does not read back."""
+    """Yield lines on what is shown. Raise `StimulusError` if a level does not read back."""
     edit, (weakest, strongest) = condition.edit, condition.range
     varied = f"{edit.kind} from {weakest:g} to {strongest:g} ({edit.unit})"
     if condition.varies:
@@ -70,7 +70,7 @@ def _read_back(
 
 
 def _require_rise(condition: Condition, weak: dict[str, float], strong: dict[str, float]) -> None:
-    """For an edit with no physical read-back. A range across neutral has no weak end."""
+    """Require that a non-physical read-back rises, unless the range crosses the neutral level."""
     if min(condition.range) < condition.edit.origin < max(condition.range):
         return
     for name in (name for name in weak if not strong[name] >= weak[name]):

@@ -10,7 +10,7 @@ _FILES = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"
 
 
 def presets() -> dict[str, str]:
-    """Each preset's name, and what it is."""
+    """Return each preset's description, by its name."""
     return {
         name: path.read_text("utf-8").partition("\n")[0].removeprefix("# ")
         for name, path in _FILES.items()
@@ -24,7 +24,7 @@ def preset_file(name: str) -> Path:
 
 
 def find_study(given: str | os.PathLike[str]) -> tuple[Path, str]:
-    """The file of a study or a preset, and what to call it in messages."""
+    """Return the file of a study or a preset, and its name for messages."""
     name = os.fspath(given)
     if os.path.isfile(name):  # noqa: PTH113 - Path.is_file raises on an overlong name
         return Path(name), name

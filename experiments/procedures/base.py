@@ -1,4 +1,4 @@
-"""What every procedure provides."""
+"""The base class of procedures, and the protocol of their tracks."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ Range = tuple[float, float]  # the weakest level, then the strongest
 
 @dataclass(frozen=True)
 class SearchSpace:
-    """What a condition and its task tell a procedure."""
+    """The levels that a procedure may choose from, and what is known about the observer."""
 
     levels: Range
     neutral: float  # the level away from which the edit gets stronger
@@ -47,47 +47,47 @@ class Track(Protocol):
 
     @property
     def ended(self) -> str | None:
-        """Why it has ended, if it has."""
+        """The reason why it ended; None while it is running."""
         ...
 
     @property
     def remaining(self) -> float:
-        """About how many trials it still needs; above 0 until it ends."""
+        """The approximate number of trials left; above 0 until it ends."""
         ...
 
     def record(self, outcome: int | None) -> bool:
-        """Takes the outcome at its level, and says whether that trial was a reversal."""
+        """Record the outcome at the current level, and return whether it was a reversal."""
         ...
 
 
 class Procedure(Kind):
-    """The keys of a way to choose levels, and the tracks that follow it."""
+    """The settings of a method that chooses levels, and the factory of its tracks."""
 
     adaptive: ClassVar[bool] = True  # its levels follow the outcomes
 
     def own_range(self, neutral: float) -> Range | None:
-        """The range, if its settings imply one."""
+        """Return the range that its settings imply, if they imply one."""
         return None
 
     def within(self, levels: Range, limits: Range, neutral: float) -> tuple[Self, Range] | None:
-        """What is left of it, and of the range, between these limits; if anything edited is."""
+        """Clip the procedure and the range to `limits`. Return None if no range is left."""
         weakest, strongest = (min(max(level, limits[0]), limits[1]) + 0.0 for level in levels)
         return (self, (weakest, strongest)) if weakest != strongest else None
 
     def describe(self) -> list[str]:
-        """What `limen check` should say of its levels."""
+        """Return the lines in which `limen check` describes its levels."""
         return []
 
     @abstractmethod
     def suited_to(self, search: SearchSpace) -> Self:
-        """With the defaults that depend on the condition and the task filled in.
+        """Return a copy with the defaults that depend on the condition and task filled in.
 
-        Raises ValueError, with the fix, if it cannot serve that range.
+        Raise ValueError, with the fix, if the procedure cannot run on that range.
         """
 
     @abstractmethod
     def tracks(self, levels: Range) -> list[Track]:
-        """Fresh tracks for one condition."""
+        """Return new tracks for one condition."""
 
     def trials_to_simulate(self, levels: Range) -> int:
         """Return how many trials `limen check` may simulate to learn the tracks' length.
@@ -97,11 +97,11 @@ class Procedure(Kind):
         return 40_000 if self.adaptive else 0
 
     def likely_levels(self, levels: Range) -> list[float]:
-        """Every level that it can show, if they are few enough to prepare; else a spread."""
+        """Return the levels to preload: all that it can show if few, or else a spread."""
         return [*levels]
 
     def warnings(self, levels: Range, chance: float | None) -> list[str]:
-        """Settings that are valid, but unlikely to be meant."""
+        """Return a warning for each setting that is valid, but probably a mistake."""
         return []
 
 

@@ -17,7 +17,7 @@ class Constant(Procedure):
     adaptive = False
 
     levels: tuple[float, ...] = Field(default=(), min_length=1, max_length=200)
-    """They can stand for `range`; by default five over it and the neutral one, or every file."""
+    """The levels, in place of `range`; by default five over it and the neutral, or every file."""
     repeats: int = Field(default=10, ge=1, le=MAX_TRIALS)
     """Trials at each level."""
 

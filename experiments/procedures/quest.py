@@ -1,7 +1,4 @@
-"""QUEST+ (Watson), and the Psi method (Kontsevich and Tyler) as its special case.
-
-What the answers so far say about an observer, and which level would say the most.
-"""
+"""QUEST+ (Watson), and the Psi method (Kontsevich and Tyler) as its special case."""
 
 import math
 from collections.abc import Callable, Iterable, Sized
@@ -33,7 +30,7 @@ _FEWEST_FOR_A_LIMIT = 5  # trials
 
 @dataclass(frozen=True)
 class QuestGrid:
-    """Levels, and the observers that are considered. Levels rise with the edit's strength."""
+    """The stimulus levels and the observer parameters. Levels rise with the edit's strength."""
 
     curve: str
     levels: tuple[float, ...]
@@ -49,7 +46,7 @@ class QuestGrid:
 
 @lru_cache(8)
 def _tables(grid: QuestGrid) -> np.ndarray:
-    """(2, levels, observers): the chance of a 1, and the entropy of the answer."""
+    """Return P(outcome 1) and the outcome's entropy, with shape (2, levels, observers)."""
     level, pse, jnd, guess, lapse = np.ix_(
         *map(np.array, (grid.levels, grid.pses, grid.jnds, grid.guesses, grid.lapses))
     )
@@ -66,8 +63,10 @@ def _entropy(chances: np.ndarray) -> np.ndarray:
 
 
 class Posterior:
+    """The posterior over a grid's observers."""
+
     def __init__(self, grid: QuestGrid, log_prior: np.ndarray) -> None:
-        """The prior broadcasts to the grid's shape."""
+        """`log_prior` has to broadcast to the grid's shape."""
         self._grid, self._logs = grid, np.broadcast_to(log_prior, grid.shape).ravel()
         self._normalise()
 
@@ -80,10 +79,10 @@ class Posterior:
         return self._weights.reshape(len(self._grid.pses), -1).sum(axis=1)
 
     def most_telling(self) -> int:
-        """The level after which the entropy is expected to be least; of equals, the first.
+        """Return the index of the level with the least expected entropy; the first, if tied.
 
-        That entropy is the present one less what the answer tells, which takes one product of a
-        table with the posterior, and not a new posterior for each level.
+        The expected entropy is the current entropy minus the answer's information gain. That takes
+        one product of a table with the posterior, instead of a new posterior for each level.
         """
         chances, doubts = (self._tables.reshape(-1, len(self._logs)) @ self._weights).reshape(2, -1)
         told = _entropy(chances) - doubts
@@ -124,17 +123,17 @@ Rates = Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], ...], AfterValidato
 
 @PROCEDURES.register("quest+")
 class QuestPlus(Procedure):
-    """Bayesian: each trial is at the level whose answer is expected to tell the most."""
+    """Bayesian: each trial is at the level with the highest expected information gain."""
 
     usual_guesses: ClassVar[tuple[float, ...]] = (0.01, 0.05, 0.15)
     usual_lapses: ClassVar[tuple[float, ...]] = (0.005, 0.02, 0.05)
 
     max_trials: int = Field(0, ge=1, le=MAX_TRIALS)
-    """It ends at this many trials; by default 60, or 120 in a forced choice."""
+    """A track ends at this many trials; by default 60, or 120 in a forced choice."""
     precision: float | None = Field(None, gt=0)
-    """Or once the PSE's posterior standard deviation is this small, in the level's unit."""
+    """A track also ends once the PSE's posterior SD is this small, in the level's unit."""
     min_trials: int = Field(20, ge=1, le=MAX_TRIALS)
-    """`precision` does not end it before this many trials."""
+    """`precision` does not end a track before this many trials."""
     scale: Scale = "linear"
     """With "log" the grid is evenly spaced in the level's logarithm, and `jnds` are factors."""
     curve: Literal["normal", "logistic", "gumbel"] = "normal"
@@ -142,15 +141,15 @@ class QuestPlus(Procedure):
     candidates: Values = 41
     """The levels that it may show: a list, or how many, evenly spaced over the range."""
     pses: Values = 41
-    """The PSEs that it considers; likewise."""
+    """The grid's PSEs: a list, or how many, evenly spaced over the range."""
     jnds: Values = 12
-    """The JNDs: a list, or how many, from 2% to 40% of the range in equal ratios."""
+    """The grid's JNDs: a list, or how many, from 2% to 40% of the range in equal ratios."""
     guesses: Rates = ()
-    """The rates of 1s at the weak end: chance in a forced choice, or else 0.01, 0.05 and 0.15."""
+    """The grid's guess rates; by default chance in a forced choice, or else 0.01, 0.05, 0.15."""
     lapses: Rates = ()
-    """The rates of 0s at the strong end; by default 0.005, 0.02 and 0.05."""
+    """The grid's lapse rates; by default 0.005, 0.02 and 0.05."""
     prior: Literal["expected", "flat"] = "expected"
-    """A broad one around the condition's `expected` PSE and JND, if it gives them; or flat."""
+    """A broad prior around the condition's `expected` PSE and JND, if it has them; or flat."""
 
     _grain: float | None = PrivateAttr(None)
     _listed: tuple[float, ...] = PrivateAttr(())
@@ -279,9 +278,9 @@ class Psi(QuestPlus):
     usual_lapses = (0.02,)
 
     guesses: Rates = Field((), max_length=1)
-    """The rate of 1s at the weak end, as a list of one: chance in a forced choice, or else 0.02."""
+    """The guess rate, as a list of one; by default chance in a forced choice, or else 0.02."""
     lapses: Rates = Field((), max_length=1)
-    """The rate of 0s at the strong end, likewise; by default 0.02."""
+    """The lapse rate, as a list of one; by default 0.02."""
 
 
 def _listed(values: int | tuple[float, ...]) -> tuple[float, ...]:

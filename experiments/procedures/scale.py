@@ -1,4 +1,4 @@
-"""A range of levels, on a linear or a logarithmic scale, or by their places in a list.
+"""A range of levels on a linear or logarithmic scale, or by their positions in a list.
 
 All of it is exact or correctly rounded arithmetic, so a level is the same number by any path and
 on any machine, and its trials pool.
@@ -22,13 +22,13 @@ _WORKING, _SOUND, _SHOWN = Context(prec=30), Context(prec=14), Context(prec=6)
 
 
 def exact(number: float) -> Fraction:
-    """As it was typed."""
+    """Return the number as the decimal fraction that was typed, not as its binary value."""
     return Fraction(repr(float(number)))
 
 
 @dataclass(frozen=True)
 class LevelAxis:
-    """A place on it runs from 0, at the weakest level, to 1, at the strongest."""
+    """A mapping between levels and places, which run from 0 (weakest) to 1 (strongest)."""
 
     levels: Range
     scale: Scale | Literal["list"] = "linear"
@@ -42,7 +42,7 @@ class LevelAxis:
         return sorted(inside, reverse=self.levels[0] > self.levels[1])
 
     def check(self) -> None:
-        """Raises ValueError, with the fix, if no such axis exists."""
+        """Raise ValueError, with the fix, if the range does not suit the scale."""
         if self.scale == "log" and min(self.levels) <= 0 <= max(self.levels):
             raise ValueError(
                 'with scale = "log" the range cannot reach 0. End it a little short of 0, or '
@@ -83,7 +83,7 @@ class LevelAxis:
         return (self._along(level) - self._start) / self._span
 
     def level(self, place: Fraction) -> float:
-        """The nearest that is listed, or that the grain allows; on a log scale, to six digits."""
+        """Return the nearest allowed level to a place; on a log scale, to six digits."""
         if not 0 < place < 1:
             return float(self.levels[place >= 1])
         if self.listed:
@@ -100,21 +100,22 @@ class LevelAxis:
         return min(max(float(level), min(self.levels)), max(self.levels))
 
     def share(self, size: float) -> Fraction:
-        """Of the range, for a difference of levels; on a log scale, for a factor."""
+        """Return a step as a share of the range. On a log scale, the step is a factor."""
         return (exact(size) if self.scale == "list" else self._along(size)) / abs(self._span)
 
     def size(self, share: Fraction) -> float:
+        """Return the step that covers a share of the range: the inverse of `share`."""
         length = share * abs(self._span)
         return float(_exp(length) if self.scale == "log" else length)
 
     def spread(self, count: int) -> list[float]:
-        """Evenly spaced from the weakest to the strongest; fewer if the grain allows no more."""
+        """Return up to `count` evenly spaced allowed levels, from weakest to strongest."""
         if self.listed and count >= len(self.choices):
             return self.choices
         return list(dict.fromkeys(self.level(Fraction(n, count - 1)) for n in range(count)))
 
     def usual_levels(self) -> list[float]:
-        """All that are listed or that the grain allows, if they are few; else a spread."""
+        """Return all the allowed levels if they are few, or else an even spread."""
         if self.listed:
             return self.spread(MOST_LISTED)
         if self.grain and (gaps := abs(self.levels[1] - self.levels[0]) / self.grain) < MOST_LISTED:

@@ -30,13 +30,13 @@ class Staircase(Procedure):
     )
     """One track each: ascending starts at the weakest level, descending at the strongest."""
     up: int = Field(1, ge=1, le=20)
-    """Outcomes of 0 in a row before the edit gets stronger."""
+    """The number of outcomes of 0 in a row after which the edit gets stronger."""
     down: int = Field(0, ge=1, le=20)
-    """Outcomes of 1 in a row before it gets weaker: 1, or 3 in a forced choice with no `target`."""
+    """The number of 1s in a row that weaken the edit: 1, or 3 in forced choice with no `target`."""
     target: float | None = None
-    """The percentage of 1s to settle at, such as 75. The steps one way are shortened to suit."""
+    """The percentage of 1s to converge on, such as 75. Steps in one direction shrink to suit."""
     steps: tuple[PositiveFloat, ...] = Field((), min_length=1, max_length=100)
-    """In the level's unit, the next from each reversal on; by default 20, 10, 5% of the range."""
+    """Step sizes in the level's unit, one more per reversal; by default 20, 10, 5% of the range."""
     scale: Scale | Literal["list"] = "linear"
     """With "log" the steps are factors, so 2 doubles the level. With "list" they count files."""
     fast_start: bool = False
@@ -44,7 +44,7 @@ class Staircase(Procedure):
     reversals: int = Field(12, ge=1, le=MAX_TRIALS)
     """A track ends at this many reversals."""
     max_trials: int = Field(0, ge=1, le=MAX_TRIALS)
-    """Or at this many trials; by default about twice what the reversals should take."""
+    """A track also ends at this many trials; by default about twice what the reversals need."""
 
     _grain: float | None = PrivateAttr(None)
     _listed: tuple[float, ...] = PrivateAttr(())
@@ -61,7 +61,7 @@ class Staircase(Procedure):
 
     @property
     def weight(self) -> Fraction:
-        """A step towards the weaker end, as a multiple of one towards the stronger."""
+        """The ratio of a step towards the weaker end to a step towards the stronger."""
         if self.target is None:
             return Fraction(1)
         weight = 1 / self._odds(exact(self.target) / 100)
@@ -76,7 +76,7 @@ class Staircase(Procedure):
 
     @property
     def aim(self) -> float:
-        """The share of 1s at which a track goes as far one way as the other."""
+        """The proportion of 1s at which a track moves equally far in both directions."""
         low, high, weight = 0.0, 1.0, float(self.weight)
         for _ in range(40):
             middle = (low + high) / 2
@@ -121,11 +121,11 @@ class Staircase(Procedure):
         return tuple(dict.fromkeys(steps))
 
     def _odds(self, probability: Number) -> Number:
-        """That its next move is towards the weaker end, if each outcome is 1 so often."""
+        """Return the odds that the next move is to a weaker level, given P(outcome 1)."""
         return _ending(probability, self.down) / _ending(1 - probability, self.up)
 
     def moves(self, axis: LevelAxis) -> _Moves:
-        """After 0, 1, 2, … reversals: how far it goes each way, in shares of the range."""
+        """Return the step each way after 0, 1, 2, … reversals, in shares of the range."""
         weight, steps = self.weight, [axis.share(step) for step in (*self.steps, self.steps[-1])]
         weights = [Fraction(1) if self.fast_start else weight, *[weight] * len(self.steps)]
         return [
@@ -134,7 +134,7 @@ class Staircase(Procedure):
         ]
 
     def beyond_luck(self, ones: int) -> bool:
-        """Whether guessing would seldom give so many 1s in a row."""
+        """Return whether guessing would seldom give that many 1s in a row."""
         return self._chance**ones < _TOO_LUCKY
 
     def tracks(self, levels: Range) -> list[Track]:
@@ -234,12 +234,12 @@ def _no_whole_steps(short: Fraction, grain: float) -> str:
 
 
 def _ending(probability: Number, length: int) -> Number:
-    """How often a run of so many outcomes, each this likely, is completed, per trial."""
+    """Return the rate per trial of completed runs of `length` outcomes of that probability."""
     return probability**length * (1 - probability) / (1 - probability**length)
 
 
 def _moved(place: Fraction, step: Fraction) -> Fraction:
-    """Within the range. Logarithms are rounded, so all but at an end is at that end."""
+    """Take a step within the range. Snap to an end when very near, as logarithms are rounded."""
     place += step
     return Fraction(0) if place < _NO_MOVE else Fraction(1) if place > 1 - _NO_MOVE else place
 
@@ -249,7 +249,7 @@ _Ratio = tuple[int, int]  # a fraction that is quick to look up
 
 @lru_cache(4096)
 def _arrival(axis: LevelAxis, place: _Ratio, step: _Ratio) -> tuple[_Ratio, float]:
-    """The new place and its level. Exact arithmetic is slow, and tracks repeat their moves."""
+    """Return the new place and its level; cached, since exact arithmetic is slow."""
     moved = _moved(Fraction(*place), Fraction(*step))
     return moved.as_integer_ratio(), axis.level(moved)
 

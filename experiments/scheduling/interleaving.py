@@ -1,7 +1,4 @@
-"""Interleaves one block's tracks, catch trials and repeats.
-
-When a condition's catch trials come.
-"""
+"""Interleave one block's tracks, catch trials and repeated trials."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +18,7 @@ _PLACE_RUN = 12
 
 
 class CatchSampler:
-    """They fall at random within stretches of its trials, so their share is exact.
+    """A sampler of one condition's catch trials: random within stretches, at an exact rate.
 
     Each condition has its own, or a scene that is seldom shown would more often be a catch trial.
     """
@@ -32,7 +29,7 @@ class CatchSampler:
         self._due: float | None = None  # the next catch trial comes once trials * rate passes this
 
     def deal(self) -> bool:
-        """Takes the condition's next trial, and says whether it is to be a catch trial."""
+        """Count the condition's next trial, and return whether it is a catch trial."""
         if not self.rate:
             return False
         self._trials += 1
@@ -48,6 +45,8 @@ class CatchSampler:
 
 
 class Interleaving:
+    """The order of one block's main and catch trials."""
+
     def __init__(self, study: Study, tasks: Mapping[Task, Sequence[Condition]], seed: int) -> None:
         self.series = [one for task, own in tasks.items() for one in task.series(own, seed)]
         self._study, self._seed = study, seed
@@ -66,7 +65,7 @@ class Interleaving:
 
     @property
     def remaining(self) -> float:
-        """About how many trials are left."""
+        """The approximate number of trials left."""
         return sum(
             one.track.remaining / (1 - self._catches[one.condition].rate * (one.kind == "main"))
             for one in self.series
@@ -74,7 +73,7 @@ class Interleaving:
         )
 
     def propose(self, number: int, block: int) -> Trial | None:
-        """None when every track has ended."""
+        """Return the next trial, or None when every track has ended."""
         running = [one for one in self.series if not one.ended]
         if not running:
             return None
@@ -97,12 +96,12 @@ class Interleaving:
         return trial if place == trial.place else replace(trial, place=place)
 
     def record(self, outcome: int | None, answered: bool) -> bool:
-        """Says whether the trial that was proposed was a reversal."""
+        """Record the proposed trial's outcome, and return whether it was a reversal."""
         assert self._current
         return self._current.record(outcome, answered)
 
     def postpone(self, trial: Trial) -> None:
-        """The trial that was proposed will come again, in a place that is drawn anew."""
+        """Queue the proposed trial to be repeated, with its stimulus position drawn again."""
         assert self._current
         self._failed[self._current] = trial
         self._deck(self._current, trial).put_back(trial.place, trial.number)
@@ -110,7 +109,7 @@ class Interleaving:
             self.series.append(self._current)
 
     def _draw(self, running: list[TrialSeries], number: int) -> TrialSeries:
-        """By what each still needs, so that none is left to run alone, and be foreseen."""
+        """Draw a series by its trials left, so that none ends up alone and predictable."""
         cap = self._study.session.most_in_a_row
         barred = {self._last} if cap and self._run >= cap else set()
         allowed = [one for one in running if one not in barred] or running
@@ -146,7 +145,7 @@ class Interleaving:
         return self._study.task_of(series.condition)
 
     def _deck(self, series: TrialSeries, trial: Trial) -> BalancedSampler:
-        """A fixed level or pair is balanced in itself, and by exemplar, where its trials allow."""
+        """Return the sampler of positions, per fixed level or pair and exemplar if possible."""
         condition, size = series.condition, self._task(series).arrangements
         count, exemplars = self._lengths.get(series, 0), series.exemplars
         owner, exactly = (condition, series.kind), None

@@ -1,4 +1,4 @@
-"""Rounds of easy trials before a block, until enough of a round is answered rightly."""
+"""Rounds of easy trials before a block, until enough answers in a round are correct."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ class Practice:
     def __init__(
         self, study: Study, settings: PracticeSettings, series: Sequence[TrialSeries], seed: int
     ) -> None:
-        """`series` are the block's, not yet begun. They are only looked at."""
+        """`series` are the block's, not yet begun. They are read, and never changed."""
         self.settings = settings
         self.scores: list[tuple[int, int]] = []  # of each whole round: right, out of how many
         self._study, self._seed = study, seed
@@ -45,7 +45,7 @@ class Practice:
 
     @property
     def remaining(self) -> int:
-        """If this round is the last."""
+        """The number of trials left, if this round is the last."""
         return 0 if self.over else len(self._round) or self.settings.trials * len(self._series)
 
     def propose(self, number: int, block: int) -> Trial | None:
@@ -66,7 +66,7 @@ class Practice:
         return Trial(number, block, "practice", None, stimulus, place, self._seed, versus)
 
     def record(self, trial: Trial, outcome: int | None) -> None:
-        """A missed deadline is a wrong answer."""
+        """Score the trial. A missed deadline counts as a wrong answer."""
         self._round.pop()
         right = self._study.task_of(trial.stimulus.condition).right_outcome(trial.stimulus)
         self._marks += [outcome == right] * (right is not None)
@@ -75,7 +75,7 @@ class Practice:
             self._marks = []
 
     def _deal(self, number: int) -> list[tuple[TrialSeries, bool]]:
-        """Outside a forced choice half are unedited, so that one answer for ever fails."""
+        """Draw a round. Outside forced choice half is unedited, so a constant answer fails."""
         random, dealt = generator(self._seed, "practice round", number), []
         for task, own in self._series.items():
             order, each = random.permutation(len(own)), 2 if task.detects and not task.chance else 1

@@ -25,7 +25,7 @@ class ScheduledBlock:
 
 
 class Schedule:
-    """Gives the same trials again for the same study, seed, slot and outcomes."""
+    """A session's trials: always the same for the same study, seed, slot and outcomes."""
 
     def __init__(self, study: Study, seed: int, slot: int = 1) -> None:
         self.done = 0
@@ -49,14 +49,14 @@ class Schedule:
 
     @property
     def remaining(self) -> int:
-        """About how many trials are left."""
+        """The approximate number of trials left."""
         if not self.trial:
             return 0
         practice = sum(part.practice.remaining for part in self.parts if part.practice)
         return max(practice + round(sum(part.main.remaining for part in self.parts)), 1)
 
     def fault(self, response: Response) -> str | None:
-        """Why this response to `trial` does not count, if it does not."""
+        """Return the reason why this response to `trial` does not count, or None."""
         assert self.trial
         if response.label is None:
             return DEADLINE
@@ -66,7 +66,7 @@ class Schedule:
         return DROPPED_FRAMES if too_many and self._can_repeat(self.trial) else None
 
     def record(self, outcome: int | None, fault: str | None = None) -> bool:
-        """Takes the outcome of `trial` and moves on. Says whether it was a reversal."""
+        """Record the outcome of `trial`, advance, and return whether it was a reversal."""
         trial, part, reversal = self.trial, self.part, False
         assert trial
         if part.practice and trial.kind == "practice":

@@ -8,7 +8,7 @@ from ..trials.condition import ComparedExemplars, Condition, Exemplar
 
 
 def link_compared(uses: Iterable[tuple[Condition, type[Task], str, str]]) -> None:
-    """Give a `ComparedExemplars` to each set of exemplars that meet in pairs, or get the same question.
+    """Link each set of exemplars that meet in pairs, or that get the same question.
 
     Args:
         uses: Each condition, with its kind of task, its question and the name of its block.

@@ -38,13 +38,13 @@ class DisplaySettings(Settings):
     size: tuple[Pixels, Pixels] | None = None
     """Width and height of a window; by default the whole screen."""
     screen: int = Field(default=0, ge=0, le=15)
-    """Which screen, from 0."""
+    """The screen's number, counted from 0."""
     monitor: Name | None = None
     """A PsychoPy monitor profile, which gives the width, distance and gamma that are not set."""
     width_cm: float | None = Field(default=None, ge=10, le=2000)
     """The width of the screen's whole picture."""
     distance_cm: float | None = Field(default=None, ge=10, le=3000)
-    """From the eyes to the middle of the screen."""
+    """The distance from the eyes to the middle of the screen."""
     stimulus_deg: tuple[Degrees, Degrees] | None = None
     """Width and height of each stimulus's picture; by default they fill the window."""
     quality: Literal["full", "light"] = "full"
@@ -56,7 +56,7 @@ class DisplaySettings(Settings):
     markers: Name | None = None
     """The name of a Lab Streaming Layer stream on which to send event markers."""
     keyboard: Backend = "auto"
-    """What times the keys; by default the most precise that works on this computer."""
+    """The backend that times key presses; by default the most precise one that works here."""
 
     @model_validator(mode="after")
     def _enough_for_degrees(self) -> Self:
@@ -66,7 +66,7 @@ class DisplaySettings(Settings):
         return self
 
     def panel(self, count: int, window: Size, distance_px: float | None = None) -> Size:
-        """The pixels that each of so many stimuli has.
+        """Return the size in pixels of each of `count` stimuli side by side.
 
         Without the viewing distance in pixels, a size in degrees can only give their shape.
         """
@@ -79,7 +79,7 @@ class DisplaySettings(Settings):
 
 
 def light_quality(conditions: Collection[Condition]) -> Quality:
-    """As light as leaves every level its meaning. Raises `StudyError` where nothing does."""
+    """Return the lightest quality that keeps every level's meaning, or raise `StudyError`."""
     for condition in conditions:
         for edit in (edit for edit in condition.all_edits if isinstance(edit, ImpostorEdit)):
             raise StudyError(
@@ -93,7 +93,7 @@ def light_quality(conditions: Collection[Condition]) -> Quality:
 
 
 def set_quality(conditions: Collection[Condition], name: str) -> None:
-    """Of every scene that a study's conditions build from now on."""
+    """Set the quality of every scene that the conditions build from now on."""
     quality = light_quality(conditions) if name == "light" else FULL
     for exemplar in (exemplar for condition in conditions for exemplar in condition.exemplars):
         exemplar.quality = quality

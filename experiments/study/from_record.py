@@ -1,4 +1,4 @@
-"""Makes a study's conditions again from its record, `Study.as_table`, with no study file."""
+"""Rebuild a study's conditions from its record, `Study.as_table`, with no study file."""
 
 import json
 from collections.abc import Mapping
@@ -22,10 +22,10 @@ from .plugins import load_plugins
 def recorded_conditions(
     study: Mapping[str, Any], files: Mapping[str, Path]
 ) -> dict[str, Condition]:
-    """They build their stimuli, and run no procedure. `files` says where each input is now.
+    """Return the recorded conditions by name. They build stimuli, but run no procedure.
 
-    All are made, since those that share a scene, or are compared, shape one camera together.
-    The study's plugins are run.
+    `files` says where each input is now. All conditions are rebuilt, since those that share a
+    scene, or are compared, determine one camera together. The study's plugins are run.
     """
     with load_plugins(files[name] for name in study.get("plugins", ())):
         conditions = _conditions(study["condition"], files)

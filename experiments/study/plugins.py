@@ -1,4 +1,4 @@
-"""Runs the Python that brings users' own edits, scenes, tasks and procedures."""
+"""Load users' own edits, scenes, tasks and procedures."""
 
 import hashlib
 import inspect
@@ -40,7 +40,7 @@ class Plugins(Settings):
 
 @contextmanager
 def load_plugins(files: Iterable[Path] = ()) -> Iterator[None]:
-    """What these files register is known inside the block alone.
+    """Run the plugin files, and keep what they register only inside the `with` block.
 
     So no study can use a plugin that it does not name, whose hash its journal would lack.
     """
@@ -81,7 +81,7 @@ def _load_installed() -> None:
 
 
 def outside_code(kinds: Iterable[Kind]) -> dict[str, str]:
-    """By name, what tells the version of those that neither limen nor a plugin file brings."""
+    """Return, by name, the version of each kind that is neither built in nor from a plugin file."""
     found = {}
     for kind in dict.fromkeys(map(type, kinds)):
         if not (built_in(kind) or kind.__module__.startswith(PLUGIN_MODULE)):

@@ -1,4 +1,4 @@
-"""What a visit holds besides its trials, and who gets which blocks in what order."""
+"""The settings of a session besides its conditions, and the assignment of blocks to slots."""
 
 import math
 from dataclasses import dataclass
@@ -31,15 +31,15 @@ class SessionSettings(Settings):
     fixation: float = Field(0.5, ge=0.1, le=10)
     """Seconds of fixation cross before each stimulus."""
     most_in_a_row: int | None = Field(None, ge=1)
-    """How often one track may come in a row, while others are running."""
+    """The maximum number of consecutive trials from one track, while others are running."""
     most_dropped_frames: int | None = Field(None, ge=0)
-    """A trial that drops more does not count, and is repeated later."""
+    """A trial that drops more frames than this does not count, and is repeated later."""
     most_repeats: int = Field(2, ge=0, le=20)
-    """How often one trial is repeated for that, or for a missed deadline."""
+    """The maximum number of times a trial is repeated for dropped frames or a missed deadline."""
     mouse: bool = False
     """Answers can be clicked too."""
     pause_key: Key = "f12"
-    """The experimenter's key, which pauses before the next trial and goes on again."""
+    """The experimenter's key, which pauses before the next trial, and resumes."""
 
 
 class VisitSettings(Settings):
@@ -48,24 +48,24 @@ class VisitSettings(Settings):
     consent: Pages = ()
     """What a participant reads before agreeing to take part."""
     instructions: Pages = ()
-    """Shown once, before those of any group, block or task."""
+    """Pages that are shown once, before the instructions of any group, block or task."""
     examples: int = Field(0, ge=0, le=20)
-    """Of how many conditions each task shows examples, before each block."""
+    """The number of conditions of which each task shows examples, before each block."""
     debrief: Pages = ()
-    """Shown at the end."""
+    """Pages that are shown at the end."""
 
 
 class QuestionnaireItem(Named):
     """A question about the participant. There is no free text, which could identify them."""
 
     question: Prose
-    """As the participant reads it."""
+    """The question, as the participant reads it."""
     answers: tuple[Label, ...] = Field(default=(), min_length=2, max_length=9)
-    """To choose one of."""
+    """The answers to choose from."""
     range: tuple[Annotated[int, Field(ge=0)], Annotated[int, Field(le=999_999)]] | None = None
-    """Or the lowest and the highest whole number to type."""
+    """In place of `answers`: the lowest and the highest whole number to type."""
     optional: bool = False
-    """It may be skipped."""
+    """Lets the participant skip the question."""
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -82,13 +82,13 @@ class PracticeSettings(Settings):
     """Easy trials before each block, which enter no fit."""
 
     trials: int = Field(6, ge=1, le=200)
-    """Of each task, in a round."""
+    """The number of trials of each task in a round."""
     criterion: float = Field(0, ge=0, le=1)
     """The share of right answers below which another round follows."""
     rounds: int = Field(3, ge=1, le=20)
-    """The most rounds."""
+    """The maximum number of rounds."""
     required: bool = False
-    """Ends the session of someone who has not met the criterion by then."""
+    """Ends the session of someone who has not met the criterion after the last round."""
     feedback: bool = True
     """Says whether each answer was right."""
 
@@ -97,25 +97,25 @@ class BlockSettings(Named):
     """Conditions whose trials are interleaved with each other's only."""
 
     instructions: Pages = ()
-    """Shown before the block."""
+    """Pages that are shown before the block."""
     examples: int | None = Field(None, ge=0, le=20)
-    """In place of the visit's."""
+    """Overrides `examples` under [visit]."""
     fixed: bool = False
-    """It keeps its place when the others are counterbalanced."""
+    """Keeps the block in its position when the others are counterbalanced."""
 
 
 class GroupSettings(Named):
     """Participants who get the same conditions and instructions."""
 
     instructions: Pages = ()
-    """Shown to this group alone."""
+    """Pages that are shown to this group alone."""
 
 
 class Counterbalance(Settings):
     blocks: bool = False
     """Orders the blocks by a balanced Latin square."""
     keys: bool = False
-    """Puts the two answers on each other's keys in half of the slots."""
+    """Swaps the keys of the two answers in half of the slots."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +133,7 @@ class Block:
 
 @dataclass(frozen=True)
 class SlotAssignment:
-    """What one slot gets."""
+    """The group, block order and key mapping of one counterbalancing slot."""
 
     group: GroupSettings | None
     blocks: tuple[Block, ...]
@@ -142,14 +142,17 @@ class SlotAssignment:
 
 @dataclass(frozen=True)
 class SessionDesign:
-    """Groups alternate fastest, then the orders of the blocks, so that any first few are even."""
+    """The counterbalancing scheme.
+
+    Groups alternate fastest, then block orders, so that the first few slots are balanced too.
+    """
 
     blocks: dict[GroupSettings | None, tuple[Block, ...]]  # of each group, in the file's order
     counterbalance: Counterbalance
 
     @property
     def slots(self) -> int:
-        """After how many participants every combination has come equally often."""
+        """The number of participants after which every combination has come equally often."""
         orders = math.lcm(*(len(self._orders(blocks)) for blocks in self.blocks.values()))
         return len(self.blocks) * orders * (1 + self.counterbalance.keys)
 
@@ -169,9 +172,9 @@ class SessionDesign:
 
 
 def latin_square(count: int) -> list[list[int]]:
-    """Williams's: each item comes equally often in each place, and straight after each other one.
+    """Return a Williams design, which is balanced for position and for the preceding item.
 
-    An odd number of items needs the mirror images too.
+    An odd number of items needs the mirrored rows too.
     """
     first = [(place + 1) // 2 if place % 2 else -(place // 2) for place in range(count)]
     rows = [[(item + shift) % count for item in first] for shift in range(count)]

@@ -32,7 +32,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Role:
-    """How a condition is used."""
+    """The task, block and groups in which a condition is used."""
 
     task: Task
     block: Block
@@ -63,7 +63,7 @@ class Study:
 
     @property
     def task(self) -> Task:
-        """That of its first condition."""
+        """The task of its first condition."""
         return self.task_of(self.conditions[0])
 
     @property
@@ -76,7 +76,7 @@ class Study:
     def conditions_by_task(
         self, block: Block, group: GroupSettings | None
     ) -> dict[Task, list[Condition]]:
-        """What that group is shown in that block."""
+        """Return the conditions that a group sees in a block, by their task."""
         found: dict[Task, list[Condition]] = {}
         for condition in self.conditions:
             role = self.roles[condition.name]
@@ -89,7 +89,7 @@ class Study:
         return shared if task.catch_rate is None else task.catch_rate
 
     def panel(self, condition: Condition, window: Size) -> Size:
-        """The pixels that one of its stimuli has, in a window of that size."""
+        """Return the size in pixels of a condition's stimulus, in a window of that size."""
         return self.display.panel(self.task_of(condition).panels, window)
 
     @property
@@ -99,7 +99,7 @@ class Study:
 
     @cached_property
     def condition_factors(self) -> list[str]:
-        """Those of them that are the same throughout each condition."""
+        """The factors that are constant within each condition."""
         return [
             name
             for name in self.factors
@@ -107,7 +107,7 @@ class Study:
         ]
 
     def condition(self, name: str) -> Condition:
-        """The condition of that name, in any letter case."""
+        """Return the condition of that name, in any letter case."""
         wanted = unicodedata.normalize("NFC", name).strip().casefold()
         for condition in self.conditions:
             if unicodedata.normalize("NFC", condition.name).casefold() == wanted:
@@ -116,7 +116,7 @@ class Study:
         raise StudyError(f"{self.source} has no condition {name!r}. {hint}")
 
     def files(self) -> dict[str, Path]:
-        """The files that it is made from, plugins too, by their names in the study."""
+        """Return the study's input files and plugins, by their names in the study."""
         paths = [*self.plugins]
         for condition in self.conditions:
             paths += [path for one in condition.exemplars for path in one.settings.files()]
@@ -130,7 +130,7 @@ class Study:
             yield from condition.all_edits
 
     def texts(self) -> list[str]:
-        """All that may appear on the participant's screen."""
+        """Return every text that may appear on the participant's screen."""
         visit, texts = self.visit, self.words.texts()
         texts += [*visit.consent, *visit.instructions, *visit.debrief]
         texts += [text for item in self.questionnaire for text in (item.question, *item.answers)]
@@ -148,7 +148,10 @@ class Study:
         return list(dict.fromkeys(b for blocks in self.design.blocks.values() for b in blocks))
 
     def as_table(self) -> dict[str, Any]:
-        """Every setting, as JSON holds it. `task` is there if only the layout differs."""
+        """Return every setting as JSON data.
+
+        The top-level `task` is present only if the conditions' tasks differ in no more than layout.
+        """
         one_task = len({(task.kind, task.question) for task in self.tasks}) == 1 and (
             self.task.chance or len({task.labels for task in self.tasks}) == 1
         )

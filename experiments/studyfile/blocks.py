@@ -1,4 +1,4 @@
-"""Reads a study file's blocks and groups, and each condition's task and place among them."""
+"""Read a study file's blocks and groups, and each condition's task, block and groups."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -30,7 +30,7 @@ class _Placed(Settings):
 def named_list(
     file: StudyFile, kind: type[N], tables: Sequence[tuple[Table, Place]]
 ) -> dict[Place, N]:
-    """Settings whose names have to differ."""
+    """Read a list of tables whose names have to be unique."""
     found: dict[Place, N] = {}
     for table, place in tables:
         if settings := file.settings(kind, table, place):
@@ -42,7 +42,7 @@ def named_list(
 
 class RoleReader:
     def __init__(self, file: StudyFile, top: Table, examples: int) -> None:
-        """Takes its tables out of `top`."""
+        """Read and remove the task, block, group and practice tables of `top`."""
         self._file, self._task_table = file, file.take(top, "task")
         self.mixes_tasks = False  # a block or the condition that was read last names its own
         self._tasks: dict[Task, Task] = {}
@@ -77,7 +77,7 @@ class RoleReader:
         return list(self._block_tasks)
 
     def _practice(self, parent: Table, shared: Table | None) -> Table | None:
-        """True and false switch it on and off."""
+        """Remove and return a `practice` table. `true` and `false` switch it on and off."""
         if "practice" not in parent:
             return shared
         value, place = parent.pop("practice")
@@ -86,7 +86,7 @@ class RoleReader:
         return (shared or {}) | self._file.table({} if value is True else value, place)
 
     def read(self, table: Table, place: Place) -> Role | None:
-        """Takes its keys out of a condition's table. The task is not yet suited to the edit."""
+        """Read and remove a condition's task, block and groups. `suit_tasks` adds defaults."""
         file, own = self._file, self._file.take(table, "task")
         placed = file.settings(_Placed, only(table, "block") | only(table, "groups"), place)
         if not (placed and self._sound):
@@ -118,7 +118,7 @@ class RoleReader:
         return None
 
     def _task(self, layers: list[Table], place: Place) -> Task | None:
-        """Each layer is laid over the last, but one that names another kind starts afresh."""
+        """Merge the layers into a task. A layer that names another kind starts afresh."""
         given: Table = {}
         for layer in layers:
             kinds = {folded(table["kind"][0]) for table in (given, layer) if "kind" in table}
@@ -136,7 +136,7 @@ class RoleReader:
 
 
 def suit_tasks(roles: Mapping[Condition, Role]) -> dict[str, Role]:
-    """With each task's defaults filled in, by the condition's name."""
+    """Return the roles by condition name, with each task's defaults filled in."""
     peers: dict[tuple[Block, Task], list[Condition]] = {}
     for condition, role in roles.items():
         peers.setdefault((role.block, role.task), []).append(condition)

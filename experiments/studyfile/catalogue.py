@@ -1,4 +1,4 @@
-"""What a study can be made of, from the declarations themselves."""
+"""List what a study can be made of, from the declarations themselves."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ _REGISTRIES = {"scenes": SCENES, "edits": EDITS, "tasks": TASKS, "procedures": P
 
 
 def catalogue(kind: str | None = None) -> dict[str, list[dict[str, Any]]]:
-    """Presets, characters, scenes, edits, tasks and procedures, or one of those.
+    """List the presets, characters, scenes, edits, tasks and procedures, or one of those.
 
     Each entry has a `name`, a `summary`, and its `keys` with what they mean.
     """
@@ -53,7 +53,7 @@ def _entry(kind: type[Kind]) -> dict[str, Any]:
 
 
 def _declared(kind: type[Kind], name: str) -> Any:
-    """Where a study sets it, as it does the unit of its own files: the default."""
+    """Return a class attribute; or its default, if it is a key that a study sets."""
     if field := kind.model_fields.get(name):
         return None if field.is_required() else field.get_default(call_default_factory=True)
     return getattr(kind, name)

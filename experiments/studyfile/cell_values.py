@@ -1,4 +1,4 @@
-"""A spreadsheet's cell as the type that its key declares. Nothing is evaluated."""
+"""Parse a spreadsheet's cell as the type that its key declares. Nothing is evaluated."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -35,7 +35,10 @@ class CellText(str):
         return cell
 
     def read(self, annotation: Any) -> object:
-        """Raises ValueError with the fix. What is left as text is for the setting to judge."""
+        """Parse the cell as that type, or raise ValueError with the fix.
+
+        Whatever is returned as text is left for the setting to validate.
+        """
         kinds = [*alternatives(annotation)]
         if lists := [kind for kind in kinds if get_origin(kind) in (tuple, list)]:
             if int in kinds and self.isdecimal():  # a count, or else a list
@@ -53,12 +56,12 @@ class CellText(str):
         return str(self)
 
     def values(self) -> list[Self]:
-        """Of a list whose type is not declared, such as a factor's."""
+        """Split a list whose type is not declared, such as a factor's, into its items."""
         return self._words() if re.search(r"[^\W\d]", self) else self._numbers(pair=False)
 
     @property
     def is_number(self) -> bool:
-        """007 and 1e3 are not, as they would come back spelt differently."""
+        """Whether it is a plain number. 007 and 1e3 are not, as they would print differently."""
         return bool(_AS_A_NUMBER_PRINTS.fullmatch(self))
 
     def _number(self) -> float:
@@ -103,7 +106,7 @@ class CellText(str):
 
 
 def alternatives(annotation: Any) -> Iterator[Any]:
-    """The types that it allows."""
+    """Yield the types that an annotation allows, apart from None."""
     if get_origin(annotation) is Annotated:
         yield from alternatives(get_args(annotation)[0])
     elif get_origin(annotation) in (Union, UnionType):

@@ -1,7 +1,4 @@
-"""Reads a study file's conditions: their scenes, edits, levels and procedures.
-
-Reads a condition's `hold`: the edits that stay at one level.
-"""
+"""Read a study file's conditions: their scenes, edits, held edits, levels and procedures."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -32,11 +29,11 @@ MOST_SCENES = 10_000  # conditions times their exemplars
 
 class HeldLevel(Settings):
     level: float
-    """At which the edit stays, in every stimulus and in the reference."""
+    """The level at which the edit stays, in every stimulus and in the reference."""
 
 
 def read_held(file: StudyFile, condition: Table, varied: Edit | None) -> dict[EditStep, Place]:
-    """Takes `hold` from the table. Each key is an edit, with a level or a table that has one."""
+    """Read and remove `hold`. Each key is an edit, with a level or a table that has one."""
     given, place = condition.pop("hold", ({}, ()))
     if not isinstance(given, Mapping):
         way = "in a column such as hold.lod" if file.in_row(place) else "as in hold = { lod = 0.5 }"
@@ -62,7 +59,7 @@ def read_held(file: StudyFile, condition: Table, varied: Edit | None) -> dict[Ed
 def held_suit(
     file: StudyFile, held: Mapping[EditStep, Place], exemplars: Sequence[Exemplar]
 ) -> bool:
-    """Whether each exemplar can give each level. If not, that is on record."""
+    """Return whether every exemplar allows every held level, and record a fault if not."""
     faults = [
         (place, fault)
         for step, place in held.items()
@@ -114,7 +111,7 @@ class ConditionReader:
     def read(
         self, table: Table, place: Place, factors: Factors
     ) -> list[tuple[Condition, Role | None]]:
-        """One [[condition]] or row, which may cross into many. A role with a fault is None."""
+        """Read a [[condition]] or row, which may cross into many. A faulty role is None."""
         file = self._file
         named = file.settings(Named, only(table, "name"), place)
         found = []
@@ -213,7 +210,7 @@ class ConditionReader:
         )
 
     def refuse_unused(self) -> None:
-        """Keys under [procedure] that no condition's procedure has taken."""
+        """Record a fault for each key under [procedure] that no condition's procedure uses."""
         known = ["kind", *keys_of(PROCEDURES.values())]
         unused = {key: entry for key, entry in self._procedure.items() if key not in self._taken}
         sound = self._file.sound  # or else the condition that takes it may not have been read
@@ -234,7 +231,7 @@ class ConditionReader:
     def _scenes(
         self, table: Table, cell: FactorCell, place: Place, edits: list[Edit]
     ) -> tuple[tuple[Exemplar, ...], list[Factors]]:
-        """Equal scenes become one object, so that conditions share its stage."""
+        """Read the exemplars and their factors. Equal scenes share one object and stage."""
         file, place = self._file, (*place, "scene")
         shared = file.take(table, "scene")
         if isinstance(table.get("exemplars", ([],))[0], list):
@@ -271,7 +268,7 @@ class ConditionReader:
         return tuple(exemplars), [factors for _, _, factors in versions]
 
     def _own_procedure(self, table: Table, place: Place, varies: bool) -> Procedure | None:
-        """The study's, with what is left of the condition's keys laid over it."""
+        """Read the study's procedure, overridden by the condition's remaining keys."""
         file, task = self._file, self._task
         can_adapt = varies and (not task or task.detects)
         usual = "staircase" if not task or task.detects else "constant"
@@ -340,7 +337,7 @@ class ConditionReader:
 
 
 def _implied_range(edit: Edit, procedure: Procedure, listed: tuple[float, ...]) -> Range | None:
-    """Where none is given."""
+    """Return the range of a condition that gives none, from its procedure or listed levels."""
     levels = (0.0, 0.0) if isinstance(edit, Unedited) else procedure.own_range(edit.origin)
     if listed and not levels:
         near, *_, far = sorted(listed * 2, key=lambda level: abs(level - edit.origin))
@@ -349,7 +346,10 @@ def _implied_range(edit: Edit, procedure: Procedure, listed: tuple[float, ...]) 
 
 
 def _usual_curve(levels: Range, neutral: float) -> dict[str, float]:
-    """Mid-range, with a JND of a tenth of it; for a range across neutral, of its far side."""
+    """Return the default observer: a PSE in mid-range, and a JND of a tenth of the range.
+
+    If the range crosses the neutral level, only its stronger side counts.
+    """
     weakest, strongest = levels
     weakest = neutral if min(levels) < neutral < max(levels) else weakest
     if weakest == strongest:  # nothing varies, and nothing is noticed

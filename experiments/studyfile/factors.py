@@ -1,7 +1,4 @@
-"""Crosses a study file's factors: every value of each with every value of the others.
-
-Lays a factor's or an exemplar's keys over a condition's, and keeps all that they do not set.
-"""
+"""Cross a study file's factors, and merge a factor's or an exemplar's keys into a condition."""
 
 import math
 import re
@@ -22,7 +19,7 @@ _KINDS = ("edit", "task", "procedure")
 
 @dataclass(frozen=True)
 class FactorCell:
-    """One value of each factor."""
+    """One cell of a factorial design: a value of each factor."""
 
     factors: Factors
     scene: Table  # the keys that it lays over the scene
@@ -31,7 +28,10 @@ class FactorCell:
 
 
 def cross(file: StudyFile, factors: Table, most: int) -> list[FactorCell]:
-    """A plain value sets the scene's key of the factor's name. A table has a name, and any keys."""
+    """Return every combination of the factors' values.
+
+    A plain value sets the scene's key of the factor's name. A table has a name, and any keys.
+    """
     lists = {key: (_values(file, v, place), place) for key, (v, place) in factors.items()}
     if (count := math.prod(len(values) for values, _ in lists.values())) > most:
         place = next(iter(lists.values()))[1][:-1]
@@ -105,7 +105,7 @@ def _axis(file: StudyFile, key: str, values: list[object], place: Place) -> list
 
 
 def laid_over(under: Table, over: Table) -> Table:
-    """Tables are merged at every depth; but another kind takes none of the first one's keys."""
+    """Merge tables at every depth. A table of another `kind` replaces the one under it."""
     table = under | over
     for key in under.keys() & over.keys():
         old, (new, place) = under[key][0], over[key]

@@ -77,7 +77,7 @@ def keys_of(kinds: Iterable[type[BaseModel]]) -> list[str]:
 
 
 def dotted_keys() -> Iterator[str]:
-    """Every key of a condition, with those of the tables inside it."""
+    """Yield every key of a condition, with those of its nested tables in dotted form."""
     yield from (*CONDITION_KEYS, *keys_of(PROCEDURES.values()), "range.from", "range.to")
     yield from (f"scene.{key}" for key in keys_of(SCENES.values()))
     yield from (f"hold.{name}" for name in EDITS)
@@ -90,7 +90,7 @@ def dotted_keys() -> Iterator[str]:
 
 
 def advice(key: str, known: Sequence[str], place: Place, instead: str = "") -> str:
-    """For an unknown key: the nearest known one, or the table in which it belongs."""
+    """Return the fix for an unknown key: the nearest known key, or the table it belongs in."""
     key = _ELSEWHERE[key] if _ELSEWHERE.get(key) in known else key
     if not nearest(key, known, cutoff=0.8) and (home := _home(key, place)):
         return instead or home

@@ -1,7 +1,4 @@
-"""`load_study`: from a study file, a preset's name or a mapping to a `Study`.
-
-Turns a study that is written in Python into the values that a study file would give.
-"""
+"""Load a `Study` from a study file, a preset's name or a mapping."""
 
 import os
 import sys
@@ -50,6 +47,7 @@ Source = str | PathLike[str] | Mapping[str, Any]
 
 
 def document_of(study: Mapping[str, Any]) -> dict[str, Any]:
+    """Convert a study that is written in Python to the values that a study file would give."""
     try:
         document = _plain(study)
     except RecursionError:
@@ -60,7 +58,7 @@ def document_of(study: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """A key whose value is None is left out."""
+    """Convert a value to TOML's types, and leave out keys whose value is None."""
     pandas = sys.modules.get("pandas")  # if it is not loaded, this is no DataFrame
     if pandas and isinstance(value, pandas.DataFrame):
         flat = pandas.json_normalize(_plain(value.to_dict("records")))
@@ -83,7 +81,7 @@ def _plain(value: Any) -> Any:
 
 @dataclass(frozen=True)
 class StudyDraft:
-    """As much of a study as its faults allow."""
+    """The parts of a study that could be read, and its faults."""
 
     study: Study | None  # if there are none
     faults: list[str]
@@ -93,7 +91,7 @@ class StudyDraft:
 
 
 def load_study(path: Source, *, folder: str | PathLike[str] | None = None) -> Study:
-    """Reads a study file, the preset of that name, or a mapping with a study file's keys.
+    """Read a study file, the preset of that name, or a mapping with a study file's keys.
 
     Args:
         path: In a mapping, tuples, paths and NumPy's numbers and arrays will do, and a DataFrame
@@ -111,7 +109,7 @@ def load_study(path: Source, *, folder: str | PathLike[str] | None = None) -> St
 
 
 def draft_study(source: Source, folder: str | PathLike[str] | None = None) -> StudyDraft:
-    """Raises `StudyError` only for a fault that leaves nothing else to be read."""
+    """Read a study and collect its faults. Raise `StudyError` only if reading cannot go on."""
     if isinstance(source, Mapping):
         file = StudyFile(document_of(source), NAME, Path(folder or ".").absolute(), {})
     else:
@@ -210,7 +208,7 @@ def _read(file: StudyFile, plugins: tuple[Path, ...]) -> StudyDraft:
 
 
 def _refuse_misfits(file: StudyFile, study: Study, parts: RoleReader) -> None:
-    """The faults that show only when its parts are put together."""
+    """Record the faults that show only when the study's parts are put together."""
     used = {role.block for role in study.roles.values()}
     for block in (block for block in parts.blocks if block not in used):
         fix = f'Add block = "{block.name}" to a condition, or remove it'

@@ -1,4 +1,4 @@
-"""Puts what pydantic finds wrong with a setting into words that name the fix."""
+"""Turn pydantic's validation errors into messages that name the fix."""
 
 import re
 
@@ -22,7 +22,7 @@ _WANTED = {
 
 
 def explain(fault: ErrorDetails, key: str, value: object, meaning: str | None) -> str:
-    """`meaning` is the key's description."""
+    """Return the message for a validation error. `meaning` is the key's description."""
     kind, context = fault["type"], fault.get("ctx", {})
     if kind == "value_error":
         return str(context["error"])
@@ -66,5 +66,6 @@ def _fix(kind: str, key: str, value: object, whole: bool) -> str | None:
 
 
 def short(value: object) -> str:
+    """Return a value as a message quotes it, cut to 60 characters."""
     text = repr(value) if isinstance(value, str | list | dict) else str(value).lower()
     return text if len(text) <= 60 else f"{text[:59]}…"

@@ -1,4 +1,4 @@
-"""Reads a study's tables into checked settings, and collects their faults with their places."""
+"""Validate a study's tables as settings, and collect their faults with their locations."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -28,11 +28,11 @@ _MOST_FAULTS = 30
 
 
 class MergedTable(dict[str, Any]):
-    """Merged tables. Where a bare word stands for one of its keys, the later of the two holds."""
+    """The result of merging tables. If a bare word and a key set one value, the later wins."""
 
 
 def folded(word: object) -> str:
-    """A key or a kind's name, whatever its letter case and separators."""
+    """Normalise the letter case and separators of a key or a kind's name."""
     return re.sub(r"[\s_-]+", "-", str(word).strip().lower())
 
 
@@ -41,13 +41,13 @@ def key_of(written: object) -> str:
 
 
 def only(table: Table, key: str) -> Table:
-    """Removes that key, if it is there, into a table of its own."""
+    """Remove a key from the table, and return it as a table of its own; empty if absent."""
     return {key: table.pop(key)} if key in table else {}
 
 
 @dataclass(frozen=True)
 class Location:
-    """Where a fault is, in words."""
+    """The position of a fault, as a message gives it."""
 
     text: str
     line: int  # in the study file, for their order
@@ -55,6 +55,8 @@ class Location:
 
 
 class StudyFile:
+    """A study's parsed document, with the line of each key and the faults found so far."""
+
     def __init__(
         self, document: object, name: str, folder: Path, lines: Mapping[Place, int]
     ) -> None:
@@ -74,7 +76,7 @@ class StudyFile:
         return next((self.rows[place[:end]](place[end:]) for end in ends), None)
 
     def where(self, place: Place) -> str:
-        """The file, and the line or the row."""
+        """Return the file's name, with the line or the row."""
         if spot := self.in_row(place):
             return spot.text
         return f"{self.name}{f', line {self._line(place)}' * bool(self._line(place))}"
@@ -94,7 +96,7 @@ class StudyFile:
         return not self._faults
 
     def faults(self) -> list[str]:
-        """A line for each, in the file's order."""
+        """Return a line for each fault, in the file's order."""
         found = []
         for (_, message), (first, *rest) in self._faults.items():
             more = f" (and {len(rest)} more row{'s' * (len(rest) > 1)})" * bool(rest)
@@ -105,7 +107,7 @@ class StudyFile:
         raise_all(self.faults())
 
     def table(self, value: object, place: Place, bare: str | None = None) -> Table:
-        """With `bare`, any other value than a table stands for that one key."""
+        """Read a value as a table. If `bare` is given, any other value sets that one key."""
         if not isinstance(value, Mapping):
             if bare:
                 return {bare: (value, place)}
@@ -130,7 +132,7 @@ class StudyFile:
         return table
 
     def take(self, parent: Table, key: str, bare: str | None = "kind") -> Table:
-        """Removes a table from its parent. A bare word stands for `{ kind = word }`."""
+        """Remove a table from its parent. A bare word stands for `{ kind = word }`."""
         value, place = parent.pop(key, ({}, ()))
         if bare and isinstance(value, list):
             fix = f"Write [{key}], with single brackets" if len(place) == 1 else "Give one"
@@ -141,13 +143,13 @@ class StudyFile:
         return self.table(value, place, bare if isinstance(value, str | Mapping) else None)
 
     def section(self, kind: type[S], key: str) -> S | None:
-        """Removes a table from the top of the file, and reads it."""
+        """Remove a table from the top of the file, and validate it."""
         return self.settings(kind, self.take(self.top, key, bare=None), (key,))
 
     def tables(
         self, parent: Table, key: str, most: int, bare: str | None = None
     ) -> list[tuple[Table, Place]]:
-        """Removes a list of tables from its parent."""
+        """Remove a list of tables from its parent, and return each with its place."""
         items, place = parent.pop(key, ([], ()))
         if not isinstance(items, list):
             return [(self.table(items, place, bare), place)]
@@ -157,12 +159,12 @@ class StudyFile:
         return [(self.table(item, (*place, n), bare), (*place, n)) for n, item in enumerate(items)]
 
     def unknown(self, table: Table, known: Iterable[str], home: str = "") -> None:
-        """`home` says where the keys of other tables go, if not to their usual places."""
+        """Record each key as unknown. `home` overrides the advice on where keys belong."""
         for key, (_, place) in table.items():
             self.fault(place, f"unknown key {short(key)}. {advice(key, [*known], place, home)}")
 
     def kind(self, registry: Registry[K], table: Table, place: Place) -> type[K] | None:
-        """Removes `kind` from the table, and gives the class that it names."""
+        """Remove `kind` from the table, and return the class that it names."""
         lack = "its `kind`" if table or isinstance(place[-1], int) else f"`{place[-1]}`"
         name, place = table.pop("kind", (None, place))
         if name is None:
@@ -175,7 +177,7 @@ class StudyFile:
         return registry.get(folded(name))
 
     def settings(self, kind: type[S] | None, table: Table, place: Place) -> S | None:
-        """None if a value has a fault, which is then on record."""
+        """Validate a table as `kind`. If a value has a fault, record it and return None."""
         if kind is None:
             return None
         fields = kind.model_fields
@@ -225,7 +227,7 @@ def raise_all(faults: list[str]) -> None:
 
 
 def _tidy(value: Any, annotation: Any) -> Any:
-    """Words from a fixed list in any letter case; and true is not the number 1."""
+    """Parse cells, accept choices in any letter case, and refuse `true` for a number."""
     kinds = [*alternatives(annotation)]
     if isinstance(value, CellText):
         return _tidy(value.read(annotation), annotation)

@@ -1,4 +1,4 @@
-"""A JSON Schema of study files, from the declarations, for completion in editors."""
+"""Generate a JSON Schema of study files from the declarations, for completion in editors."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -36,7 +36,7 @@ _PLAIN: Schema = {"type": ["string", "number", "boolean"]}
 def study_schema(
     plugins: Iterable[str | PathLike[str]] = (), out: str | PathLike[str] | None = None
 ) -> Schema:
-    """The keys that a study file may have, with their types and meanings.
+    """Return the JSON Schema of a study file: its keys, with their types and meanings.
 
     Args:
         plugins: Python files whose edits, scenes, tasks and procedures it includes. They are run.
@@ -53,7 +53,7 @@ def study_schema(
 
 
 class _AsWritten(GenerateJsonSchema):
-    """TOML has no null, and a study file has short forms that the declared types do not show."""
+    """A schema generator that drops null, which TOML lacks, and adds a study's short forms."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -164,9 +164,9 @@ class _Writer:
         return {key: self._share(f"condition.{key}", schema) for key, schema in own.items()}
 
     def _kinds(self, title: str, kinds: Mapping[str, type[Kind]], description: str) -> Schema:
-        """A bare name, or a table. Its kind may be given elsewhere, so it is not required.
+        """Return the schema of a bare name or a table. `kind` may be given elsewhere.
 
-        One table with conditions, since an editor cannot say what is wrong with alternatives.
+        It is one table with if/then rules, since editors report errors in alternatives badly.
         """
         names = [_told({"enum": [name]}, kind.summary()) for name, kind in kinds.items()]
         narrowed: Schema = {}

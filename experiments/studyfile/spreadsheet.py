@@ -1,7 +1,4 @@
-"""Reads a study file's `spreadsheet`: a condition from each row.
-
-Which key of a condition each column of a spreadsheet gives.
-"""
+"""Read a study file's `spreadsheet`, which has a condition in each row and a key in each column."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -66,7 +63,7 @@ class Column:
 def columns_of(
     file: StudyFile, table: read.Table, factors: Sequence[str], ignore: Sequence[str], place: Place
 ) -> list[Column]:
-    """Those that are read. Any other is ignored by name, or empty, or has a fault on record."""
+    """Return the columns to read. Any other is ignored, empty, or recorded as a fault."""
     known = [*dotted_keys()]
     outermost = {key.partition(".")[0] for key in known}
     keys = [_key(title) for title in table.header]
@@ -110,14 +107,14 @@ def columns_of(
 
 
 def _key(title: str) -> Key:
-    """`Scene Hand` and `scene_hand` are `scene.hand`."""
+    """Return a column title's key: `Scene Hand` and `scene_hand` are both `scene.hand`."""
     parts = [key_of(part).strip("_") for part in read.folded(title).split(".")]
     key = (*_NESTED.sub(r"\1.", parts[0]).split("."), *parts[1:])
     return ("range", _ENDS.get(key[1], key[1])) if key[0] == "range" and len(key) == 2 else key
 
 
 def _factor_name(title: str, key: Key, known: Sequence[str]) -> str:
-    """`scene.hand` is `hand`, as in a crossing; `scene.camera.angle` is `camera_angle`."""
+    """Name a factor: `scene.hand` gives `hand`, and `scene.camera.angle` `camera_angle`."""
     nested = "." in title or ".".join(key) in map(key_of, known)
     return "_".join(key[1:] if nested and key[1:] and key[0] in ("scene", "hold") else key)
 
@@ -133,7 +130,7 @@ def _advice(title: str, known: Sequence[str]) -> str:
 
 class _Use(Settings):
     sheet: Label | None = None
-    """Of a workbook, by its name; by default the only one that has conditions."""
+    """The name of a workbook's sheet; by default the only one that has conditions."""
     factors: Names = ()
     """Columns that become columns of trials.csv, by which the analysis can split or pool."""
     ignore: Names = ()
@@ -144,7 +141,7 @@ class Spreadsheet(_Use):
     """A condition in each row, and a key of a condition in each column."""
 
     file: Annotated[Path, BeforeValidator(find_file)]
-    """CSV, TSV or xlsx."""
+    """The CSV, TSV or xlsx file."""
 
 
 @dataclass(frozen=True)
@@ -155,7 +152,7 @@ class ConditionRow:
 
 
 def read_rows(file: StudyFile, given: Table, place: Place, most: int) -> Iterator[ConditionRow]:
-    """`given` is one `spreadsheet`, whose file may be a table that has been read already."""
+    """Yield the rows of one `spreadsheet`, whose file may be a table that is read already."""
     defaults, defaults_place = given.pop("defaults", ({}, place))
     if not file.table(defaults, defaults_place):
         defaults = {}
@@ -313,7 +310,7 @@ class _RowReader:
         return Location(self._row_name(number) + named, self._line, self._table.name + named)
 
     def _spot(self, number: int, filled: list[Column], key: Place) -> Location:
-        """The cell that gave a key; or else the default that did, or the cell that is empty."""
+        """Locate the cell that gave a key; or else its default, or the empty cell."""
 
         def giving(columns: list[Column]) -> list[Column]:
             outer = [c for c in columns if c.key and c.key == key[: len(c.key)]]
@@ -331,14 +328,14 @@ class _RowReader:
 
 
 def _keyed(value: Any) -> Any:
-    """Defaults with their keys spelt as those of columns are."""
+    """Normalise the keys of the defaults in the same way as column titles."""
     if isinstance(value, Mapping):
         return {key_of(key): _keyed(item) for key, item in value.items()}
     return value
 
 
 def _with(table: Any, key: Key, cell: CellText) -> Any:
-    """A copy with the cell at that key. A bare word and a table's keys can stand together."""
+    """Return a copy with the cell at that key. A bare word can coexist with a table's keys."""
     if not key:
         return table | {BARE: cell} if isinstance(table, dict) else cell
     table = table if isinstance(table, dict) else {} if table is None else {BARE: table}

@@ -1,4 +1,4 @@
-"""`new_study`: a preset, as a file to edit."""
+"""Write a preset as a study file to edit."""
 
 import os
 from pathlib import Path
@@ -39,7 +39,7 @@ _GUIDE = """
 
 
 def new_study(path: str | os.PathLike[str], preset: str = "throw-speed") -> Path:
-    """Writes a commented study file, named after `path`, to edit. Overwrites nothing.
+    """Write a commented study file to edit, named after `path`. Overwrite nothing.
 
     Beside it goes the JSON Schema that gives completion in editors, unless one is there.
     """

@@ -24,19 +24,19 @@ _USUAL_PLAYS = 6  # of the stimulus, until it is set
 
 @TASKS.register("adjustment")
 class Adjustment(Task):
-    """The stimulus plays over and over, and the participant sets its level."""
+    """The stimulus loops, and the participant sets its level."""
 
     has_outcome = detects = takes_catches = False
     needs_edit = shows_reference = True
 
     question: Prose = "Set it so that it only just looks modified."
-    """Shown while the stimulus plays."""
+    """The text that is shown while the stimulus plays."""
     answers: tuple[Label, Label, Label] = ("less", "more", "done")
-    """A step towards the first end of `range`, a step towards the second, and the confirmation."""
+    """The labels of a step towards the first end of `range`, towards the second, and of done."""
     keys: tuple[Key, ...] = ("left", "right", "return")
-    """The key of each."""
+    """The key of each answer."""
     steps: int = Field(20, ge=2, le=200)
-    """Into how many the range is divided, unless the levels are listed, as files are."""
+    """The number of steps across the range. Listed levels, such as files, are one step each."""
     reference: bool = False
     """Shows the reference on its left. An edit that needs a comparison always does."""
 
@@ -73,7 +73,7 @@ class Adjustment(Task):
         )
 
     def levels(self, condition: Condition) -> list[float]:
-        """What can be set, from the first end of the range to the second."""
+        """Return the levels that can be set, from the range's first end to its second."""
         if condition.listed:
             return LevelAxis(condition.range, listed=condition.listed).choices
         spaced, grain = np.linspace(*condition.range, self.steps + 1), condition.edit.grain
@@ -81,7 +81,7 @@ class Adjustment(Task):
         return list(dict.fromkeys((spaced.round(12) + 0.0).tolist()))
 
     def series(self, conditions: Sequence[Condition], seed: int) -> list[TrialSeries]:
-        """Starts lie anywhere in a quarter of the range, so that counting presses is no use."""
+        """Start each trial at random in an outer quarter, so that counting presses is no use."""
         found = []
         for condition in conditions:
             levels, tracks = self.levels(condition), condition.procedure.tracks(condition.range)
@@ -125,7 +125,7 @@ class Adjustment(Task):
     def _next_step(
         self, trial: Trial, levels: list[float], index: int, curves: ObserverCurves
     ) -> int:
-        """A simulated observer heads for a level drawn from its curve, read as a distribution."""
+        """Step a simulated observer towards a level drawn from its curve, read as a CDF."""
         curve = curves(trial.stimulus.condition)
         random = generator(trial.seed, "observer", trial.number)
         wanted = random.normal(curve.pse, curve.jnd / NormalDist().inv_cdf(0.75))

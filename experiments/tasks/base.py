@@ -1,4 +1,4 @@
-"""What every task provides, and the usual course of a trial."""
+"""The base class of tasks, with the default course of a trial."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _SCATTER = 0.17  # of a scale: a simulated observer's standard deviation
 
 
 class Task(Kind):
-    """The keys of a question, and how a trial shows its stimuli and takes the answer."""
+    """A task's settings, and how a trial shows its stimuli and takes the answer."""
 
     has_outcome: ClassVar[bool] = True  # each answer is a 0 or a 1
     detects: ClassVar[bool] = True  # an answer is right or wrong, and a procedure can follow it
@@ -33,7 +33,7 @@ class Task(Kind):
     question: Prose
     answers: tuple[Label, ...]
     keys: tuple[Key, ...] = ()
-    """The key of each answer; by default the arrows for two, and else the digits from 1."""
+    """The key of each answer; by default the arrows for two answers, or else 1, 2, 3 and so on."""
     instructions: Pages = ()
     """A page, or a list of pages. The keys are pictured under the last."""
     deadline: float | None = Field(None, ge=0.2, le=3600)
@@ -41,13 +41,13 @@ class Task(Kind):
     replays: int = Field(0, ge=0, le=100)
     """How often a participant may see a trial again before answering."""
     replay_key: Key = "r"
-    """The key that asks for that."""
+    """The key that replays the trial."""
     feedback: bool = False
     """Says after each answer whether it was right."""
     confidence: bool = False
     """Asks after each answer how sure the participant is."""
     catch_rate: float | None = Field(None, ge=0, le=0.5)
-    """The share of its trials that are catch trials; by default the session's."""
+    """The share of this task's trials that are catch trials; by default the session's."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -66,22 +66,22 @@ class Task(Kind):
 
     @property
     def chance(self) -> float | None:
-        """The rate of guessing right."""
+        """The probability of a correct guess; None unless the task is a forced choice."""
         return None
 
     @property
     def places(self) -> int:
-        """How many stimuli a trial has."""
+        """The number of stimuli in a trial."""
         return 1
 
     @property
     def panels(self) -> int:
-        """How many of them share the screen."""
+        """The number of stimuli that share the screen."""
         return 1
 
     @property
     def arrangements(self) -> int:
-        """In how many ways a trial can be laid out. They come equally often."""
+        """The number of ways to order a trial's stimuli. Each is used equally often."""
         return self.places
 
     @property
@@ -97,15 +97,18 @@ class Task(Kind):
         return ("left", "right") if len(digits) == 2 else digits
 
     def suited_to(self, condition: Condition, peers: Sequence[Condition]) -> Self:
-        """With its defaults filled in. `peers` are the block's conditions that have this task."""
+        """Return a copy with its defaults filled in for the condition.
+
+        `peers` are the block's conditions that have this task.
+        """
         return self.model_copy(update={"keys": self.answer_keys})
 
     def warnings(self) -> list[str]:
-        """Settings that are valid, but unlikely to be meant."""
+        """Return a warning for each setting that is valid, but probably a mistake."""
         return []
 
     def seconds(self, shown: float) -> float:
-        """About how long a trial takes, if one fixation cross and stimulus take so long."""
+        """Estimate a trial's seconds, if a fixation cross and a stimulus take `shown`."""
         return shown * self.places / self.panels + 1 + self.confidence + self.feedback
 
     @abstractmethod
@@ -117,11 +120,11 @@ class Task(Kind):
         return [*pages, Question(last, style="page", legend=self._options(swapped))]
 
     def series(self, conditions: Sequence[Condition], seed: int) -> list[TrialSeries]:
-        """Fresh sequences of trials. Raises ValueError, with the fix, if there can be none."""
+        """Return new sequences of trials. Raise ValueError, with the fix, if there are none."""
         return [TrialSeries(c, track) for c in conditions for track in c.procedure.tracks(c.range)]
 
     def catch(self, stimulus: Stimulus) -> Stimulus:
-        """A version to which an attentive participant's answer is known."""
+        """Return a catch stimulus: one to which an attentive participant's answer is known."""
         # In a forced choice, two unedited stimuli would have no right answer.
         return stimulus.strongest() if self.chance else stimulus.reference()
 
@@ -131,7 +134,7 @@ class Task(Kind):
         return int(bool(self.chance) or stimulus.shown_level != stimulus.condition.edit.neutral)
 
     def stimuli(self, trial: Trial) -> list[Stimulus]:
-        """In the order of their places."""
+        """Return the trial's stimuli, in the order of their positions."""
         return [trial.stimulus]
 
     def run(self, trial: Trial, seat: ParticipantIO) -> Response:
@@ -164,7 +167,7 @@ class Task(Kind):
         return Response(labels[chosen], outcome, *course, value)
 
     def ask_confidence(self, trial: Trial, seat: ParticipantIO) -> int | None:
-        """From 1."""
+        """Ask for a confidence rating, and return it, counted from 1."""
         steps, shown = numbered(seat.words.confidence_steps), trial.stimulus
 
         def simulate(curves: ObserverCurves) -> int:
@@ -178,7 +181,7 @@ class Task(Kind):
         return None if choice is None else choice + 1
 
     def simulate(self, trial: Trial, curves: ObserverCurves, random: np.random.Generator) -> int:
-        """The answer of an observer with these curves."""
+        """Return the index of the answer that an observer with these curves gives."""
         shown, target = trial.stimulus, self._target(trial)
         right = random.random() < shown.condition.outcome_probability(
             curves(shown.condition), shown.shown_level, self.chance
@@ -194,11 +197,11 @@ class Task(Kind):
         return False
 
     def _target(self, trial: Trial) -> int:
-        """The answer whose outcome is 1."""
+        """Return the index of the answer whose outcome is 1."""
         return trial.place % self.places if self._names_places else 1
 
     def _order(self, swapped: bool) -> list[int]:
-        """The answers from left to right."""
+        """Return the indices of the answers, from left to right."""
         return [*range(len(self.labels))][:: -1 if swapped and self.swappable else 1]
 
     def _options(self, swapped: bool) -> tuple[Option, ...]:
@@ -221,7 +224,7 @@ def _on_keys(labels: tuple[str, ...], keys: tuple[str, ...]) -> tuple[Option, ..
 
 
 def step_near(share: float, count: int, random: np.random.Generator) -> int:
-    """Where a simulated observer puts that share on a scale of so many steps, from 0."""
+    """Return a simulated observer's noisy rating of `share`, as a step from 0 to `count` - 1."""
     return int(np.clip(round((count - 1) * random.normal(share, _SCATTER)), 0, count - 1))
 
 

@@ -1,7 +1,4 @@
-"""The `2afc` task.
-
-The `n-afc` task.
-"""
+"""The `2afc` and `n-afc` tasks."""
 
 from pydantic import Field
 
@@ -15,7 +12,7 @@ class TwoAlternatives(ForcedChoiceTask):
     """The reference and the edited stimulus: which is the edited one?"""
 
     question: Prose = "Which animation was modified?"
-    """It has to ask for the edited one, since picking that is outcome 1."""
+    """It has to ask for the edited stimulus, since picking that is outcome 1."""
 
 
 @TASKS.register("n-afc")
@@ -23,7 +20,7 @@ class Alternatives(TwoAlternatives):
     """The edited stimulus among several references: which is it?"""
 
     alternatives: int = Field(3, ge=2, le=6)
-    """The stimuli in a trial; at most 4 side by side."""
+    """The number of stimuli in a trial; at most 4 side by side."""
 
     @property
     def places(self) -> int:

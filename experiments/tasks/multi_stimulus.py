@@ -1,4 +1,4 @@
-"""What the tasks with several stimuli in a trial have in common."""
+"""The base classes of tasks with several stimuli in a trial."""
 
 from collections.abc import Sequence
 from typing import Literal, Self
@@ -22,12 +22,12 @@ _JUDGEMENTS = {"natural", "modified", "unnatural", "edited", "real", "fake", "ye
 
 
 class MultiStimulusTask(Task):
-    """By default, the edited stimulus among references."""
+    """A task with several stimuli: by default, the edited one among references."""
 
     needs_edit = shows_reference = True
 
     layout: Literal["sequential", "side-by-side"] | None = None
-    """By default motion edits come one after the other, and simplified characters together."""
+    """By default, motion edits are sequential, and simplified characters are side by side."""
 
     @model_validator(mode="after")
     def _fits_the_screen(self) -> Self:
@@ -66,10 +66,10 @@ class MultiStimulusTask(Task):
 
 
 class ForcedChoiceTask(MultiStimulusTask):
-    """The answer is one of the stimuli."""
+    """A task whose answer is one of the stimuli."""
 
     answers: tuple[Label, ...] = ()
-    """The names of the places; by default first, second and so on, or left and right."""
+    """The names of the positions; by default first, second and so on, or left and right."""
 
     @model_validator(mode="after")
     def _one_for_each_place(self) -> Self:

@@ -12,12 +12,12 @@ from .multi_stimulus import ForcedChoiceTask
 
 @TASKS.register("odd-one-out")
 class OddOneOut(ForcedChoiceTask):
-    """Stimuli that are alike but for one: which differs? Nobody needs to be told in what way."""
+    """All stimuli but one are alike: which differs? Nobody needs to be told in what way."""
 
     question: Prose = "Which animation differed from the others?"
-    """Picking that one is outcome 1."""
+    """It has to ask for the odd stimulus, since picking that is outcome 1."""
     alternatives: int = Field(3, ge=3, le=6)
-    """The stimuli in a trial; at most 4 side by side."""
+    """The number of stimuli in a trial; at most 4 side by side."""
     odd: Literal["either", "edited"] = "either"
     """With either, in half of the trials the reference is the odd one among edited stimuli."""
 

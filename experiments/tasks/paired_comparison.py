@@ -28,14 +28,14 @@ class PairedComparison(ForcedChoiceTask):
     question: Prose = "Which animation looked more natural?"
     """Outcome 1 is a choice of `condition`, and 0 of `versus`."""
     pairs: Literal["between", "all", "same-level"] = "between"
-    """Each level of a condition with each of the others'; with its own too; or equal ones only."""
+    """Which levels are paired: those of different conditions, all, or only equal levels."""
 
     @property
     def chance(self) -> float | None:
         return None
 
     def suited_to(self, condition: Condition, peers: Sequence[Condition]) -> Self:
-        """They meet each other, so they need one layout."""
+        """Give all the peers one layout, since they are paired with each other."""
         return super().suited_to(max(peers, key=lambda peer: peer.edit.representation), peers)
 
     def series(self, conditions: Sequence[Condition], seed: int) -> list[TrialSeries]:
@@ -75,7 +75,7 @@ class PairedComparison(ForcedChoiceTask):
         return [trial.stimulus, trial.versus][:: -1 if trial.place else 1]
 
     def simulate(self, trial: Trial, curves: ObserverCurves, random: np.random.Generator) -> int:
-        """If it notices one edit and not the other, it prefers the unnoticed; else it guesses."""
+        """Prefer the unnoticed edit if just one of the two is noticed; otherwise guess."""
         first, second = (
             shown.condition.outcome_probability(curves(shown.condition), shown.shown_level, None)
             for shown in self.stimuli(trial)

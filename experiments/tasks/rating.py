@@ -18,7 +18,7 @@ class Rating(Task):
     has_outcome = detects = False
 
     question: Prose = "How modified did this animation look?"
-    """Asked when the stimulus has ended."""
+    """The question that is asked when the stimulus has ended."""
     answers: tuple[Label, ...] = Field(
         default=("not at all", "slightly", "fairly", "very", "completely"),
         min_length=2,
@@ -41,7 +41,7 @@ class Rating(Task):
         )
 
     def simulate(self, trial: Trial, curves: ObserverCurves, random: np.random.Generator) -> int:
-        """It rates how plain the edit is; or with no edit, the scene's own intensity."""
+        """Rate how noticeable the edit is; or, with no edit, the scene's own intensity."""
         shown, condition = trial.stimulus, trial.stimulus.condition
         share = condition.exemplars[shown.exemplar - 1].written.intensity()
         if condition.varies:

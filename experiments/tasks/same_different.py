@@ -18,7 +18,7 @@ class SameDifferent(MultiStimulusTask):
     swappable = True
 
     question: Prose = "Were the two animations the same or different?"
-    """Asked when both have ended."""
+    """The question that is asked when both stimuli have ended."""
     answers: tuple[Label, Label] = ("same", "different")
     """The second answer is outcome 1."""
     catch_rate: float | None = Field(0.5, gt=0, le=0.5)

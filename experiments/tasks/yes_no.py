@@ -11,7 +11,7 @@ class YesNo(Task):
     swappable = True
 
     question: Prose = "Was this animation natural or modified?"
-    """Asked when the stimulus has ended."""
+    """The question that is asked when the stimulus has ended."""
     answers: tuple[Label, Label] = ("natural", "modified")
     """The second answer is outcome 1: the edit was noticed."""
 

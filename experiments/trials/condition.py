@@ -1,4 +1,4 @@
-"""A condition builds its stimulus at any level."""
+"""A condition, which builds its stimulus at any level, and the exemplars that it shows."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -30,7 +30,7 @@ class Expected(Settings):
     jnd: float = Field(gt=0)
     """Half the distance from 25% to 75% noticed; by default a tenth of the range."""
     lapse: float = Field(0, ge=0, lt=0.5)
-    """The rate of wrong answers however clear the stimulus is."""
+    """The rate of wrong answers to a clearly noticeable stimulus."""
 
 
 class Exemplar:
@@ -49,7 +49,7 @@ class Exemplar:
         return self.comparison.settings(self) if self.comparison else self.written
 
     def include(self, versions: Iterable[Combination]) -> None:
-        """Makes room on the stage for these versions."""
+        """Add versions that the stage has to be large enough for."""
         self._versions += [version for version in versions if version not in self._versions]
         self._stages.clear()
 
@@ -72,11 +72,11 @@ class Exemplar:
         return edits.finish(replace(staged, size=size, quality=self.quality))
 
     def builder(self, size: Size) -> Builder:
-        """Builds each scene once, and keeps it."""
+        """Return a function that builds and caches this exemplar's scenes."""
         return cache(partial(self.scene, size=size))
 
     def _built(self, edits: Combination) -> Scene:
-        """A reference is kept, since every trial may want it."""
+        """Build the scene. Only references are cached, since every trial may need one."""
         unedited = all(step.level == step.edit.neutral for step in edits.steps if step.range)
         return _kept(self, edits) if unedited else edits.build(self.settings)
 
@@ -142,27 +142,27 @@ class Condition:
 
     @property
     def varies(self) -> bool:
-        """Whether anything is edited."""
+        """Whether the range holds more than one level."""
         return self.range[0] != self.range[1]
 
     @cached_property
     def listed(self) -> tuple[float, ...]:
-        """The only levels that it can show, from low to high; none if it can show any."""
+        """The only levels that it can show, from low to high; empty if it can show any."""
         return common_levels(self.edit, self.exemplars)
 
     @property
     def all_edits(self) -> list[Edit]:
-        """Those that are held, and the one that varies."""
+        """The held edits, then the edit that varies."""
         return [*(step.edit for step in self.held), self.edit]
 
     @property
     def simplifies(self) -> bool:
-        """Whether any of its edits, held or not, is of the representation."""
+        """Whether any of its edits, held or not, changes the representation."""
         return any(edit.representation for edit in self.all_edits)
 
     @property
     def synthetic(self) -> bool:
-        """Whether any of the motion that it shows comes from no capture."""
+        """Whether any of the motion that it shows is synthetic, rather than captured."""
         replaced = any(edit.replaces_motion for edit in self.all_edits)
         return not replaced and any(one.settings.build().synthetic for one in self.exemplars)
 
@@ -182,7 +182,7 @@ class Condition:
         return Combination((*self.held, self.step(level)))
 
     def describe(self, exemplar: Exemplar) -> list[str]:
-        """In words, what its scene shows, and what its edits chose."""
+        """Return lines that describe the exemplar's scene, and what the edits chose."""
         edits, lines = self.edits(self.range[0]), exemplar.settings.describe()
         for step in edits.steps:
             lines = step.edit.amend_description(lines, exemplar.settings)
@@ -193,7 +193,10 @@ class Condition:
     def outcome_probability(
         self, curve: Expected, level: float | None, chance: float | None
     ) -> float:
-        """An observer's probability of outcome 1. Where no guess is right, lapses go either way."""
+        """Return the probability of outcome 1 for an observer with that curve.
+
+        If `chance` is None, no answer is right by guessing, and lapses go either way.
+        """
         guess = curve.lapse if chance is None else chance
         if level is None:  # the reference of an edit with no neutral level
             return guess
@@ -206,7 +209,7 @@ class Condition:
         return guess + (1 - guess - curve.lapse) * noticed
 
     def levels(self, count: int) -> list[float]:
-        """Evenly spaced over the range, with the neutral level; from low to high."""
+        """Return evenly spaced levels over the range, and the neutral one, sorted."""
         spaced, grain, neutral = np.linspace(*self.range, count), self.edit.grain, self.edit.neutral
         spaced = np.rint(spaced / grain) * grain if grain else spaced
         if self.listed:
@@ -215,13 +218,13 @@ class Condition:
         return sorted({*spaced.round(12).tolist(), *([] if neutral is None else [neutral])})
 
     def scene(self, level: float, *, exemplar: int = 1, size: Size = DEFAULT_SIZE) -> Scene:
-        """The stimulus, for a picture so many pixels wide and high."""
+        """Build the stimulus at that level, for a picture of `size` pixels."""
         return self.exemplars[exemplar - 1].scene(self.edits(level), size)
 
     def reference(
         self, level: float | None = None, *, exemplar: int = 1, size: Size = DEFAULT_SIZE
     ) -> Scene:
-        """What the stimulus at that level, by default the weakest, is compared with."""
+        """Build the reference for the stimulus at that level, by default the weakest."""
         level = self.range[0] if level is None else level
         return self.edits(level).reference(
             self.step(level), self.exemplars[exemplar - 1].builder(size)
@@ -229,5 +232,5 @@ class Condition:
 
 
 def common_levels(edit: Edit, exemplars: Iterable[Exemplar]) -> tuple[float, ...]:
-    """Those that every exemplar lists."""
+    """Return the levels that the edit lists for every exemplar, sorted."""
     return tuple(sorted(set.intersection(*({*edit.listed_levels(e.written)} for e in exemplars))))

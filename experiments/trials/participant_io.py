@@ -1,4 +1,4 @@
-"""The participant's seat: a display, a responder, and what can be put to them."""
+"""The protocols of displays and responders, and the questions that go through them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -19,13 +19,13 @@ class Option:
 
 
 def numbered(labels: Sequence[str]) -> tuple[Option, ...]:
-    """With the digit keys, from 1."""
+    """Return the labels as options on the digit keys, counted from 1."""
     return tuple(Option(label, str(number)) for number, label in enumerate(labels, 1))
 
 
 @dataclass(frozen=True)
 class Question:
-    """Any screen of words. Its choices are counted through `options`, `aside` and `back`."""
+    """A screen of text. Its choices are numbered through `options`, `aside` and `back`."""
 
     text: str
     options: tuple[Option, ...] = ()
@@ -56,19 +56,19 @@ class Answer:
 
 class Display(Protocol):
     def prepare(self, stimuli: Sequence[Stimulus], panels: int) -> None:
-        """Names all of a trial's stimuli, so that no wait can tell them apart."""
+        """Load all of a trial's stimuli first, so that no delay can tell them apart."""
         ...
 
     def present(self, stimuli: Sequence[Stimulus], cue: str) -> Presentation:
-        """A fixation cross over the cue, then the stimuli together."""
+        """Show a fixation cross over the cue, then the stimuli side by side."""
         ...
 
     def panel(self, count: int) -> Size:
-        """The pixels that each of so many stimuli has."""
+        """Return the size in pixels of each of `count` stimuli side by side."""
         ...
 
     def mark(self, label: str) -> None:
-        """Sends an event marker, if the study asks for them."""
+        """Send an event marker, if the study asks for markers."""
         ...
 
 
@@ -76,12 +76,14 @@ class Responder(Protocol):
     def answer(self, question: Question) -> Answer: ...
 
     def wait_if_paused(self, notice: Question) -> float | None:
-        """If the experimenter has asked for a pause: shows the notice, and gives the seconds."""
+        """Show the notice during a pause, and return its seconds; None if not paused."""
         ...
 
 
 @dataclass(frozen=True)
 class ParticipantIO:
+    """The display, responder and screen text through which a task meets a participant."""
+
     display: Display
     responder: Responder
     words: Words
@@ -95,11 +97,11 @@ class ParticipantIO:
         return Showing(tuple(stimuli), self.display.panel(len(stimuli)), presentation, replay)
 
     def tell(self, text: str, seconds: float) -> None:
-        """With 0 seconds it stays until something else is shown."""
+        """Show a message. With 0 seconds, it stays until something else is shown."""
         self.ask(Question(text, deadline=seconds, simulate=lambda _: None))
 
     def read(self, pages: Sequence[Question]) -> int:
-        """Pages to turn, forwards and back. Gives the option chosen on the last, if it has any."""
+        """Let the participant page forwards and back. Return the choice on the last page."""
         index = choice = 0
         while index < len(pages):
             page = pages[index]

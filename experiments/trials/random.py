@@ -1,4 +1,7 @@
-"""Random draws that can be made again from a session's seed."""
+"""Random draws that are reproducible from a session's seed.
+
+The numbers are part of the record format: resuming and replaying a session draw them again.
+"""
 
 import hashlib
 import math
@@ -11,7 +14,7 @@ import numpy as np
 
 
 def generator(seed: int, purpose: str, number: int) -> np.random.Generator:
-    """A stream of its own for each purpose and presentation, so no draw depends on another."""
+    """Return a stream for one purpose and trial number, so that no draw depends on another."""
     digest = hashlib.sha256(f"{seed}/{number}/{purpose}".encode()).digest()
     # The words that NumPy would make of the digest as one number, which it does slowly.
     words = np.frombuffer(digest[::-1], "<u4", (len(digest.lstrip(b"\0")) + 3) // 4)
@@ -19,7 +22,7 @@ def generator(seed: int, purpose: str, number: int) -> np.random.Generator:
 
 
 def weighted(weights: Sequence[float], seed: int, purpose: str, number: int) -> int:
-    """An index: the one that its generator's `choice` gives, in a third of the time."""
+    """Draw an index by weight: the same as `Generator.choice`, in a third of the time."""
     if len(weights) == 1:
         return 0
     total = sum(weights)
@@ -29,12 +32,12 @@ def weighted(weights: Sequence[float], seed: int, purpose: str, number: int) -> 
 
 
 class BalancedSampler:
-    """Deals 0 to `size` - 1 equally often, in shuffled runs whose ends cannot be foreseen."""
+    """A sampler of 0 to `size` - 1, equally often, in shuffled runs of unpredictable length."""
 
     def __init__(
         self, size: int, seed: int, purpose: str, shortest_run: int = 4, varied: bool = True
     ) -> None:
-        """Unless they are `varied`, all runs are the shortest."""
+        """If `varied` is false, every run has the shortest length."""
         self._size, self._seed, self._purpose = size, seed, purpose
         self._copies, self._varied = math.ceil(shortest_run / size), varied
         self._cards: list[int] = []
@@ -49,13 +52,13 @@ class BalancedSampler:
         return self._cards.pop()
 
     def put_back(self, card: int, number: int) -> None:
-        """Anywhere among those that are left."""
+        """Return a drawn value to a random position in the rest of the run."""
         random = generator(self._seed, f"{self._purpose} back", number)
         self._cards.insert(int(random.integers(len(self._cards) + 1)), card)
 
 
 class ExemplarSampler:
-    """Deals exemplars equally often; and within a round, each value of their factors."""
+    """A sampler that balances exemplars, and within a round the values of their factors."""
 
     def __init__(self, factors: Sequence[Mapping[str, object]], seed: int) -> None:
         self._marks = [list(own.items()) for own in factors]
@@ -63,9 +66,9 @@ class ExemplarSampler:
         self._used: Counter[object] = Counter()
 
     def deal(self, number: int, stratum: object, among: int | None = None) -> int:
-        """Balanced within the stratum first, and over all strata as far as that allows.
+        """Draw an exemplar's index, balanced within the stratum first, then over all strata.
 
-        With `among`, only so many of the first exemplars are dealt.
+        If `among` is given, draw only from that many of the first exemplars.
         """
         used, marks = self._used, self._marks[:among]
         if len(marks) == 1:

@@ -1,6 +1,6 @@
-"""A study's `[words]`: all that limen itself puts on the participant's screen.
+"""A study's `[words]`, which limen shows to the participant, and the names of answer keys.
 
-The keys that can answer, by PsychoPy's names for them.
+Keys go by PsychoPy's names.
 """
 
 import re
@@ -50,17 +50,17 @@ Key = Annotated[str, BeforeValidator(_known)]
 
 
 def key_cap(key: str) -> str:
-    """The key as a participant finds it on the keyboard."""
+    """Return the key's label as it is printed on a keyboard."""
     return _SHOWN.get(key) or key.replace("_", " ").capitalize()
 
 
 def as_list(given: object) -> object:
-    """One text may stand for a list of one."""
+    """Wrap a single string in a list, and leave anything else as it is."""
     return [given] if isinstance(given, str) else given
 
 
 def _as_text(given: object) -> object:
-    """An accent is one character with its letter, however it was saved, so that names match."""
+    """Normalise text to NFC, so that names match however their accents were saved."""
     return unicodedata.normalize("NFC", str(given)) if type(given) in (int, str) else given
 
 
@@ -75,7 +75,7 @@ Cue = Annotated[str, StringConstraints(strip_whitespace=True, max_length=100)]
 
 
 class Words(Settings):
-    """A name in { } is filled in, and may be left out."""
+    """The text that limen itself shows. A placeholder in { } is filled in, and is optional."""
 
     go_on: Label = "Go on"
     back: Label = "Back"
@@ -126,7 +126,7 @@ class Words(Settings):
         return text
 
     def cap(self, key: str) -> str:
-        """The key as the participant is told of it."""
+        """Return the name under which the participant sees a key."""
         return self.keys.get(key) or key_cap(key)
 
     def texts(self) -> list[str]:
@@ -135,4 +135,5 @@ class Words(Settings):
 
 
 def fill(text: str, **blanks: object) -> str:
+    """Fill in a text's placeholders, and remove those that have no value."""
     return _BLANK.sub(lambda found: str(blanks.get(found[1], "")), text)

@@ -12,6 +12,8 @@ MOST_UNANSWERED = 3
 
 @dataclass(eq=False)
 class TrialSeries:
+    """One track of one condition, or of one pair of stimuli."""
+
     condition: Condition
     track: Track
     versus: tuple[Condition, float] | None = None  # what it is compared with, and at which level
@@ -24,12 +26,12 @@ class TrialSeries:
 
     @property
     def exemplars(self) -> int:
-        """How many of its condition's exemplars it shows."""
+        """The number of its condition's exemplars that it shows."""
         own = self.condition
         return own.exemplars_against(self.versus[0]) if self.versus else len(own.exemplars)
 
     def record(self, outcome: int | None, answered: bool) -> bool:
-        """Says whether the trial was a reversal."""
+        """Record the outcome, and return whether the trial was a reversal."""
         if not answered and self.kind == "main" and self.condition.procedure.adaptive:
             self.unanswered += 1
             return False

@@ -1,4 +1,4 @@
-"""What a procedure asks for, and what comes back."""
+"""A trial, its stimuli, and the response to it."""
 
 from dataclasses import dataclass, field, replace
 
@@ -15,7 +15,7 @@ class Stimulus:
 
     @property
     def shown_level(self) -> float | None:
-        """None for the reference of an edit that has no neutral level."""
+        """The level on screen; None for the reference of an edit with no neutral level."""
         return self.condition.edit.neutral if self.unedited else self.level
 
     def reference(self) -> "Stimulus":
@@ -31,7 +31,7 @@ class Stimulus:
 
 @dataclass(frozen=True)
 class Presentation:
-    """How stimuli really appeared, as far as the display knows."""
+    """The timing and size of stimuli as they appeared, as far as the display knows."""
 
     dropped_frames: int = 0
     onset: float | None = None  # of the first frame, in seconds since the display was opened
