@@ -101,15 +101,15 @@ def test_mistakes_that_work(write, old, new):
         # Punctuation
         ('"faster"', "“faster”", 10, "Use straight quotes"),
         ('"faster"', "faster", 10, "Put text in quotes"),
-        ("style =", "style:", 11, "with = and not a colon"),
-        (ENDS, "(1.0, 1.8)", 13, "square brackets"),
-        (ENDS, "[1.0, 1.8\nup = 1", 13, "bracket"),
         ("reversals = 10", "fast_start = True", 7, "small letters"),
-        ('"yes-no"', '"yes-no"\nquestion = "Is it "real" to you?"', 5, "in single ones"),
-        ('"yes-no"', '"yes-no"\nquestion = "Is it\nreal?"', 5, 'between """ and """'),
+        ("= 10", "= 1,5", 7, "with a point, not a comma"),
+        (ENDS, "[1.0, 1.8\nup = 1", 14, "on or above this line"),
+        (ENDS, "(1.0, 1.8)", 13, "range = [1.0, 1.5]"),
+        ("style =", "style:", 11, 'name = "text"'),
+        (*added("[condition]"), 14, "Write [[condition]], with double brackets"),
         # Numbers
         (ENDS, "[100, 180]", 13, "from 0.1 to 4 (ratio). Keep within those"),
-        (ENDS, "[100%, 180%]", 13, "with no unit"),
+        (ENDS, "[100%, 180%]", 13, "for a unit"),
         (ENDS, "[1,0, 1,8]", 13, "with a point, not a comma"),
         (ENDS, '"1.0-1.8"', 13, "Write [1.0, 1.8]"),
         (ENDS, "[1, 1.4, 1.8]", 13, "under `levels`"),
@@ -128,7 +128,7 @@ def test_mistakes_that_work(write, old, new):
         (STYLE, 'camera = "behind"', 11, "180 behind"),
         (STYLE, "camera = { azimuth = 90 }", 11, "Did you mean 'angle'?"),
         (STYLE, "background = [0.5, 0.5, 0.5]", 11, 'as in "#3366aa"'),
-        (STYLE, "background = #ffffff", 11, "Put a colour in quotes"),
+        (STYLE, "background = #ffffff", 11, 'name = "text"'),
         # Held edits
         ('"throw-speed"', '["throw-speed", "lod"]', 12, "hold = { lod = 0.5 }"),
         (*added("lod = 0.5"), 14, "hold = { lod = … }"),
@@ -159,9 +159,9 @@ def test_a_spreadsheet_given_as_the_study(write):
     assert 'spreadsheet = "sheet.csv"' in faults("sheet.csv")[0]
 
 
-def test_slips_of_syntax_come_together(write):
+def test_the_first_syntax_error_is_reported(write):
     text = STUDY.replace('"faster"', "“faster”").replace("10", "1,5").replace("1.0", ".5")
-    assert lines_of(faults(write(text))) == [7, 10, 13]
+    assert lines_of(faults(write(text))) == [7]
 
 
 def test_no_fault_in_a_condition_hides_another(write):
