@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from . import assets, computer, measures, planning, reports, results, sessions, studies
-from .output import Notices
+from .output import StderrHandler
 
 app = typer.Typer(
     help="How far can a character's motion be edited before people notice?",
@@ -48,7 +48,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a Windows console may lack × or σ
     log = logging.getLogger("limen")
-    log.handlers, log.propagate = [Notices()], False
+    log.handlers, log.propagate = [StderrHandler()], False
     log.setLevel(logging.INFO)
     try:
         app(prog_name="limen")

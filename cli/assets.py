@@ -12,9 +12,12 @@ from .output import AsJson, print_json, tell, warn
 def inspect(
     file: Annotated[str, typer.Argument(help="BVH, AMC, C3D, glTF, GLB or OBJ; or cmu:124_01.")],
     frame: Annotated[
-        int | None, typer.Option(help="From 0: its positions, in the file's units and axes.")
+        int | None,
+        typer.Option(help="Print this frame's positions (from 0), in the file's units and axes."),
     ] = None,
-    animation: Annotated[str | None, typer.Option(help="Of a glTF file, by its name.")] = None,
+    animation: Annotated[
+        str | None, typer.Option(help="The name of a glTF file's animation.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what a motion or character file holds, and what limen makes of it."""

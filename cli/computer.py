@@ -1,13 +1,12 @@
 """The `doctor` command, which checks this computer's display."""
 
-import textwrap
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .output import AsJson, print_json, progress_bar
+from .output import AsJson, print_json, print_list, progress_bar
 
 if TYPE_CHECKING:
     from ..runner.tools.doctor import ComputerCheck
@@ -31,10 +30,8 @@ def doctor(
         print(f"{name:<14}{value}")
     what = found.study or "a study"
     print(f"\nThis computer {'can run' if found.ready else 'is not ready to run'} {what}.")
-    for title, lines in (("Change", found.problems), ("Consider", found.advice)):
-        print(f"\n{title}:\n" * bool(lines), end="")
-        for line in lines:
-            print(textwrap.fill(line, 100, initial_indent="- ", subsequent_indent="  "))
+    print_list("Change", found.problems)
+    print_list("Consider", found.advice)
     return None
 
 

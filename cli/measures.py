@@ -1,14 +1,12 @@
 """The `measure` command, for objective measures."""
 
-import os
-import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..text.names import printable
-from .output import AsJson, print_json, progress_bar, tell
+from .output import AsJson, print_json, print_list, progress_bar, tell
 
 if TYPE_CHECKING:
     from ..stimuli import Measures
@@ -54,39 +52,26 @@ def measure(
     as_json: AsJson = False,
 ) -> None:
     """Give the objective measures of a clip, or of each recorded trial's stimulus."""
-    from ..stimuli import measure_clip
-    from ..stimuli.measures.series import require_format
-
-    if model != "gmm" and not natural:
-        raise typer.BadParameter("--model needs --natural, the clips to train it on.")
-    if study or os.path.isdir(clip):  # noqa: PTH112 - Path.is_dir raises on an overlong name
-        if against or out:
-            raise typer.BadParameter("--against and --out go with a clip, not a data folder.")
-        options = {"natural": natural or (), "model": model, "pictures": pictures, "inputs": inputs}
-        return _measure_trials(clip, study, options, as_json)
-    if Path(clip).suffix.lower() in (".toml", ".csv", ".json", ".jsonl"):
-        raise typer.BadParameter(
-            "that is no motion file. For a study's stimuli, give the folder of its sessions: "
-            "limen measure DIR --study STUDY"
-        )
-    if inputs or pictures is not None:
-        raise typer.BadParameter("--inputs and --pictures go with a data folder, not a clip.")
-    if out:
-        require_format(out)  # before the training
-    found = measure_clip(clip, against, natural=natural or (), model=model)
-    if out:
-        found.write(out)
-        tell(f"Wrote {out}")
-    return print_json(found.to_dict()) if as_json else _print_table(found)
-
-
-def _measure_trials(data: str, study: str | None, options: dict[str, Any], as_json: bool) -> None:
-    from ..runner import measure_trials
+    from ..runner.tools.measure import measure_path
 
     with progress_bar("Stimuli") as progress:
-        tables = [*map(str, measure_trials(data, study, progress=progress, **options))]
-    tell("`limen report` and `limen group` now tie these measures to the answers.")
-    return print_json(tables) if as_json else print(*tables, sep="\n")
+        found = measure_path(
+            clip,
+            against=against,
+            natural=natural or (),
+            model=model,
+            out=out,
+            study=study,
+            inputs=inputs,
+            pictures=pictures,
+            progress=progress,
+        )
+    if isinstance(found, list):
+        tell("`limen report` and `limen group` now tie these measures to the answers.")
+        return print_json([*map(str, found)]) if as_json else print(*found, sep="\n")
+    if out:
+        tell(f"Wrote {out}")
+    return print_json(found.to_dict()) if as_json else _print_table(found)
 
 
 def _print_table(found: "Measures") -> None:
@@ -94,9 +79,7 @@ def _print_table(found: "Measures") -> None:
     for name, one in found.items():
         figure = f"{'-':>10}" if one.value is None else f"{one.value:>z10.4g} {one.unit}"
         print(f"  {name:<22}{figure:<28}{one.note}".rstrip())
-    print("\nNotes:\n" * bool(found.notes), end="")
-    for note in found.notes:
-        print(textwrap.fill(printable(note), 100, initial_indent="- ", subsequent_indent="  "))
+    print_list("Notes", [*map(printable, found.notes)])
 
 
 COMMANDS = (measure,)

@@ -3,13 +3,14 @@
 import json
 import logging
 import sys
+import textwrap
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from statistics import median
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,7 +20,11 @@ StudyName = Annotated[str, typer.Argument(metavar="STUDY", help="A study file or
 _PACE_STEPS = 50
 
 
-class Notices(logging.Handler):
+def option(meaning: str, metavar: str) -> Any:
+    return typer.Option(help=meaning, metavar=metavar)
+
+
+class StderrHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say = warn if record.levelno >= logging.WARNING else tell
         say(record.getMessage())
@@ -35,6 +40,14 @@ def warn(message: str) -> None:
 
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def print_list(title: str, items: Sequence[str]) -> None:
+    """Print the items as bullets under a title, or nothing if there are none."""
+    if items:
+        print(f"\n{title}:")
+    for item in items:
+        print(textwrap.fill(item, 100, initial_indent="- ", subsequent_indent="  "))
 
 
 @contextmanager

@@ -1,79 +1,75 @@
 """The `plan` command, which simulates a study before anybody is recruited."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ..text.names import printable
 from .group_tables import print_grid
-from .output import AsJson, StudyName, print_json, progress_bar, tell, warn
+from .output import AsJson, StudyName, option, print_json, progress_bar, tell, warn
 
 if TYPE_CHECKING:
     from ..runner import Plan
 
 
-def _option(meaning: str, metavar: str) -> Any:
-    return typer.Option(help=meaning, metavar=metavar)
-
-
 def plan(
     study: StudyName,
-    participants: Annotated[int, _option("How many are planned, in all groups.", "N")] = 20,
+    participants: Annotated[int, option("The number of participants, in all groups.", "N")] = 20,
     compare: Annotated[
         tuple[str, str] | None,
-        _option("Two conditions; by default the first pair that the analysis tests.", "A B"),
+        option("Two conditions; by default the first pair that the analysis tests.", "A B"),
     ] = None,
     difference: Annotated[
         float | None,
-        _option(
+        option(
             "How much stronger an edit B needs than A, in the level's unit; by default as "
             "expected. With 0, gives the rate of false positives.",
             "X",
         ),
     ] = None,
-    power: Annotated[float, _option("The power to reach.", "P")] = 0.8,
+    power: Annotated[float, option("The power to reach.", "P")] = 0.8,
     trials: Annotated[
         str | None,
-        _option(
-            "Trials a condition to try with each procedure; by default half, once and twice the "
+        option(
+            "Trials per condition to try with each procedure; by default half, once and twice the "
             "study's. With none, only the study as written.",
             "N,N|none",
         ),
     ] = None,
     spread: Annotated[
-        float | None, _option("The SD of people's PSEs, in JNDs; by default 1.", "X")
+        float | None, option("The SD of people's PSEs, in JNDs; by default 1.", "X")
     ] = None,
     correlation: Annotated[
-        float | None, _option("Of a person's PSEs in two conditions; by default 0.5.", "R")
+        float | None, option("The correlation of PSEs between two conditions; by default 0.5.", "R")
     ] = None,
-    jnd_spread: Annotated[float, _option("The SD of the logarithm of people's JNDs.", "X")] = 0.2,
+    jnd_spread: Annotated[float, option("The SD of the logarithm of people's JNDs.", "X")] = 0.2,
     lapse: Annotated[
-        float | None, _option("The mean lapse rate; by default as expected, or else 0.02.", "P")
+        float | None, option("The mean lapse rate; by default as expected, or else 0.02.", "P")
     ] = None,
     pilot: Annotated[
         list[Path] | None,
-        _option("Take the observers from this data folder or table. Repeatable.", "PATH"),
+        option("Take the observers from this data folder or table. Repeatable.", "PATH"),
     ] = None,
-    level: Annotated[str | None, _option("The pilot's column of levels.", "COL")] = None,
-    response: Annotated[str | None, _option("The pilot's column of answers.", "COL")] = None,
+    level: Annotated[str | None, option("The pilot's column of levels.", "COL")] = None,
+    response: Annotated[str | None, option("The pilot's column of answers.", "COL")] = None,
     trials_column: Annotated[
-        str | None, _option("The pilot's column of trials, in a table of counts.", "COL")
+        str | None, option("The pilot's column of trials, in a table of counts.", "COL")
     ] = None,
-    yes: Annotated[str | None, _option("The pilot's answer that counts as 1.", "VALUE")] = None,
+    yes: Annotated[str | None, option("The pilot's answer that counts as 1.", "VALUE")] = None,
     by: Annotated[
-        str | None, _option("The pilot's columns of participants and conditions.", "COL,COL")
+        str | None, option("The pilot's columns of participants and conditions.", "COL,COL")
     ] = None,
     participant: Annotated[
-        str | None, _option("The pilot's column that tells people apart, or file.", "COL")
+        str | None, option("The pilot's column that tells people apart, or file.", "COL")
     ] = None,
     observers: Annotated[
-        int, _option("How many to simulate. Four times as many halve the error.", "N")
+        int, option("The number of observers to simulate. Four times as many halve the error.", "N")
     ] = 400,
-    seed: Annotated[int, _option("Of every draw.", "N")] = 1,
-    jobs: Annotated[int | None, _option("Cores to use; by default all.", "N")] = None,
-    scheduler: Annotated[str | None, _option("Run on this Dask cluster.", "ADDRESS")] = None,
-    out: Annotated[Path, _option("The page to write.", "FILE")] = Path("plan.html"),
+    seed: Annotated[int, option("The seed of all random draws.", "N")] = 1,
+    jobs: Annotated[int | None, option("Cores to use; by default all.", "N")] = None,
+    scheduler: Annotated[str | None, option("Run on this Dask cluster.", "ADDRESS")] = None,
+    out: Annotated[Path, option("The page to write.", "FILE")] = Path("plan.html"),
     as_json: AsJson = False,
 ) -> None:
     """Simulate a study: its precision, its minutes, its power, and the best procedure."""
@@ -116,8 +112,10 @@ def plan(
 
 
 def _counts(text: str | None) -> list[int] | None:
-    if text is None or text.strip().lower() == "none":
-        return None if text is None else []
+    if text is None:
+        return None
+    if text.strip().lower() == "none":
+        return []
     try:
         return [int(count) for count in text.split(",")]
     except ValueError:

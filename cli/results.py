@@ -1,44 +1,40 @@
 """The `fit` command, whose options `group` and `report` share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from .fit_table import print_fits
-from .output import AsJson, print_json
-
-
-def _option(meaning: str, metavar: str) -> Any:
-    return typer.Option(help=meaning, metavar=metavar)
-
+from .output import AsJson, option, print_json
 
 Paths = Annotated[list[Path], typer.Argument(help="Data folders, or anybody's tables of trials.")]
-Level = Annotated[str | None, _option("The column of levels; by default level.", "COL")]
-Response = Annotated[str | None, _option("The column of answers; by default outcome.", "COL")]
-Trials = Annotated[str | None, _option("The column of trials, in a table of counts.", "COL")]
-Yes = Annotated[str | None, _option("The answer that counts as 1.", "VALUE")]
+Level = Annotated[str | None, option("The column of levels; by default level.", "COL")]
+Response = Annotated[str | None, option("The column of answers; by default outcome.", "COL")]
+Trials = Annotated[str | None, option("The column of trials, in a table of counts.", "COL")]
+Yes = Annotated[str | None, option("The answer that counts as 1.", "VALUE")]
 By = Annotated[
-    str | None, _option("One fit for each; by default participant,condition.", "COL,COL")
+    str | None,
+    option("The columns that split the fits; by default participant,condition.", "COL,COL"),
 ]
-Curve = Annotated[str, _option("normal, logistic, weibull or gumbel.", "NAME")]
-Participant = Annotated[str | None, _option("The column that tells people apart, or file.", "COL")]
+Curve = Annotated[str, option("normal, logistic, weibull or gumbel.", "NAME")]
+Participant = Annotated[str | None, option("The column that tells people apart, or file.", "COL")]
 Where = Annotated[
     list[str] | None,
-    _option("Only such rows; also !=, <, >, A|B. Repeatable.", "COL=VALUE"),
+    option("Keep only the matching rows; also !=, <, >, A|B. Repeatable.", "COL=VALUE"),
 ]
-Scale = Annotated[str | None, _option("linear, or log for the level's logarithm.", "NAME")]
+Scale = Annotated[str | None, option("linear, or log for the level's logarithm.", "NAME")]
 Guess = Annotated[
-    str | None, _option("The curve's floor; by default chance, else free.", "P|free|equal")
+    str | None, option("The guess rate; by default chance, else free.", "P|free|equal")
 ]
-Lapse = Annotated[str | None, _option("Its ceiling's gap to 1; by default free.", "P|free")]
-Method = Annotated[str, _option("bayes, or ml for maximum likelihood.", "NAME")]
-Priors = Annotated[str, _option("limen, or psignifit for that program's.", "NAME")]
+Lapse = Annotated[str | None, option("The lapse rate; by default free.", "P|free")]
+Method = Annotated[str, option("bayes, or ml for maximum likelihood.", "NAME")]
+Priors = Annotated[str, option("limen, or psignifit for that program's.", "NAME")]
 Overdispersion = Annotated[
     bool, typer.Option(help="Whether answers may scatter more than a binomial's.")
 ]
 At = Annotated[
-    list[str] | None, _option("Also give the level at this share of 1s. Repeatable.", "PERCENT")
+    list[str] | None, option("Also give the level at this share of 1s. Repeatable.", "PERCENT")
 ]
 TwoSided = Annotated[
     bool | None,
@@ -49,10 +45,6 @@ TwoSided = Annotated[
         show_default=False,
     ),
 ]
-
-
-def fit_options(context: typer.Context) -> dict[str, Any]:
-    return {k: v for k, v in context.params.items() if k not in ("paths", "as_json", "out")}
 
 
 def fit(
@@ -79,7 +71,8 @@ def fit(
     """Fit psychometric curves, and print each PSE and JND."""
     from .. import analysis
 
-    fits = analysis.fit(paths, **fit_options(context))
+    options = {k: v for k, v in context.params.items() if k not in ("paths", "as_json")}
+    fits = analysis.fit(paths, **options)
     if as_json:
         print_json([fit.to_dict() for fit in fits])
     else:

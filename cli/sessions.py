@@ -43,7 +43,9 @@ def run(
     participant: Annotated[str, typer.Option(help="A code, such as P01.")],
     session: Annotated[int, typer.Option(help="The number of this person's visit.")] = 1,
     data: Data = Path("data"),
-    seed: Annotated[int | None, typer.Option(help="Of every draw; by default a fresh one.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(help="The seed of all random draws; by default a new one.")
+    ] = None,
     display: Annotated[
         str | None,
         typer.Option(help="window, offscreen or none; by default window, or none with --observer."),
@@ -117,7 +119,8 @@ def _interruptible(simulated: bool | None = None) -> Iterator[None]:
 
 
 def _print_outcome(session: "Session", simulated: bool) -> None:
-    trials = f"{session.trials}{' simulated' * simulated} trial{'s' * (session.trials != 1)}"
+    noun = "trial" if session.trials == 1 else "trials"
+    trials = f"{session.trials} simulated {noun}" if simulated else f"{session.trials} {noun}"
     if session.declined:
         print("Consent was refused. Only that is recorded, and no slot is taken. Wrote:")
     elif session.finished:
@@ -129,11 +132,15 @@ def _print_outcome(session: "Session", simulated: bool) -> None:
 
 def replay(
     session: Annotated[Path, typer.Argument(help="A session's folder.")],
-    trial: Annotated[int, typer.Option(help="Its number in trials.csv.")],
-    interval: Annotated[int | None, typer.Option(help="Just this showing, from 1.")] = None,
+    trial: Annotated[int, typer.Option(help="The trial's number in trials.csv.")],
+    interval: Annotated[
+        int | None, typer.Option(help="Play only this interval, counted from 1.")
+    ] = None,
     inputs: Inputs = None,
-    time: Annotated[float | None, typer.Option(help="Seconds from the onset: one frame.")] = None,
-    fps: Annotated[float | None, typer.Option(help="Frames a second of a film or table.")] = None,
+    time: Annotated[
+        float | None, typer.Option(help="Show one frame, at these seconds from the onset.")
+    ] = None,
+    fps: Annotated[float | None, typer.Option(help="The frame rate of a film or table.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="A .png (contact sheet or frame), .mp4, .gif or .csv.")
     ] = None,
@@ -168,7 +175,7 @@ def rename(
     ],
     new: Annotated[str, typer.Argument(help="The new code.")],
 ) -> None:
-    """Give a person another code, on the record."""
+    """Change a participant's code, and record the change."""
     from ..runner import rename_participant
 
     print(rename_participant(folder, new))

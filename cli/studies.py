@@ -64,7 +64,9 @@ def new(
 
 def schema(
     plugins: PluginFiles = None,
-    out: Annotated[Path | None, typer.Option(help="Such as limen.schema.json.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The file to write, such as limen.schema.json.")
+    ] = None,
 ) -> None:
     """Print or write the JSON Schema of study files, for completion in editors."""
     from ..experiments import study_schema
@@ -100,15 +102,23 @@ def check(study: StudyName) -> None:
 
 def preview(
     study: Annotated[str, typer.Argument(help="A study file, a preset's name or a motion file.")],
-    condition: Annotated[str | None, typer.Option(help="Its name; by default the first.")] = None,
-    level: Annotated[float | None, typer.Option(help="By default the neutral one.")] = None,
+    condition: Annotated[
+        str | None, typer.Option(help="The condition's name; by default the first.")
+    ] = None,
+    level: Annotated[
+        float | None, typer.Option(help="The level; by default the neutral one.")
+    ] = None,
     character: Annotated[
         str | None, typer.Option(help="For a motion file: a character's name, or a glTF file.")
     ] = None,
-    animation: Annotated[str | None, typer.Option(help="Of a glTF file, by its name.")] = None,
-    time: Annotated[float | None, typer.Option(help="Seconds into the trial: one frame.")] = None,
-    fps: Annotated[float | None, typer.Option(help="Frames a second of a film or table.")] = None,
-    size: Annotated[str | None, typer.Option(metavar="WxH", help="Pixels.")] = None,
+    animation: Annotated[
+        str | None, typer.Option(help="The name of a glTF file's animation.")
+    ] = None,
+    time: Annotated[
+        float | None, typer.Option(help="Show one frame, at these seconds into the trial.")
+    ] = None,
+    fps: Annotated[float | None, typer.Option(help="The frame rate of a film or table.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="The size in pixels.")] = None,
     out: Annotated[
         Path | None, typer.Option(help="A .png (contact sheet or frame), .mp4, .gif, .csv or .bvh.")
     ] = None,
