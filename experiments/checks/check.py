@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import product
@@ -27,7 +27,7 @@ from .session_length import SessionLength, session_length
 
 T = TypeVar("T")
 
-FEWEST_TRIALS_FOR_A_JND = 40
+MIN_TRIALS_FOR_JND = 40
 SAME_LENGTH = 0.05  # seconds
 MANY_SCENES = 10  # which may take long to build
 
@@ -35,7 +35,8 @@ _log = logging.getLogger("limen")
 
 
 def place_of(condition: Condition) -> str:
-    return f"{condition.place}{', ' * bool(condition.place)}condition {condition.name!r}"
+    name = f"condition {condition.name!r}"
+    return f"{condition.place}, {name}" if condition.place else name
 
 
 class BuildFaults:
@@ -117,23 +118,25 @@ def check_study(
     else:
         draft = draft_study(study, folder)
     window = draft.display.size or DEFAULT_SIZE
-    faults, proofs = BuildFaults(draft.scenes), {}
+    faults, built_lines = BuildFaults(draft.scenes), {}
     if draft.faults and len(draft.scenes) > MANY_SCENES:
         _log.info(
             f"The settings have faults. Building {len(draft.scenes)} scenes to find any others: "
             "Ctrl-C lists those found so far."
         )
-    with suppress(*[KeyboardInterrupt] * bool(draft.faults)):
+    with suppress(KeyboardInterrupt) if draft.faults else nullcontext():
         for condition, role in draft.roles.items():
             size = draft.display.panel(role.task.panels if role else 1, window)
-            proofs[condition] = faults.attempt(condition, partial(_build, condition, size))
+            built_lines[condition] = faults.attempt(condition, partial(_build, condition, size))
         built = {exemplar for condition in draft.roles for exemplar in condition.exemplars}
         for exemplar in (exemplar for exemplar in draft.scenes if exemplar not in built):
             faults.try_scene(exemplar)  # though its condition has a fault
     raise_all([*draft.faults, *faults.lines()])
     assert draft.study
     try:
-        return _judge(draft.study, {c: own for c, own in proofs.items() if own}, window, pictures)
+        return _summarise(
+            draft.study, {c: own for c, own in built_lines.items() if own}, window, pictures
+        )
     except Exception as error:  # such as in a plugin's procedure
         if fault := plugin_error_message(error):
             raise StudyError(fault) from error
@@ -147,8 +150,11 @@ def _build(condition: Condition, size: Size) -> tuple[list[str], list[str]]:
     return lines, [*doubts, *cues(condition, size)]
 
 
-def _judge(
-    study: Study, proofs: dict[Condition, tuple[list[str], list[str]]], window: Size, pictures: bool
+def _summarise(
+    study: Study,
+    built_lines: dict[Condition, tuple[list[str], list[str]]],
+    window: Size,
+    pictures: bool,
 ) -> Check:
     warnings = [f"{study.source}, task: {doubt}." for t in study.tasks for doubt in t.warnings()]
     warnings += exclusion_warnings(study)
@@ -156,7 +162,7 @@ def _judge(
     if not all(map(str.isascii, texts)) and (fault := find_fonts(texts).fault):
         warnings.append(f"{study.source}: {fault}.")
     doubts, seconds, lengths = [], {}, {}
-    for condition, (_, found) in proofs.items():
+    for condition, (_, found) in built_lines.items():
         unlikely = condition.procedure.warnings(condition.range, study.task_of(condition).chance)
         doubts += [(condition, doubt) for doubt in (*found, *unlikely)]
         size = study.panel(condition, window)
@@ -166,7 +172,11 @@ def _judge(
     schedules = [Schedule(study, 0, slot) for slot in range(1, len(study.design.blocks) + 1)]
     length = session_length(study, schedules, seconds)
     doubts += _too_short(study, length)
-    doubts += [*_uneven_pairs(schedules, lengths), *_mere_labels(study), *uneven_poses(study)]
+    doubts += [
+        *_uneven_pairs(schedules, lengths),
+        *_label_only_factors(study),
+        *uneven_poses(study),
+    ]
     doubts += uneven_views(study)
     doubts += indistinguishable_ends(study, window) if pictures else []
     warnings += [f"{place_of(condition)}: {doubt.rstrip('.')}." for condition, doubt in doubts]
@@ -184,7 +194,7 @@ def _judge(
             f"{study.source}: with only two tracks or levels, `most_in_a_row` = {cap} lets a "
             "participant foresee which comes next. Raise it to 3 or more, or add tracks."
         )
-    lines = {condition.name: own for condition, (own, _) in proofs.items()}
+    lines = {condition.name: own for condition, (own, _) in built_lines.items()}
     return Check(
         conditions=lines,
         warnings=[*dict.fromkeys(warnings)],
@@ -228,7 +238,7 @@ def _uneven_pairs(
             )
 
 
-def _mere_labels(study: Study) -> Iterator[tuple[Condition, str]]:
+def _label_only_factors(study: Study) -> Iterator[tuple[Condition, str]]:
     """Warn of a spreadsheet's factor that only labels its rows, and changes no stimulus."""
     seen: dict[object, Condition] = {}
     for condition in study.conditions:
@@ -248,9 +258,9 @@ def _mere_labels(study: Study) -> Iterator[tuple[Condition, str]]:
 def _too_short(study: Study, length: SessionLength) -> Iterator[tuple[Condition, str]]:
     for condition, trials in length.main_trials.items():
         fitted = condition.varies and study.task_of(condition).detects
-        if fitted and round(trials) < FEWEST_TRIALS_FOR_A_JND:
+        if fitted and round(trials) < MIN_TRIALS_FOR_JND:
             yield (
                 condition,
                 f"about {trials:.0f} trials may give a PSE, but a JND needs "
-                f"{FEWEST_TRIALS_FOR_A_JND} or more. Raise `reversals` or `repeats`",
+                f"{MIN_TRIALS_FOR_JND} or more. Raise `reversals` or `repeats`",
             )

@@ -25,8 +25,8 @@ _OUT_OF_VIEW = 0.05  # of the trial, beyond the reference's
 _SAME = 1e-4  # metres
 _ROUNDING = 1e-7  # metres; two random draws can fall within `_SAME` by chance
 
-LEAST_SHIFT = 2.0  # pixels, of a joint
-LEAST_PIXELS, LEAST_CHANGE = 10, 5  # so many have to change by so much, of 255
+MIN_SHIFT = 2.0  # pixels, of a joint
+MIN_PIXELS, MIN_CHANGE = 10, 5  # that many pixels have to change by that much, of 255
 
 _MOMENTS = (0.45, 0.1, 0.9, 0.3, 0.7)  # shares of the trial
 
@@ -52,7 +52,7 @@ def cues(condition: Condition, size: Size) -> list[str]:
                 signs += condition.edit.comparison_warnings(*pair)
                 found += (f"at level {level:g} {sign}" for sign in signs)
         if condition.varies and not built_in(condition.edit):
-            found += _own_edit(condition, exemplar, size)
+            found += _plugin_edit(condition, exemplar, size)
     return list(dict.fromkeys(found))
 
 
@@ -150,7 +150,7 @@ def _feet(scene: Scene, reference: Scene, meant: tuple[str, ...]) -> Iterator[st
     usual = {actor.name: actor for actor in reference.actors}
     for actor in (actor for actor in scene.actors if actor.name in usual and not actor.hidden):
         own = usual[actor.name]
-        if _same_frames(actor, own) and np.allclose(_carried(actor), _carried(own)):
+        if _same_frames(actor, own) and np.allclose(_route_rates(actor), _route_rates(own)):
             continue  # at another speed, its feet take the very same way
         if not ((old := footing(own, reference, own)) and (new := footing(actor, scene, own))):
             continue
@@ -173,13 +173,13 @@ def _same_frames(actor: Actor, other: Actor) -> bool:
     )
 
 
-def _carried(actor: Actor) -> tuple[float, float]:
+def _route_rates(actor: Actor) -> tuple[float, float]:
     """Return an actor's metres and degrees along its route, per second of its clip."""
     route, rate = actor.route or Route(), actor.playback.rate
     return route.speed / rate, route.spin / rate
 
 
-def _own_edit(condition: Condition, exemplar: Exemplar, size: Size) -> Iterator[str]:
+def _plugin_edit(condition: Condition, exemplar: Exemplar, size: Size) -> Iterator[str]:
     """Check that a plugin's edit is repeatable, and changes nothing at its neutral level."""
     edit, strongest = condition.edit, condition.edits(condition.range[1])
     # Each is measured before the next is built, which might change arrays that they share.
@@ -218,7 +218,7 @@ def indistinguishable_ends(study: Study, window: Size) -> list[tuple[Condition, 
     found = {}
     for (condition, number, (scene, _)), differs in zip(unsure, differ, strict=True):
         if not differs:
-            which = f" in exemplar {number}" * (len(condition.exemplars) > 1)
+            which = f" in exemplar {number}" if len(condition.exemplars) > 1 else ""
             found.setdefault(
                 condition,
                 "levels {:g} and {:g} look the same{} at {}x{} pixels. Widen the range, or show "
@@ -237,9 +237,9 @@ def _unmoved(condition: Condition, size: Size) -> Iterator[tuple[int, tuple[Scen
     for number in range(1, len(condition.exemplars) + 1):
         try:
             weak, strong = (condition.scene(x, exemplar=number, size=size) for x in condition.range)
-        except StimulusError:  # which the proof reports
+        except StimulusError:  # which the read-back reports
             return
-        if pixels_between(weak, strong) < LEAST_SHIFT:
+        if pixels_between(weak, strong) < MIN_SHIFT:
             yield number, (weak, strong)
 
 
@@ -254,7 +254,7 @@ def _drawn(pairs: list[tuple[Scene, Scene]]) -> list[bool]:
 def _differ(pairs: list[tuple[Scene, Scene]]) -> list[bool]:
     def changed(weak: Scene, strong: Scene, share: float) -> bool:
         one, other = (_picture(scene, share).astype(int) for scene in (weak, strong))
-        return int((np.abs(one - other).max(axis=2) >= LEAST_CHANGE).sum()) >= LEAST_PIXELS
+        return int((np.abs(one - other).max(axis=2) >= MIN_CHANGE).sum()) >= MIN_PIXELS
 
     return [any(changed(*pair, share) for share in _MOMENTS) for pair in pairs]
 

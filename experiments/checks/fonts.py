@@ -12,7 +12,7 @@ Face = tuple[str, int]  # a font's file, and its number in that file
 _UNUSUAL = re.compile(r"(?i)bold|italic|oblique|light|thin|black|medium|condensed|mono|serif")
 _LAST_RESORTS = re.compile(r"(?i)last ?resort")  # they have a box for every character
 _UNSEEN = ("Cc", "Cf", "Zl", "Zp")  # controls, marks of direction, and line breaks
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -26,11 +26,12 @@ class Fonts:
             return None
         named = ", ".join(
             f"{c} (U+{ord(c):04X}, {unicodedata.name(c, 'unnamed').lower()})"
-            for c in self.missing[:_MOST_NAMED]
+            for c in self.missing[:_MAX_NAMED]
         )
-        more = len(self.missing) - _MOST_NAMED
+        if (more := len(self.missing) - _MAX_NAMED) > 0:
+            named += f" and {more} more"
         return (
-            f"no font on this computer has {named}{f' and {more} more' * (more > 0)}, so a "
+            f"no font on this computer has {named}, so a "
             "participant would see boxes. Reword the text, or install a font for that script; on "
             "Debian or Ubuntu, fonts-noto-core or fonts-noto-cjk"
         )
@@ -45,7 +46,7 @@ def find_fonts(texts: Iterable[str]) -> Fonts:
     usual = FT2Font(faces[0][0])
     characters = {c for text in texts for c in text if unicodedata.category(c) not in _UNSEEN}
     missing = {c for c in characters if not usual.get_char_index(ord(c))}
-    offers = list(_offers(missing)) if missing else []
+    offers = list(_candidate_faces(missing)) if missing else []
     while missing and offers:
         face, has, _ = max(offers, key=lambda offer: (len(offer[1] & missing), offer[2]))
         if not has & missing:
@@ -57,7 +58,7 @@ def find_fonts(texts: Iterable[str]) -> Fonts:
     return Fonts(tuple(faces), "".join(sorted(missing)))
 
 
-def _offers(wanted: set[str]) -> Iterator[tuple[Face, set[str], tuple[int, bool]]]:
+def _candidate_faces(wanted: set[str]) -> Iterator[tuple[Face, set[str], tuple[int, bool]]]:
     """Yield each installed face, with the wanted characters that it has and its rank."""
     from matplotlib.font_manager import findSystemFonts
     from matplotlib.ft2font import FT2Font

@@ -61,10 +61,12 @@ def _read_back(
         others = " and ".join(s.edit.kind for s in edits.steps if s != step and s.edit.kind)
         fix = "Check the scene's settings with `limen preview`"
         if not built_in(step.edit):
-            fix = f"The edit and its `read_back` have to agree within {allowed:.2g}. Mend one"
+            fix = f"The edit and its `read_back` have to agree within {allowed:.2g}. Fix one"
+        if others:
+            fix += f", or do without {others}"
         raise StimulusError(
             f"{step.edit.kind} at level {step.level:g} reads back as {figures}, so the stimulus is "
-            f"not what it should be. {fix}{f', or do without {others}' * bool(others)}."
+            f"not what it should be. {fix}."
         )
     return scene, measured
 
@@ -76,7 +78,7 @@ def _require_rise(condition: Condition, weak: dict[str, float], strong: dict[str
     for name in (name for name in weak if not strong[name] >= weak[name]):
         raise StimulusError(
             f"{name} has to rise with {condition.edit.kind}, but goes from {weak[name]:.4f} to "
-            f"{strong[name]:.4f} over the range. Narrow the range, or mend the edit."
+            f"{strong[name]:.4f} over the range. Narrow the range, or fix the edit."
         )
 
 
@@ -85,5 +87,6 @@ def _appearance(scene: Scene, level: float) -> Iterator[str]:
     texels = ""
     for actor in [actor for actor in scene.actors if actor.impostor][:1]:
         texels = f", or {height / pixels_per_texel(actor, scene):.0f} texels"
-        texels += f", in {actor.playback.updates:.3g} poses a second" * (actor.cycle != 1)
+        if actor.cycle != 1:
+            texels += f", in {actor.playback.updates:.3g} poses a second"
     yield f"at level {level:g} it is {distance:.1f} m away and {height:.0f} pixels high{texels}"

@@ -121,7 +121,7 @@ class _Simulator:
         for seed, count in enumerate(counts * math.ceil(wanted / len(counts))):
             catches, total = CatchSampler(rate, seed, condition.name), count
             for _ in range(count):
-                while catches.deal():
+                while catches.draw():
                     total += 1
             runs.append((count, total))
         return np.array(runs)

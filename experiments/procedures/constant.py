@@ -5,9 +5,9 @@ from typing import Self
 from pydantic import Field
 
 from .base import MAX_TRIALS, PROCEDURES, Procedure, Range, SearchSpace, Track
-from .scale import LevelAxis
+from .scale import RangeAxis
 
-_USUAL_COUNT = 5
+_DEFAULT_COUNT = 5
 
 
 @PROCEDURES.register("constant")
@@ -43,10 +43,11 @@ class Constant(Procedure):
             raise ValueError(f"the level {outside[0]:g} lies outside it. Widen it, or remove it")
         if len(set(self.levels)) < len(self.levels):
             raise ValueError("`levels` has one level twice. Remove it, or check the decimal points")
-        axis = LevelAxis(levels, grain=search.grain, listed=search.listed)
+        axis = RangeAxis(levels, grain=search.grain, listed=search.listed)
         axis.check_levels("the level", *self.levels, *levels)
-        spaced = [*axis.choices] or axis.spread(_USUAL_COUNT)
-        spaced += [neutral] * (min(levels) <= neutral <= max(levels))
+        spaced = [*axis.choices] or axis.spread(_DEFAULT_COUNT)
+        if min(levels) <= neutral <= max(levels):
+            spaced.append(neutral)
         return self.model_copy(update={"levels": self.levels or tuple(sorted(set(spaced)))})
 
     def likely_levels(self, levels: Range) -> list[float]:

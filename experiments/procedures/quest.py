@@ -13,19 +13,22 @@ from scipy.special import entr
 
 from ...analysis.psychometric.curves import SHAPES
 from .base import MAX_TRIALS, PROCEDURES, Procedure, Range, SearchSpace, Track
-from .scale import MOST_LISTED, LevelAxis, Scale
+from .scale import MAX_LISTED, RangeAxis, Scale
 
-_NEVER = 1e-15  # no answer is quite impossible, so none leaves the posterior empty
+_MIN_PROBABILITY = 1e-15  # no answer is quite impossible, so none leaves the posterior empty
 _NEGLIGIBLE = -100.0  # a log posterior; far smaller numbers are slow to multiply
 _TIE = 1e-10  # nats: far above any machine's rounding, and far below what matters
 
-MOST_VALUES = 1000  # along one side of the grid
-MOST_CELLS = 5_000_000  # levels times observers; each takes 16 bytes
+MAX_VALUES = 1000  # along one side of the grid
+MAX_CELLS = 5_000_000  # levels times observers; each takes 16 bytes
 
 _JNDS = (0.02, 0.4)  # of the range
-_PSE_DOUBT, _JND_DOUBT = 0.25, math.log(2.5)  # the prior's SDs: of the range, and of the logarithm
+_PSE_PRIOR_SD, _JND_PRIOR_SD = (
+    0.25,
+    math.log(2.5),
+)  # the prior's SDs: of the range, and of the logarithm
 _CELLS_TO_SIMULATE = 3 * 10**9  # over all trials, each of which passes over the grid once
-_FEWEST_FOR_A_LIMIT = 5  # trials
+_MIN_TRIALS_FOR_LIMIT = 5  # trials
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,9 @@ def _tables(grid: QuestGrid) -> np.ndarray:
     )
     shape = SHAPES[grid.curve]
     widths = (level - pse) / jnd * np.ptp(shape.distance([0.25, 0.75])) / 2
-    chances = np.clip(guess + (1 - guess - lapse) * shape.at(widths), _NEVER, 1 - _NEVER)
+    chances = np.clip(
+        guess + (1 - guess - lapse) * shape.at(widths), _MIN_PROBABILITY, 1 - _MIN_PROBABILITY
+    )
     tables = np.stack([chances, _entropy(chances)]).reshape(2, len(grid.levels), -1)
     tables.flags.writeable = False
     return tables
@@ -75,18 +80,19 @@ class Posterior:
         return _tables(self._grid)
 
     @property
-    def of_pses(self) -> np.ndarray:
+    def pse_marginal(self) -> np.ndarray:
         return self._weights.reshape(len(self._grid.pses), -1).sum(axis=1)
 
-    def most_telling(self) -> int:
+    def most_informative_level(self) -> int:
         """Return the index of the level with the least expected entropy; the first, if tied.
 
         The expected entropy is the current entropy minus the answer's information gain. That takes
         one product of a table with the posterior, instead of a new posterior for each level.
         """
-        chances, doubts = (self._tables.reshape(-1, len(self._logs)) @ self._weights).reshape(2, -1)
-        told = _entropy(chances) - doubts
-        return int(np.argmax(told >= told.max() - _TIE))
+        expected = self._tables.reshape(-1, len(self._logs)) @ self._weights
+        chances, entropies = expected.reshape(2, -1)
+        gain = _entropy(chances) - entropies
+        return int(np.argmax(gain >= gain.max() - _TIE))
 
     def update(self, level: int, outcome: int) -> None:
         chances = self._tables[0, level]
@@ -99,10 +105,10 @@ class Posterior:
 
 
 def _count_or_list(given: int | tuple[float, ...]) -> int | tuple[float, ...]:
-    if isinstance(given, int) and not 2 <= given <= MOST_VALUES:
-        raise ValueError(f"give a count from 2 to {MOST_VALUES}, or the values as a list in [ ]")
-    if not isinstance(given, int) and not 1 <= len(given) <= MOST_VALUES:
-        raise ValueError(f"it lists {len(given)} values. Give from 1 to {MOST_VALUES}")
+    if isinstance(given, int) and not 2 <= given <= MAX_VALUES:
+        raise ValueError(f"give a count from 2 to {MAX_VALUES}, or the values as a list in [ ]")
+    if not isinstance(given, int) and not 1 <= len(given) <= MAX_VALUES:
+        raise ValueError(f"it lists {len(given)} values. Give from 1 to {MAX_VALUES}")
     if not isinstance(given, int) and len(set(given)) < len(given):
         raise ValueError("it has one value twice. Remove it, or check the decimal points")
     return given
@@ -125,8 +131,8 @@ Rates = Annotated[tuple[Annotated[float, Field(ge=0, lt=1)], ...], AfterValidato
 class QuestPlus(Procedure):
     """Bayesian: each trial is at the level with the highest expected information gain."""
 
-    usual_guesses: ClassVar[tuple[float, ...]] = (0.01, 0.05, 0.15)
-    usual_lapses: ClassVar[tuple[float, ...]] = (0.005, 0.02, 0.05)
+    default_guesses: ClassVar[tuple[float, ...]] = (0.01, 0.05, 0.15)
+    default_lapses: ClassVar[tuple[float, ...]] = (0.005, 0.02, 0.05)
 
     max_trials: int = Field(0, ge=1, le=MAX_TRIALS)
     """A track ends at this many trials; by default 60, or 120 in a forced choice."""
@@ -167,8 +173,8 @@ class QuestPlus(Procedure):
             update={
                 "max_trials": self.max_trials or (120 if search.chance else 60),
                 "guesses": self.guesses
-                or ((search.chance,) if search.chance else self.usual_guesses),
-                "lapses": self.lapses or self.usual_lapses,
+                or ((search.chance,) if search.chance else self.default_guesses),
+                "lapses": self.lapses or self.default_lapses,
             }
         )
         suited._grain, suited._listed = search.grain, search.listed
@@ -176,7 +182,7 @@ class QuestPlus(Procedure):
         suited._check(suited._axis(search.levels))
         return suited
 
-    def _check(self, axis: LevelAxis) -> None:
+    def _check(self, axis: RangeAxis) -> None:
         axis.check()
         candidates, pses, jnds = (_listed(v) for v in (self.candidates, self.pses, self.jnds))
         if len(candidates) == 1 or len(pses) == 1:
@@ -193,27 +199,27 @@ class QuestPlus(Procedure):
             raise ValueError("`jnds` are above 0, even where the range falls. Drop the sign")
         if max(self.guesses) + max(self.lapses) >= 1:
             raise ValueError("a guess and a lapse add up to 1 or more. Give rates such as 0.02")
-        if (cells := math.prod(self._sides(axis))) > MOST_CELLS:
+        if (cells := math.prod(self._sides(axis))) > MAX_CELLS:
             raise ValueError(
-                f"its grid has {cells:,} cells, and the limit is {MOST_CELLS:,}. Give fewer "
+                f"its grid has {cells:,} cells, and the limit is {MAX_CELLS:,}. Give fewer "
                 "`candidates`, `pses`, `jnds`, `guesses` or `lapses`"
             )
 
-    def _sides(self, axis: LevelAxis) -> list[int]:
+    def _sides(self, axis: RangeAxis) -> list[int]:
         sides = (self._candidates(axis), self.pses, self.jnds, self.guesses, self.lapses)
         return [len(side) if isinstance(side, Sized) else side for side in sides]
 
-    def _axis(self, levels: Range) -> LevelAxis:
-        return LevelAxis(levels, self.scale, self._grain, self._listed)
+    def _axis(self, levels: Range) -> RangeAxis:
+        return RangeAxis(levels, self.scale, self._grain, self._listed)
 
-    def _candidates(self, axis: LevelAxis) -> list[float]:
+    def _candidates(self, axis: RangeAxis) -> list[float]:
         if isinstance(self.candidates, int):
             return axis.spread(self.candidates)
         return sorted(self.candidates, key=axis.place)
 
-    def _pses(self, axis: LevelAxis) -> list[float]:
+    def _pses(self, axis: RangeAxis) -> list[float]:
         if isinstance(self.pses, int):
-            return LevelAxis(axis.levels, self.scale).spread(self.pses)
+            return RangeAxis(axis.levels, self.scale).spread(self.pses)
         return sorted(self.pses, key=axis.place)
 
     def tracks(self, levels: Range) -> list[Track]:
@@ -226,15 +232,15 @@ class QuestPlus(Procedure):
         grid = QuestGrid(self.curve, shown, considered, _floats(jnds), self.guesses, self.lapses)
         return [_Quest(self, Posterior(grid, self._log_prior(axis, grid)), candidates, pses)]
 
-    def _log_prior(self, axis: LevelAxis, grid: QuestGrid) -> np.ndarray:
+    def _log_prior(self, axis: RangeAxis, grid: QuestGrid) -> np.ndarray:
         if not self._expected:
             return np.zeros(())
         pse, jnd = self._expected
         pse = min(max(pse, min(axis.levels)), max(axis.levels))
         jnd = float(axis.share(1 + jnd / abs(pse) if self.scale == "log" else jnd))
-        off = (np.array(grid.pses) - float(axis.place(pse))) / _PSE_DOUBT
+        off = (np.array(grid.pses) - float(axis.place(pse))) / _PSE_PRIOR_SD
         steeper = np.log(np.array(grid.jnds) / np.clip(jnd, min(grid.jnds), max(grid.jnds)))
-        return -np.add.outer(off**2, (steeper / _JND_DOUBT) ** 2)[..., None, None] / 2
+        return -np.add.outer(off**2, (steeper / _JND_PRIOR_SD) ** 2)[..., None, None] / 2
 
     def trials_to_simulate(self, levels: Range) -> int:
         if not self.precision:
@@ -244,7 +250,7 @@ class QuestPlus(Procedure):
 
     def likely_levels(self, levels: Range) -> list[float]:
         candidates = sorted(self._candidates(self._axis(levels)))
-        picked = np.linspace(0, len(candidates) - 1, min(len(candidates), MOST_LISTED))
+        picked = np.linspace(0, len(candidates) - 1, min(len(candidates), MAX_LISTED))
         return [candidates[round(index)] for index in picked]
 
     def describe(self) -> list[str]:
@@ -274,8 +280,8 @@ class QuestPlus(Procedure):
 class Psi(QuestPlus):
     """QUEST+ over the PSE and the JND alone, with one guess rate and one lapse rate."""
 
-    usual_guesses = (0.02,)
-    usual_lapses = (0.02,)
+    default_guesses = (0.02,)
+    default_lapses = (0.02,)
 
     guesses: Rates = Field((), max_length=1)
     """The guess rate, as a list of one; by default chance in a forced choice, or else 0.02."""
@@ -303,7 +309,7 @@ class _Quest:
 
     @cached_property
     def _choice(self) -> int:
-        return self._posterior.most_telling()
+        return self._posterior.most_informative_level()
 
     @property
     def level(self) -> float:
@@ -324,9 +330,11 @@ class _Quest:
         self._posterior.update(self._choice, outcome)
         del self._choice
         self.trials += 1
-        rule, weights = self._rule, self._posterior.of_pses
+        rule, weights = self._rule, self._posterior.pse_marginal
         piled_up = max(weights[0], weights[-1]) == weights.max()
-        self.at_limit = bool(piled_up) and self.trials >= min(_FEWEST_FOR_A_LIMIT, rule.max_trials)
+        self.at_limit = bool(piled_up) and self.trials >= min(
+            _MIN_TRIALS_FOR_LIMIT, rule.max_trials
+        )
         if rule.precision and self.trials >= rule.min_trials:
             variance = weights @ (self._pses - weights @ self._pses) ** 2
             self._precise = bool(variance <= rule.precision**2)

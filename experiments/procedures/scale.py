@@ -15,10 +15,10 @@ from .base import Range
 
 Scale = Literal["linear", "log"]
 
-MOST_LISTED = 101  # levels, beyond which only a spread of them is prepared
+MAX_LISTED = 101  # levels, beyond which only a spread of them is prepared
 _SPREAD = 41
 
-_WORKING, _SOUND, _SHOWN = Context(prec=30), Context(prec=14), Context(prec=6)
+_WORKING, _RELIABLE, _SHOWN = Context(prec=30), Context(prec=14), Context(prec=6)
 
 
 def exact(number: float) -> Fraction:
@@ -27,7 +27,7 @@ def exact(number: float) -> Fraction:
 
 
 @dataclass(frozen=True)
-class LevelAxis:
+class RangeAxis:
     """A mapping between levels and places, which run from 0 (weakest) to 1 (strongest)."""
 
     levels: Range
@@ -56,13 +56,13 @@ class LevelAxis:
         self.check_grain(what, *levels)
         for level in (level for level in levels if self.listed and level not in self.listed):
             known = ", ".join(f"{x:g}" for x in self.listed)
-            raise ValueError(f"{what} {level:g} is not among those that there are. Use: {known}")
+            raise ValueError(f"{what} {level:g} is not a listed level. Use: {known}")
 
     def check_grain(self, what: str, *values: float) -> None:
         for value in values:
             if self.grain and exact(value) % exact(self.grain):
                 raise ValueError(
-                    f"{what} {value:g} is no multiple of {self.grain:g}, as this edit "
+                    f"{what} {value:g} is not a multiple of {self.grain:g}, as this edit "
                     "needs. Round it"
                 )
 
@@ -75,7 +75,7 @@ class LevelAxis:
         longest = len(self.choices) - 1
         for size in (x for x in sizes if self.scale == "list" and (x % 1 or x > longest)):
             raise ValueError(
-                f'with scale = "list", `{key}` count listed levels, so {size:g} will not do. Give '
+                f'with scale = "list", `{key}` count listed levels, so {size:g} is invalid. Give '
                 f"whole numbers from 1 to {longest}, or remove `scale`"
             )
 
@@ -93,7 +93,7 @@ class LevelAxis:
         level = self._start + place * self._span
         if self.scale == "log":
             # Twice, so that the last digits' noise never decides which way a 5 goes.
-            level = Fraction(_SHOWN.plus(_SOUND.plus(_exp(level))))
+            level = Fraction(_SHOWN.plus(_RELIABLE.plus(_exp(level))))
             level = level if self.levels[0] > 0 else -level
         if self.grain:
             level = round(level / exact(self.grain)) * exact(self.grain)
@@ -117,9 +117,9 @@ class LevelAxis:
     def usual_levels(self) -> list[float]:
         """Return all the allowed levels if they are few, or else an even spread."""
         if self.listed:
-            return self.spread(MOST_LISTED)
-        if self.grain and (gaps := abs(self.levels[1] - self.levels[0]) / self.grain) < MOST_LISTED:
-            return LevelAxis(self.levels, grain=self.grain).spread(round(gaps) + 1)
+            return self.spread(MAX_LISTED)
+        if self.grain and (gaps := abs(self.levels[1] - self.levels[0]) / self.grain) < MAX_LISTED:
+            return RangeAxis(self.levels, grain=self.grain).spread(round(gaps) + 1)
         return self.spread(_SPREAD)
 
     @cached_property

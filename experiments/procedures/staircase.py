@@ -8,14 +8,14 @@ from typing import Literal, Self, TypeVar
 from pydantic import Field, PositiveFloat, PrivateAttr, field_validator
 
 from .base import MAX_TRIALS, PROCEDURES, Procedure, Range, SearchSpace, Track
-from .scale import MOST_LISTED, LevelAxis, Scale, exact
+from .scale import MAX_LISTED, RangeAxis, Scale, exact
 
 _STEP_SHARES = (Fraction(1, 5), Fraction(1, 10), Fraction(1, 20))  # of the range
 _STRONGER, _WEAKER = 1, -1
-_MOST_WEIGHT = 50  # times that a step may be as large as the one the other way
+_MAX_WEIGHT = 50  # the largest ratio between the steps in the two directions
 _NO_MOVE = Fraction(1, 10**9)  # of the range
-_FEWEST_LISTED = 5
-_TOO_LUCKY = 0.02  # the chance of a run of right guesses, below which it is taken at its word
+_MIN_LISTED = 5
+_CHANCE_RUN_P = 0.02  # a run of correct answers that is less likely than this is not guessing
 
 Number = TypeVar("Number", float, Fraction)
 _Moves = list[dict[int, Fraction]]
@@ -55,7 +55,7 @@ class Staircase(Procedure):
     def _is_a_percentage(cls, target: float | None) -> float | None:
         if target is not None and not 2 <= target <= 98:
             raise ValueError(
-                f"{target:g} is no percentage from 2 to 98. For three in four write 75"
+                f"{target:g} is not a percentage from 2 to 98. For three in four write 75"
             )
         return target
 
@@ -66,8 +66,8 @@ class Staircase(Procedure):
             return Fraction(1)
         weight = 1 / self._odds(exact(self.target) / 100)
         # As a simple fraction, so that a track comes back to the levels that it has been at.
-        short = min(weight, 1 / weight).limit_denominator(2 * _MOST_WEIGHT)
-        if short < Fraction(1, _MOST_WEIGHT):
+        short = min(weight, 1 / weight).limit_denominator(2 * _MAX_WEIGHT)
+        if short < Fraction(1, _MAX_WEIGHT):
             raise ValueError(
                 f"{self.up}-up {self.down}-down is too far from a `target` of {self.target:g}% "
                 "for any steps to make up. Remove `up` and `down`"
@@ -75,7 +75,7 @@ class Staircase(Procedure):
         return short if weight < 1 else 1 / short
 
     @property
-    def aim(self) -> float:
+    def convergence(self) -> float:
         """The proportion of 1s at which a track moves equally far in both directions."""
         low, high, weight = 0.0, 1.0, float(self.weight)
         for _ in range(40):
@@ -84,14 +84,14 @@ class Staircase(Procedure):
         return low
 
     @property
-    def trials_a_reversal(self) -> float:
+    def trials_per_reversal(self) -> float:
         return (self.up + self.down) * float((1 + self.weight) ** 2 / (4 * self.weight))
 
     def suited_to(self, search: SearchSpace) -> Self:
         search.require_one_side("a staircase")
         # Listed levels may be unevenly spaced, so by default a step is so many of them.
         counted = search.listed and not self.steps and self.scale == "linear"
-        axis = LevelAxis(
+        axis = RangeAxis(
             search.levels, "list" if counted else self.scale, search.grain, search.listed
         )
         axis.check()
@@ -102,16 +102,16 @@ class Staircase(Procedure):
         )
         rule._grain, rule._listed, rule._chance = search.grain, search.listed, search.chance or 0
         short = min(rule.weight, 1 / rule.weight)
-        steps = self.steps or rule._usual_steps(axis, short)
+        steps = self.steps or rule._default_steps(axis, short)
         if grain := _grain_of_steps(axis):
             axis.check_grain("the step", *steps)
             if any(exact(step) * short % exact(grain) for step in steps):
                 raise ValueError(_no_whole_steps(short, grain))
         crossing = max(self.up, rule.down) * min(1 / (axis.share(steps[0]) * short), MAX_TRIALS)
-        ample = min(round(2 * (crossing + self.reversals * rule.trials_a_reversal)), MAX_TRIALS)
+        ample = min(round(2 * (crossing + self.reversals * rule.trials_per_reversal)), MAX_TRIALS)
         return rule.model_copy(update={"steps": steps, "max_trials": self.max_trials or ample})
 
-    def _usual_steps(self, axis: LevelAxis, short: Fraction) -> tuple[float, ...]:
+    def _default_steps(self, axis: RangeAxis, short: Fraction) -> tuple[float, ...]:
         steps = [axis.size(share) for share in _STEP_SHARES]
         if grain := _grain_of_steps(axis):
             least = exact(grain) * short.denominator
@@ -122,9 +122,9 @@ class Staircase(Procedure):
 
     def _odds(self, probability: Number) -> Number:
         """Return the odds that the next move is to a weaker level, given P(outcome 1)."""
-        return _ending(probability, self.down) / _ending(1 - probability, self.up)
+        return _run_rate(probability, self.down) / _run_rate(1 - probability, self.up)
 
-    def moves(self, axis: LevelAxis) -> _Moves:
+    def moves(self, axis: RangeAxis) -> _Moves:
         """Return the step each way after 0, 1, 2, … reversals, in shares of the range."""
         weight, steps = self.weight, [axis.share(step) for step in (*self.steps, self.steps[-1])]
         weights = [Fraction(1) if self.fast_start else weight, *[weight] * len(self.steps)]
@@ -133,9 +133,9 @@ class Staircase(Procedure):
             for step, weight in zip(steps, weights, strict=True)
         ]
 
-    def beyond_luck(self, ones: int) -> bool:
+    def beyond_chance(self, ones: int) -> bool:
         """Return whether guessing would seldom give that many 1s in a row."""
-        return self._chance**ones < _TOO_LUCKY
+        return self._chance**ones < _CHANCE_RUN_P
 
     def tracks(self, levels: Range) -> list[Track]:
         tracks: list[Track] = []
@@ -146,15 +146,15 @@ class Staircase(Procedure):
             tracks.append(_UpDown(name, self, axis, moves, start == "descending"))
         return tracks
 
-    def _axis(self, levels: Range) -> LevelAxis:
-        return LevelAxis(levels, self.scale, self._grain, self._listed)
+    def _axis(self, levels: Range) -> RangeAxis:
+        return RangeAxis(levels, self.scale, self._grain, self._listed)
 
     def likely_levels(self, levels: Range) -> list[float]:
         axis = self._axis(levels)
         moves = self.moves(axis)
         waiting = [(Fraction(start == "descending"), 0, 0) for start in self.starts]
         seen, places = set(), {}
-        while waiting and len(places) <= MOST_LISTED:
+        while waiting and len(places) <= MAX_LISTED:
             place, reversals, last = waiting.pop()
             if (state := (round(place / _NO_MOVE), reversals, last)) in seen:
                 continue
@@ -165,7 +165,7 @@ class Staircase(Procedure):
                     turns = min(turns, len(moves) - 1)
                     moved = _moved(place, moves[turns][way])
                     waiting.append((moved, turns, last if moved == place else way))
-        few = len(places) <= MOST_LISTED
+        few = len(places) <= MAX_LISTED
         return sorted({*map(axis.level, places.values())} if few else axis.usual_levels())
 
     def describe(self) -> list[str]:
@@ -178,15 +178,15 @@ class Staircase(Procedure):
         if weight != 1:
             weaker, stronger = sizes(min(weight, Fraction(1))), sizes(min(1 / weight, Fraction(1)))
             steps = f"{stronger} stronger and {weaker} weaker"
-        steps += " along the list" * (self.scale == "list")
-        start = ", after a fast start" * self.fast_start
-        return [
-            f"{self.up}-up {self.down}-down{start}, in steps of {steps}: aims at {self.aim:.1%}"
-        ]
+        if self.scale == "list":
+            steps += " along the list"
+        start = ", after a fast start" if self.fast_start else ""
+        rule = f"{self.up}-up {self.down}-down{start}"
+        return [f"{rule}, in steps of {steps}: aims at {self.convergence:.1%}"]
 
     def warnings(self, levels: Range, chance: float | None) -> list[str]:
         found = []
-        if chance and self.aim <= chance + 1e-9:
+        if chance and self.convergence <= chance + 1e-9:
             fix = "Raise `target`" if self.target else "Remove `up` and `down`, for 1-up 3-down"
             rule = (
                 f"a target of {self.target:g}%" if self.target else f"{self.up}-up {self.down}-down"
@@ -207,7 +207,7 @@ class Staircase(Procedure):
                 'the steps in listed levels with scale = "list"'
             )
         if self.scale == "list":
-            if len(axis.choices) < _FEWEST_LISTED:
+            if len(axis.choices) < _MIN_LISTED:
                 found.append(
                     f"with only {len(axis.choices)} levels a staircase has little room to move. "
                     'Use kind = "constant"'
@@ -221,7 +221,7 @@ class Staircase(Procedure):
         return found
 
 
-def _grain_of_steps(axis: LevelAxis) -> float | None:
+def _grain_of_steps(axis: RangeAxis) -> float | None:
     return {"list": 1, "linear": axis.grain, "log": None}[axis.scale]
 
 
@@ -233,7 +233,7 @@ def _no_whole_steps(short: Fraction, grain: float) -> str:
     )
 
 
-def _ending(probability: Number, length: int) -> Number:
+def _run_rate(probability: Number, length: int) -> Number:
     """Return the rate per trial of completed runs of `length` outcomes of that probability."""
     return probability**length * (1 - probability) / (1 - probability**length)
 
@@ -248,7 +248,7 @@ _Ratio = tuple[int, int]  # a fraction that is quick to look up
 
 
 @lru_cache(4096)
-def _arrival(axis: LevelAxis, place: _Ratio, step: _Ratio) -> tuple[_Ratio, float]:
+def _cached_move(axis: RangeAxis, place: _Ratio, step: _Ratio) -> tuple[_Ratio, float]:
     """Return the new place and its level; cached, since exact arithmetic is slow."""
     moved = _moved(Fraction(*place), Fraction(*step))
     return moved.as_integer_ratio(), axis.level(moved)
@@ -256,11 +256,11 @@ def _arrival(axis: LevelAxis, place: _Ratio, step: _Ratio) -> tuple[_Ratio, floa
 
 class _UpDown:
     def __init__(
-        self, name: str, rule: Staircase, axis: LevelAxis, moves: _Moves, descending: bool
+        self, name: str, rule: Staircase, axis: RangeAxis, moves: _Moves, descending: bool
     ) -> None:
         self.name, self.trials, self.reversals, self.at_limit = name, 0, 0, False
         self._rule, self._axis, self._moves = rule, axis, moves
-        self._trials_a_reversal = rule.trials_a_reversal
+        self._trials_per_reversal = rule.trials_per_reversal
         self._place: _Ratio = int(descending), 1
         self.level = axis.level(Fraction(descending))
         self._run: list[int] = []  # equal outcomes since the last move
@@ -275,7 +275,7 @@ class _UpDown:
 
     @property
     def remaining(self) -> float:
-        usual = (self._rule.reversals - self.reversals) * self._trials_a_reversal
+        usual = (self._rule.reversals - self.reversals) * self._trials_per_reversal
         return min(usual, self._rule.max_trials - self.trials)
 
     def record(self, outcome: int | None) -> bool:
@@ -290,10 +290,10 @@ class _UpDown:
         reversal = self._last_way == -way
         self.reversals += reversal
         step = self._moves[min(self.reversals, len(self._moves) - 1)][way]
-        place, level = _arrival(self._axis, self._place, step.as_integer_ratio())
-        if place == self._place:  # a track that has not moved has no way to turn round from
+        place, level = _cached_move(self._axis, self._place, step.as_integer_ratio())
+        if place == self._place:  # a blocked move sets no direction to reverse from
             self._blocked.append(run)
-            meant = not outcome or self._rule.beyond_luck(sum(self._blocked))
+            meant = not outcome or self._rule.beyond_chance(sum(self._blocked))
             self.at_limit |= len(self._blocked) > 1 and meant
         else:
             self._place, self.level = place, level

@@ -10,8 +10,8 @@ from ..trials.random import BalancedSampler, ExemplarSampler, generator, weighte
 from ..trials.series import FixedTrack, TrialSeries
 from ..trials.trial import Stimulus, Trial
 
-# Where catch trials are common, one to a stretch would tell what the next trial is.
-_COMMON, _TO_A_STRETCH = 0.2, 8
+# Above this rate, one catch trial per stretch would make the next trial predictable.
+_HIGH_CATCH_RATE, _CATCHES_PER_STRETCH = 0.2, 8
 
 # In short balanced runs, "the other place than last time" would beat guessing.
 _PLACE_RUN = 12
@@ -28,13 +28,13 @@ class CatchSampler:
         self._trials = self._catches = 0
         self._due: float | None = None  # the next catch trial comes once trials * rate passes this
 
-    def deal(self) -> bool:
+    def draw(self) -> bool:
         """Count the condition's next trial, and return whether it is a catch trial."""
         if not self.rate:
             return False
         self._trials += 1
         if self._due is None:
-            size = _TO_A_STRETCH if self.rate > _COMMON else 1
+            size = _CATCHES_PER_STRETCH if self.rate > _HIGH_CATCH_RATE else 1
             stretch, index = divmod(self._catches, size)
             within = sorted(generator(self._seed, self._purpose, stretch).random(size))[index]
             self._due = size * (stretch + float(within))
@@ -67,7 +67,9 @@ class Interleaving:
     def remaining(self) -> float:
         """The approximate number of trials left."""
         return sum(
-            one.track.remaining / (1 - self._catches[one.condition].rate * (one.kind == "main"))
+            one.track.remaining / (1 - self._catches[one.condition].rate)
+            if one.kind == "main"
+            else one.track.remaining
             for one in self.series
             if not one.ended
         )
@@ -82,17 +84,18 @@ class Interleaving:
             earlier = (*failed.earlier, failed.number)
             trial = replace(failed, number=number, block=block, earlier=earlier)
         else:
-            if self._catches[series.condition].deal():
+            if self._catches[series.condition].draw():
                 # Where no level is neutral, the reference depends on the level: an impostor's
                 # distance does. So it borrows one that is in use, or it would stand out.
                 series = TrialSeries(
                     series.condition, FixedTrack([series.track.level]), kind="catch"
                 )
-            trial = self._fresh(series, number, block)
+            trial = self._new_trial(series, number, block)
         self._current = series
         if series.kind == "main":
-            self._last, self._run = series, 1 + self._run * (series is self._last)
-        place = self._deck(series, trial).deal(number)
+            self._run = self._run + 1 if series is self._last else 1
+            self._last = series
+        place = self._place_sampler(series, trial).draw(number)
         return trial if place == trial.place else replace(trial, place=place)
 
     def record(self, outcome: int | None, answered: bool) -> bool:
@@ -104,7 +107,7 @@ class Interleaving:
         """Queue the proposed trial to be repeated, with its stimulus position drawn again."""
         assert self._current
         self._failed[self._current] = trial
-        self._deck(self._current, trial).put_back(trial.place, trial.number)
+        self._place_sampler(self._current, trial).put_back(trial.place, trial.number)
         if self._current not in self.series:
             self.series.append(self._current)
 
@@ -116,19 +119,19 @@ class Interleaving:
         if self._current in self._failed:
             allowed = [one for one in allowed if one is not self._current] or allowed
         needs = [one.track.remaining for one in allowed]
-        if cap:  # where the counts are known, one that could not be kept apart later comes now
+        if cap:  # with fixed counts, take a series now if it would have to exceed the cap later
             longest = allowed[needs.index(most := max(needs))]
             others = sum(one.track.remaining for one in running) - most
             if most > cap * others and not longest.condition.procedure.adaptive:
                 return longest
         return allowed[weighted(needs, self._seed, "track", number)]
 
-    def _fresh(self, series: TrialSeries, number: int, block: int) -> Trial:
+    def _new_trial(self, series: TrialSeries, number: int, block: int) -> Trial:
         condition, level, task = series.condition, series.track.level, self._task(series)
         # Where the levels are fixed, no level may get the easier exemplars.
         stratum = (series.track.name or level, series.versus) if series.kind == "main" else "catch"
         stratum = None if condition.procedure.adaptive else stratum
-        exemplar = self._exemplars[condition].deal(number, stratum, series.exemplars) + 1
+        exemplar = self._exemplars[condition].draw(number, stratum, series.exemplars) + 1
         stimulus = Stimulus(condition, exemplar, level)
         versus = None
         if series.kind == "catch":
@@ -136,7 +139,7 @@ class Interleaving:
         if series.versus:
             other, other_level = series.versus
             if 1 in (len(condition.exemplars), len(other.exemplars)):  # a standard meets them all
-                exemplar = self._exemplars[other].deal(number, series) + 1
+                exemplar = self._exemplars[other].draw(number, series) + 1
             versus = Stimulus(other, exemplar, other_level)
         name = series.track.name or None
         return Trial(number, block, series.kind, name, stimulus, 0, self._seed, versus)
@@ -144,7 +147,7 @@ class Interleaving:
     def _task(self, series: TrialSeries) -> Task:
         return self._study.task_of(series.condition)
 
-    def _deck(self, series: TrialSeries, trial: Trial) -> BalancedSampler:
+    def _place_sampler(self, series: TrialSeries, trial: Trial) -> BalancedSampler:
         """Return the sampler of positions, per fixed level or pair and exemplar if possible."""
         condition, size = series.condition, self._task(series).arrangements
         count, exemplars = self._lengths.get(series, 0), series.exemplars

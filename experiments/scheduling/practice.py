@@ -30,7 +30,7 @@ class Practice:
         self._round: list[
             tuple[TrialSeries, bool]
         ] = []  # what is left of it, and which are unedited
-        self._marks: list[bool] = []
+        self._correct: list[bool] = []
 
     @property
     def passed(self) -> bool:
@@ -51,7 +51,7 @@ class Practice:
     def propose(self, number: int, block: int) -> Trial | None:
         if self.over:
             return None
-        self._round = self._round or self._deal(number)
+        self._round = self._round or self._draw_round(number)
         (series, unedited), random = self._round[-1], generator(self._seed, "practice", number)
         condition, versus = series.condition, None
         task = self._study.task_of(condition)
@@ -62,23 +62,24 @@ class Practice:
         if series.versus:
             other, level = series.versus
             versus = Stimulus(other, min(exemplar, len(other.exemplars)), level)
-        place = self._places[task].deal(number)
+        place = self._places[task].draw(number)
         return Trial(number, block, "practice", None, stimulus, place, self._seed, versus)
 
     def record(self, trial: Trial, outcome: int | None) -> None:
         """Score the trial. A missed deadline counts as a wrong answer."""
         self._round.pop()
         right = self._study.task_of(trial.stimulus.condition).right_outcome(trial.stimulus)
-        self._marks += [outcome == right] * (right is not None)
+        if right is not None:
+            self._correct.append(outcome == right)
         if not self._round:
-            self.scores.append((sum(self._marks), len(self._marks)))
-            self._marks = []
+            self.scores.append((sum(self._correct), len(self._correct)))
+            self._correct = []
 
-    def _deal(self, number: int) -> list[tuple[TrialSeries, bool]]:
+    def _draw_round(self, number: int) -> list[tuple[TrialSeries, bool]]:
         """Draw a round. Outside forced choice half is unedited, so a constant answer fails."""
-        random, dealt = generator(self._seed, "practice round", number), []
+        random, drawn = generator(self._seed, "practice round", number), []
         for task, own in self._series.items():
             order, each = random.permutation(len(own)), 2 if task.detects and not task.chance else 1
             for index in range(self.settings.trials):
-                dealt.append((own[order[index // each % len(own)]], index % each == 1))
-        return [dealt[index] for index in random.permutation(len(dealt))]
+                drawn.append((own[order[index // each % len(own)]], index % each == 1))
+        return [drawn[index] for index in random.permutation(len(drawn))]

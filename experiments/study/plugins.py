@@ -25,7 +25,7 @@ from ..procedures import PROCEDURES
 from ..tasks import TASKS
 
 ENTRY_POINTS = "limen.plugins"
-MOST_BYTES = 1_000_000
+MAX_BYTES = 1_000_000
 
 _log = logging.getLogger("limen")
 
@@ -55,8 +55,8 @@ def load_plugins(files: Iterable[Path] = ()) -> Iterator[None]:
 
 def _run(path: Path) -> None:
     if path.suffix.lower() != ".py":
-        raise StimulusError(f"{path} is no Python file. A plugin's name ends in .py.")
-    source = read_text(path, MOST_BYTES)
+        raise StimulusError(f"{path} is not a Python file. A plugin's name ends in .py.")
+    source = read_text(path, MAX_BYTES)
     name = f"{PLUGIN_MODULE}{hashlib.sha256(f'{path}{source}'.encode()).hexdigest()[:16]}"
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = str(path)
@@ -76,11 +76,11 @@ def _load_installed() -> None:
         except Exception as error:  # it should not stop the studies that do without it
             _log.warning(
                 f"The installed plugin {point.value} did not load ({type(error).__name__}: "
-                f"{error}). Mend or uninstall it."
+                f"{error}). Fix or uninstall it."
             )
 
 
-def outside_code(kinds: Iterable[Kind]) -> dict[str, str]:
+def external_code_versions(kinds: Iterable[Kind]) -> dict[str, str]:
     """Return, by name, the version of each kind that is neither built in nor from a plugin file."""
     found = {}
     for kind in dict.fromkeys(map(type, kinds)):

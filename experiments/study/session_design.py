@@ -178,4 +178,6 @@ def latin_square(count: int) -> list[list[int]]:
     """
     first = [(place + 1) // 2 if place % 2 else -(place // 2) for place in range(count)]
     rows = [[(item + shift) % count for item in first] for shift in range(count)]
-    return rows + [row[::-1] for row in rows] * (count % 2 == 1 and count > 1)
+    if count % 2 == 1 and count > 1:
+        rows += [row[::-1] for row in rows]
+    return rows

@@ -17,7 +17,7 @@ from ..tasks import Task
 from ..trials.condition import Condition
 from ..trials.screen_text import Words
 from .display_settings import DisplaySettings
-from .plugins import outside_code
+from .plugins import external_code_versions
 from .session_design import (
     Block,
     GroupSettings,
@@ -85,7 +85,7 @@ class Study:
         return found
 
     def catch_rate(self, task: Task) -> float:
-        shared = self.session.catch_rate * task.takes_catches
+        shared = self.session.catch_rate if task.takes_catches else 0.0
         return shared if task.catch_rate is None else task.catch_rate
 
     def panel(self, condition: Condition, window: Size) -> Size:
@@ -167,7 +167,7 @@ class Study:
             "format": FORMAT,
             "name": self.name,
             "plugins": [relative_name(path, self.folder) for path in self.plugins],
-            "code": outside_code(self._kinds()),
+            "code": external_code_versions(self._kinds()),
             **({"task": self.task.as_table()} if one_task else {}),
             **{key: table.model_dump(mode="json") for key, table in settings.items()},
             "questionnaire": [item.model_dump(mode="json") for item in self.questionnaire],

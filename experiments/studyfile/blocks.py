@@ -13,53 +13,53 @@ from ..study.study import Role
 from ..tasks import TASKS, Task
 from ..trials.condition import Condition
 from ..trials.screen_text import Label, as_list
-from .reader import StudyFile, Table, folded, only
+from .reader import StudyFile, TomlTable, folded, pop_key
 from .toml import Place
 
-MOST_BLOCKS = MOST_GROUPS = 50
+MAX_BLOCKS = MAX_GROUPS = 50
 
 N = TypeVar("N", bound=Named)
 T = TypeVar("T")
 
 
-class _Placed(Settings):
+class _Membership(Settings):
     block: Label | None = None
     groups: Annotated[tuple[Label, ...], BeforeValidator(as_list), Field(min_length=1)] = ()
 
 
 def named_list(
-    file: StudyFile, kind: type[N], tables: Sequence[tuple[Table, Place]]
+    file: StudyFile, kind: type[N], tables: Sequence[tuple[TomlTable, Place]]
 ) -> dict[Place, N]:
     """Read a list of tables whose names have to be unique."""
     found: dict[Place, N] = {}
     for table, place in tables:
         if settings := file.settings(kind, table, place):
             if settings.name.casefold() in (other.name.casefold() for other in found.values()):
-                file.fault((*place, "name"), f"{settings.name!r} is used twice. Rename one")
+                file.add_fault((*place, "name"), f"{settings.name!r} is used twice. Rename one")
             found[place] = settings
     return found
 
 
 class RoleReader:
-    def __init__(self, file: StudyFile, top: Table, examples: int) -> None:
+    def __init__(self, file: StudyFile, top: TomlTable, examples: int) -> None:
         """Read and remove the task, block, group and practice tables of `top`."""
         self._file, self._task_table = file, file.take(top, "task")
         self.mixes_tasks = False  # a block or the condition that was read last names its own
         self._tasks: dict[Task, Task] = {}
-        self._block_tasks: dict[Block, Table] = {}
+        self._block_tasks: dict[Block, TomlTable] = {}
         self.places: dict[Block | GroupSettings, Place] = {}
         if "kind" in self._task_table:
             self._task([self._task_table], ("task",))
-        groups = file.tables(top, "group", MOST_GROUPS)
+        groups = file.tables(top, "group", MAX_GROUPS)
         named = named_list(file, GroupSettings, groups)
         self.groups = list(named.values())
         self.places |= {group: place for place, group in named.items()}
-        blocks = file.tables(top, "block", MOST_BLOCKS)
+        blocks = file.tables(top, "block", MAX_BLOCKS)
         self.blocks = self._blocks(blocks, self._practice(top, None), examples)
-        self._sound = len(self.groups) == len(groups) and len(self.blocks) >= len(blocks)
+        self._valid = len(self.groups) == len(groups) and len(self.blocks) >= len(blocks)
 
     def _blocks(
-        self, tables: list[tuple[Table, Place]], shared: Table | None, examples: int
+        self, tables: list[tuple[TomlTable, Place]], shared: TomlTable | None, examples: int
     ) -> list[Block]:
         file = self._file
         usual = None if shared is None else file.settings(PracticeSettings, shared, ("practice",))
@@ -76,7 +76,7 @@ class RoleReader:
             self._block_tasks[block], self.places[block] = task, place
         return list(self._block_tasks)
 
-    def _practice(self, parent: Table, shared: Table | None) -> Table | None:
+    def _practice(self, parent: TomlTable, shared: TomlTable | None) -> TomlTable | None:
         """Remove and return a `practice` table. `true` and `false` switch it on and off."""
         if "practice" not in parent:
             return shared
@@ -85,11 +85,13 @@ class RoleReader:
             return None
         return (shared or {}) | self._file.table({} if value is True else value, place)
 
-    def read(self, table: Table, place: Place) -> Role | None:
+    def read(self, table: TomlTable, place: Place) -> Role | None:
         """Read and remove a condition's task, block and groups. `suit_tasks` adds defaults."""
         file, own = self._file, self._file.take(table, "task")
-        placed = file.settings(_Placed, only(table, "block") | only(table, "groups"), place)
-        if not (placed and self._sound):
+        placed = file.settings(
+            _Membership, pop_key(table, "block") | pop_key(table, "groups"), place
+        )
+        if not (placed and self._valid):
             return None
         block = self.blocks[0]
         if placed.block:
@@ -97,7 +99,7 @@ class RoleReader:
             block = self._find(placed.block, named, "block", (*place, "block"))
         elif len(self.blocks) > 1:
             names = ", ".join(block.name for block in self.blocks)
-            file.fault(place, f"it needs a `block`, since the study has several: {names}")
+            file.add_fault(place, f"it needs a `block`, since the study has several: {names}")
             return None
         known = {group.name: group for group in self.groups}
         groups = [self._find(name, known, "group", (*place, "groups")) for name in placed.groups]
@@ -114,17 +116,17 @@ class RoleReader:
             if written.casefold() == name.casefold():
                 return found
         fix = suggest(name, known) if known else f'Add a [[{kind}]] with name = "{name}"'
-        self._file.fault(place, f"there is no {kind} {name!r}. {fix}")
+        self._file.add_fault(place, f"there is no {kind} {name!r}. {fix}")
         return None
 
-    def _task(self, layers: list[Table], place: Place) -> Task | None:
+    def _task(self, layers: list[TomlTable], place: Place) -> Task | None:
         """Merge the layers into a task. A layer that names another kind starts afresh."""
-        given: Table = {}
+        given: TomlTable = {}
         for layer in layers:
             kinds = {folded(table["kind"][0]) for table in (given, layer) if "kind" in table}
             if "kind" not in given and kinds - {"yes-no"}:
                 for key in (given.keys() - layer.keys()) & {"question", "answers", "instructions"}:
-                    self._file.fault(
+                    self._file.add_fault(
                         given[key][1],
                         f"it is not clear whether this is meant for {min(kinds)} too. Add the "
                         "`kind` of task that it is for",

@@ -11,7 +11,7 @@ from ...analysis.files import TRIAL_COLUMNS
 from ...analysis.records.privacy import short_labels
 from ..trials.condition import Factors
 from .cell_values import CellText
-from .reader import BARE, MergedTable, StudyFile, Table, folded, key_of
+from .reader import BARE, MergedTable, StudyFile, TomlTable, folded, key_of
 from .toml import Place
 
 _KINDS = ("edit", "task", "procedure")
@@ -22,20 +22,20 @@ class FactorCell:
     """One cell of a factorial design: a value of each factor."""
 
     factors: Factors
-    scene: Table  # the keys that it lays over the scene
-    rest: Table  # and over the condition
+    scene: TomlTable  # the keys that it lays over the scene
+    rest: TomlTable  # and over the condition
     words: tuple[str, ...] = ()  # for its condition's name
 
 
-def cross(file: StudyFile, factors: Table, most: int) -> list[FactorCell]:
+def cross(file: StudyFile, factors: TomlTable, limit: int) -> list[FactorCell]:
     """Return every combination of the factors' values.
 
     A plain value sets the scene's key of the factor's name. A table has a name, and any keys.
     """
     lists = {key: (_values(file, v, place), place) for key, (v, place) in factors.items()}
-    if (count := math.prod(len(values) for values, _ in lists.values())) > most:
+    if (count := math.prod(len(values) for values, _ in lists.values())) > limit:
         place = next(iter(lists.values()))[1][:-1]
-        file.fault(place, f"they cross to {count}, and the limit is {most}. Split the study")
+        file.add_fault(place, f"they cross to {count}, and the limit is {limit}. Split the study")
         file.raise_faults()
     axes = [_axis(file, key, values, place) for key, (values, place) in lists.items()]
     owners: dict[tuple[bool, str], str] = {}
@@ -45,7 +45,7 @@ def cross(file: StudyFile, factors: Table, most: int) -> list[FactorCell]:
         }
         for key in keys:
             if (owner := owners.setdefault(key, name)) != name:
-                file.fault(
+                file.add_fault(
                     lists[name][1], f"{key[1]!r} is set by the factor {owner!r} too. Remove one"
                 )
     return [
@@ -69,14 +69,14 @@ def _values(file: StudyFile, given: object, place: Place) -> list[object]:
     try:
         return [part.read(float) if part.is_number else part for part in given.values()]
     except ValueError as error:
-        file.fault(place, str(error))
+        file.add_fault(place, str(error))
         return []
 
 
 def _axis(file: StudyFile, key: str, values: list[object], place: Place) -> list[FactorCell]:
     edits = key == "edit" and all(isinstance(value, str) for value in values)
     if not edits and not can_name_a_column(key):
-        file.fault(place, f"{key!r} cannot name a column of trials.csv. Rename the factor")
+        file.add_fault(place, f"{key!r} cannot name a column of trials.csv. Rename the factor")
         return []
     cells, paths = [], short_labels(values)  # names and tables are published, so hold no full path
     for number, value in enumerate(values):
@@ -84,7 +84,7 @@ def _axis(file: StudyFile, key: str, values: list[object], place: Place) -> list
             rest = file.table(value, (*place, number))
             name = rest.pop("name", (None, ()))[0]
             if not isinstance(name, str) or not name.strip() or not name.isprintable():
-                file.fault(
+                file.add_fault(
                     (*place, number), "it needs a `name`, in quotes, for the factor's column"
                 )
                 continue
@@ -100,11 +100,11 @@ def _axis(file: StudyFile, key: str, values: list[object], place: Place) -> list
             word = f"{key} {label:g}" if numeric else f"{key} {label}"
             cells.append(FactorCell({key: label}, {key: (value, place)}, {}, (word,)))
     if not values or len({cell.words[0].casefold() for cell in cells}) < len(cells):
-        file.fault(place, "a factor needs at least one value, and none twice")
+        file.add_fault(place, "a factor needs at least one value, and none twice")
     return cells
 
 
-def laid_over(under: Table, over: Table) -> Table:
+def merge_tables(under: TomlTable, over: TomlTable) -> TomlTable:
     """Merge tables at every depth. A table of another `kind` replaces the one under it."""
     table = under | over
     for key in under.keys() & over.keys():

@@ -53,16 +53,16 @@ CONDITION_KEYS = {
     "range": "The weakest level, then the strongest.",
     "hold": "Edits that stay at one level, in every stimulus and in the reference.",
     "exemplars": "Versions of the scene, or factors that cross into them. Each trial draws one.",
-    "factors": "Crosses it into many conditions: every value of each with those of the others.",
+    "factors": "Crosses it into many conditions, one for each combination of the values.",
     "expected": "An assumed observer, for simulation.",
-    "procedure": "Laid over [procedure].",
-    "task": "Laid over [task].",
+    "procedure": "Overrides keys of [procedure].",
+    "task": "Overrides keys of [task].",
     "block": "The name of its [[block]].",
     "groups": "The names of the [[group]] that see it; by default everybody does.",
 }
 
-# What other programs call them.
-_ELSEWHERE = {
+# Other programs' names for our keys.
+_SYNONYMS = {
     "azimuth": "angle",
     "color": "colour",
     "label": "name",
@@ -91,15 +91,15 @@ def dotted_keys() -> Iterator[str]:
 
 def advice(key: str, known: Sequence[str], place: Place, instead: str = "") -> str:
     """Return the fix for an unknown key: the nearest known key, or the table it belongs in."""
-    key = _ELSEWHERE[key] if _ELSEWHERE.get(key) in known else key
-    if not nearest(key, known, cutoff=0.8) and (home := _home(key, place)):
+    key = _SYNONYMS[key] if _SYNONYMS.get(key) in known else key
+    if not nearest(key, known, cutoff=0.8) and (home := _relocation_advice(key, place)):
         return instead or home
     if known in ([], ["kind"]):
         return "Remove it: this takes no settings."
     return suggest(key, known)
 
 
-def _home(key: str, place: Place) -> str | None:
+def _relocation_advice(key: str, place: Place) -> str | None:
     if key in ("format", "plugins", "spreadsheet"):
         return "Move it to the top of the file, above the first [table]."
     if len(place) == 1 and (kind := key.replace("_", "-")) in (*PROCEDURES, *TASKS):
@@ -115,10 +115,10 @@ def _home(key: str, place: Place) -> str | None:
         and inside & {"scene", "exemplars"}
         and not {*place[:-1]} & {*keys_of(SCENES.values())}
     ):
-        view = f" For the view, write camera = {{ {key} = … }}." * (
-            key in CameraSettings.model_fields
-        )
-        return f"Only these scenes take it: {', '.join(scenes)}.{view}"
+        fix = f"Only these scenes take it: {', '.join(scenes)}."
+        if key in CameraSettings.model_fields:
+            fix += f" For the view, write camera = {{ {key} = … }}."
+        return fix
     if tasks and "task" in inside:
         return f"Only these tasks take it: {', '.join(tasks)}."
     if key in CONDITION_KEYS:

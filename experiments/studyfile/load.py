@@ -32,16 +32,16 @@ from ..study.study import FORMAT, Role, Study
 from ..trials.condition import Condition, Exemplar, Factors
 from ..trials.screen_text import Words
 from .blocks import RoleReader, named_list, suit_tasks
-from .conditions import MOST_CONDITIONS, ConditionReader
+from .conditions import MAX_CONDITIONS, ConditionReader
 from .known_keys import TOP_KEYS
-from .reader import StudyFile, Table, only, raise_all
+from .reader import StudyFile, TomlTable, pop_key, raise_all
 from .spreadsheet import read_rows
 from .toml import Place, read_toml
 
 NAME = "the study"  # in messages, where a file has its name
 
-MOST_ITEMS = 50  # of a questionnaire
-MOST_SPREADSHEETS = 50
+MAX_ITEMS = 50  # of a questionnaire
+MAX_SPREADSHEETS = 50
 
 Source = str | PathLike[str] | Mapping[str, Any]
 
@@ -119,16 +119,16 @@ def draft_study(source: Source, folder: str | PathLike[str] | None = None) -> St
     top = file.top
     version, place = top.pop("format", (FORMAT, ()))
     if version not in (FORMAT, str(FORMAT)):
-        file.fault(place, f"this limen reads format {FORMAT}, not {version!r}. Upgrade limen")
+        file.add_fault(place, f"this limen reads format {FORMAT}, not {version!r}. Upgrade limen")
         file.raise_faults()
-    if not (named := file.settings(Plugins, only(top, "plugins"), ())):
+    if not (named := file.settings(Plugins, pop_key(top, "plugins"), ())):
         file.raise_faults()  # or each thing that a missing plugin brings would be a fault too
     assert named
     with ExitStack() as stack:
         try:
             stack.enter_context(load_plugins(named.plugins))
         except StimulusError as error:
-            raise StudyError(f"{file.spot(('plugins',)).text}: {error}") from error.__cause__
+            raise StudyError(f"{file.locate(('plugins',)).text}: {error}") from error.__cause__
         try:
             return _read(file, named.plugins)
         except Exception as error:
@@ -137,42 +137,42 @@ def draft_study(source: Source, folder: str | PathLike[str] | None = None) -> St
             raise StudyError("\n".join([*file.faults(), fault])) from error
 
 
-def _conditions(file: StudyFile) -> Iterator[tuple[Table, Place, Factors]]:
+def _conditions(file: StudyFile) -> Iterator[tuple[TomlTable, Place, Factors]]:
     for key in ("condition", "conditions"):
         if isinstance(name := file.top.get(key, (None,))[0], str):
-            file.fault(
+            file.add_fault(
                 file.top.pop(key)[1], f'to read them from a file, write spreadsheet = "{name}"'
             )
-    tables = file.tables(file.top, "condition", MOST_CONDITIONS)
-    sheets = file.tables(file.top, "spreadsheet", MOST_SPREADSHEETS, bare="file")
+    tables = file.tables(file.top, "condition", MAX_CONDITIONS)
+    sheets = file.tables(file.top, "spreadsheet", MAX_SPREADSHEETS, bare="file")
     if not (tables or sheets):
         fix = "Add one or a `spreadsheet`; `limen new` writes a study file to start from"
-        file.fault((), f"there is no [[condition]]. {fix}")
+        file.add_fault((), f"there is no [[condition]]. {fix}")
     yield from ((table, place, {}) for table, place in tables)
     for sheet, place in sheets:
-        for row in read_rows(file, sheet, place, MOST_CONDITIONS):
+        for row in read_rows(file, sheet, place, MAX_CONDITIONS):
             yield row.table, row.place, row.factors
 
 
 def _read(file: StudyFile, plugins: tuple[Path, ...]) -> StudyDraft:
     top = file.top
-    named = file.settings(Named, only(top, "name"), ())
+    named = file.settings(Named, pop_key(top, "name"), ())
     session = file.section(SessionSettings, "session")
     display = file.section(DisplaySettings, "display")
     visit = file.section(VisitSettings, "visit")
     balance = file.section(Counterbalance, "counterbalance")
     words = file.section(Words, "words")
     exclude = file.section(ExclusionRules, "exclude")
-    items = named_list(file, QuestionnaireItem, file.tables(top, "questionnaire", MOST_ITEMS))
+    items = named_list(file, QuestionnaireItem, file.tables(top, "questionnaire", MAX_ITEMS))
     parts = RoleReader(file, top, visit.examples if visit else 0)
     reader = ConditionReader(file, parts, file.take(top, "procedure"))
     read = dict(found for table in _conditions(file) for found in reader.read(*table))
     reader.refuse_unused()
     file.unknown(top, TOP_KEYS)
-    if file.sound and not read:
+    if file.valid and not read:
         left_out = "".join(f", such as {one}" for one in reader.left_out[:1])
-        file.fault((), f"every condition is left out{left_out}")
-    if not file.sound:
+        file.add_fault((), f"every condition is left out{left_out}")
+    if not file.valid:
         return StudyDraft(None, file.faults(), display or DisplaySettings(), read, reader.scenes)
     assert named and session and display and visit and balance and words and exclude
     roles = {condition: role for condition, role in read.items() if role}
@@ -197,40 +197,42 @@ def _read(file: StudyFile, plugins: tuple[Path, ...]) -> StudyDraft:
         left_out=tuple(reader.left_out),
         plugins=plugins,
     )
-    _refuse_misfits(file, study, parts)
+    _check_consistency(file, study, parts)
     link_compared((c, type(r.task), r.task.question, r.block.name) for c, r in roles.items())
     try:
         set_quality(study.conditions, display.quality)
     except StudyError as error:
-        file.fault(("display", "quality"), str(error))
+        file.add_fault(("display", "quality"), str(error))
     suited = {condition: study.roles[condition.name] for condition in study.conditions}
-    return StudyDraft(study if file.sound else None, file.faults(), display, suited, reader.scenes)
+    return StudyDraft(study if file.valid else None, file.faults(), display, suited, reader.scenes)
 
 
-def _refuse_misfits(file: StudyFile, study: Study, parts: RoleReader) -> None:
+def _check_consistency(file: StudyFile, study: Study, parts: RoleReader) -> None:
     """Record the faults that show only when the study's parts are put together."""
     used = {role.block for role in study.roles.values()}
     for block in (block for block in parts.blocks if block not in used):
         fix = f'Add block = "{block.name}" to a condition, or remove it'
-        file.fault(parts.places[block], f"it has no condition. {fix}")
+        file.add_fault(parts.places[block], f"it has no condition. {fix}")
     for group, blocks in study.design.blocks.items():
         if group and not blocks:
-            file.fault(parts.places[group], "it has no condition. Add it to one's `groups`")
+            file.add_fault(parts.places[group], "it has no condition. Add it to one's `groups`")
         for block in blocks:
             for task, conditions in study.conditions_by_task(block, group).items():
                 try:
                     if not task.detects:  # the others take any conditions
                         task.series(conditions, seed=0)
                 except ValueError as error:
-                    file.fault(parts.places.get(block, ("task",)), str(error))
+                    file.add_fault(parts.places.get(block, ("task",)), str(error))
     taken = {"space", "backspace", "return", *"0123456789"}
     taken |= {key for task in study.tasks for key in (*task.keys, task.replay_key)}
     if (key := study.session.pause_key) in taken:
-        file.fault(("session", "pause_key"), f"the participant uses {key!r}. Choose another key")
+        file.add_fault(
+            ("session", "pause_key"), f"the participant uses {key!r}. Choose another key"
+        )
     balance = study.design.counterbalance
     if balance.keys and not any(task.swappable for task in study.tasks):
         fault = "only yes-no and same-different have keys that can change places. Remove it"
-        file.fault(("counterbalance", "keys"), fault)
+        file.add_fault(("counterbalance", "keys"), fault)
     if balance.blocks and sum(not block.fixed for block in parts.blocks) < 2:
         fault = "it takes two or more [[block]] that are not `fixed`. Add them, or remove it"
-        file.fault(("counterbalance", "blocks"), fault)
+        file.add_fault(("counterbalance", "blocks"), fault)

@@ -42,7 +42,7 @@ def explain(fault: ErrorDetails, key: str, value: object, meaning: str | None) -
     if kind == "float_parsing" and re.search(r"\d,\d", str(fault["input"])):
         wanted += ", with a decimal point"
     subject = "each value" if len(fault["loc"]) > 1 else "it"
-    message = f"{short(value)} will not do: {subject} has to {wanted}"
+    message = f"{short(value)} is not valid: {subject} has to {wanted}"
     fix = _fix(kind, key, value, whole=len(fault["loc"]) == 1)
     return ". ".join(filter(None, (message, fix or (meaning and f"About `{key}`: {meaning}"))))
 

@@ -18,13 +18,13 @@ from .messages import explain, short
 from .toml import Place
 
 # Each value with the place where it was written, since settings are merged from several tables.
-Table = dict[str, tuple[Any, Place]]
+TomlTable = dict[str, tuple[Any, Place]]
 S = TypeVar("S", bound=BaseModel)
 K = TypeVar("K", bound=Kind)
 
 BARE = "\0"  # the key of a bare word that has been merged with a table, such as its kind
 
-_MOST_FAULTS = 30
+_MAX_FAULTS = 30
 
 
 class MergedTable(dict[str, Any]):
@@ -40,7 +40,7 @@ def key_of(written: object) -> str:
     return folded(written).replace("-", "_")
 
 
-def only(table: Table, key: str) -> Table:
+def pop_key(table: TomlTable, key: str) -> TomlTable:
     """Remove a key from the table, and return it as a table of its own; empty if absent."""
     return {key: table.pop(key)} if key in table else {}
 
@@ -51,7 +51,7 @@ class Location:
 
     text: str
     line: int  # in the study file, for their order
-    shared: str = ""  # one fault in many rows is told once, and this is what they have in common
+    shared: str = ""  # what the rows with one fault have in common, so that it is reported once
 
 
 class StudyFile:
@@ -61,9 +61,8 @@ class StudyFile:
         self, document: object, name: str, folder: Path, lines: Mapping[Place, int]
     ) -> None:
         self.name, self.folder, self._lines = name, folder, lines
-        self.rows: dict[
-            Place, Callable[[Place], Location]
-        ] = {}  # finds a key in a spreadsheet's row
+        # For each row of a spreadsheet, a function that locates a key in it.
+        self.rows: dict[Place, Callable[[Place], Location]] = {}
         self._faults: dict[tuple[str, str], dict[Location, None]] = {}
         self.top = self.table(document, ())
 
@@ -77,36 +76,38 @@ class StudyFile:
 
     def where(self, place: Place) -> str:
         """Return the file's name, with the line or the row."""
-        if spot := self.in_row(place):
-            return spot.text
-        return f"{self.name}{f', line {self._line(place)}' * bool(self._line(place))}"
+        if location := self.in_row(place):
+            return location.text
+        line = self._line(place)
+        return f"{self.name}, line {line}" if line else self.name
 
-    def spot(self, place: Place) -> Location:
+    def locate(self, place: Place) -> Location:
         words = "".join(f" {part + 1}" if isinstance(part, int) else f", {part}" for part in place)
-        text = f"{self.where(place)}{f' ({words[2:]})' * bool(words)}"
+        text = f"{self.where(place)} ({words[2:]})" if words else self.where(place)
         return self.in_row(place) or Location(text, self._line(place))
 
-    def fault(self, place: Place | Location, message: str) -> None:
-        spot = place if isinstance(place, Location) else self.spot(place)
+    def add_fault(self, place: Place | Location, message: str) -> None:
+        location = place if isinstance(place, Location) else self.locate(place)
         message += "" if message.endswith((".", "?")) else "."
-        self._faults.setdefault((spot.shared or spot.text, message), {})[spot] = None
+        self._faults.setdefault((location.shared or location.text, message), {})[location] = None
 
     @property
-    def sound(self) -> bool:
+    def valid(self) -> bool:
         return not self._faults
 
     def faults(self) -> list[str]:
         """Return a line for each fault, in the file's order."""
         found = []
         for (_, message), (first, *rest) in self._faults.items():
-            more = f" (and {len(rest)} more row{'s' * (len(rest) > 1)})" * bool(rest)
+            noun = "row" if len(rest) == 1 else "rows"
+            more = f" (and {len(rest)} more {noun})" if rest else ""
             found.append((first.line, f"{first.text}{more}: {message}"))
         return [text for _, text in sorted(found, key=lambda fault: fault[0])]
 
     def raise_faults(self) -> None:
         raise_all(self.faults())
 
-    def table(self, value: object, place: Place, bare: str | None = None) -> Table:
+    def table(self, value: object, place: Place, bare: str | None = None) -> TomlTable:
         """Read a value as a table. If `bare` is given, any other value sets that one key."""
         if not isinstance(value, Mapping):
             if bare:
@@ -114,9 +115,9 @@ class StudyFile:
             fix = "Write it as { key = value, … }"
             if isinstance(value, CellText):
                 fix = f"Give each of its keys a column, named like {place[-1]}.KEY"
-            self.fault(place, f"{short(value)} is not a table. {fix}")
+            self.add_fault(place, f"{short(value)} is not a table. {fix}")
             return {}
-        table: Table = {}
+        table: TomlTable = {}
         for written, item in value.items():
             if written == BARE and not bare:
                 self.table(item, place)  # which records the fault
@@ -126,19 +127,19 @@ class StudyFile:
             if key not in table or isinstance(value, MergedTable):
                 table[key] = entry
             elif isinstance(table[key][0], CellText) == isinstance(item, CellText):
-                self.fault(entry[1], "the key is given twice. Remove one")
+                self.add_fault(entry[1], "the key is given twice. Remove one")
             elif isinstance(item, CellText):  # which overrides a default
                 table[key] = entry
         return table
 
-    def take(self, parent: Table, key: str, bare: str | None = "kind") -> Table:
+    def take(self, parent: TomlTable, key: str, bare: str | None = "kind") -> TomlTable:
         """Remove a table from its parent. A bare word stands for `{ kind = word }`."""
         value, place = parent.pop(key, ({}, ()))
         if bare and isinstance(value, list):
             fix = f"Write [{key}], with single brackets" if len(place) == 1 else "Give one"
             if key == "edit":
                 fix = "One edit varies: keep others at a level with hold = { lod = 0.5 }"
-            self.fault(place, f"it cannot be a list. {fix}")
+            self.add_fault(place, f"it cannot be a list. {fix}")
             value = value[0] if value else {}
         return self.table(value, place, bare if isinstance(value, str | Mapping) else None)
 
@@ -147,43 +148,45 @@ class StudyFile:
         return self.settings(kind, self.take(self.top, key, bare=None), (key,))
 
     def tables(
-        self, parent: Table, key: str, most: int, bare: str | None = None
-    ) -> list[tuple[Table, Place]]:
+        self, parent: TomlTable, key: str, limit: int, bare: str | None = None
+    ) -> list[tuple[TomlTable, Place]]:
         """Remove a list of tables from its parent, and return each with its place."""
         items, place = parent.pop(key, ([], ()))
         if not isinstance(items, list):
             return [(self.table(items, place, bare), place)]
-        if len(items) > most:
-            self.fault(place, f"there are {len(items)}, and the limit is {most}. Split the study")
+        if len(items) > limit:
+            self.add_fault(
+                place, f"there are {len(items)}, and the limit is {limit}. Split the study"
+            )
             self.raise_faults()
         return [(self.table(item, (*place, n), bare), (*place, n)) for n, item in enumerate(items)]
 
-    def unknown(self, table: Table, known: Iterable[str], home: str = "") -> None:
+    def unknown(self, table: TomlTable, known: Iterable[str], home: str = "") -> None:
         """Record each key as unknown. `home` overrides the advice on where keys belong."""
         for key, (_, place) in table.items():
-            self.fault(place, f"unknown key {short(key)}. {advice(key, [*known], place, home)}")
+            self.add_fault(place, f"unknown key {short(key)}. {advice(key, [*known], place, home)}")
 
-    def kind(self, registry: Registry[K], table: Table, place: Place) -> type[K] | None:
+    def kind(self, registry: Registry[K], table: TomlTable, place: Place) -> type[K] | None:
         """Remove `kind` from the table, and return the class that it names."""
         lack = "its `kind`" if table or isinstance(place[-1], int) else f"`{place[-1]}`"
         name, place = table.pop("kind", (None, place))
         if name is None:
-            self.fault(place, f"{lack} is missing. Give one of: {', '.join(registry)}")
+            self.add_fault(place, f"{lack} is missing. Give one of: {', '.join(registry)}")
         elif folded(name) not in registry:
             fix = suggest(str(name), registry)
             near = nearest(folded(name), registry, cutoff=0.75)
-            own = " For one of your own, name its file under `plugins`." * (not near)
-            self.fault(place, f"{short(name)} is not known. {fix}{own}")
+            own = " For one of your own, name its file under `plugins`." if not near else ""
+            self.add_fault(place, f"{short(name)} is not known. {fix}{own}")
         return registry.get(folded(name))
 
-    def settings(self, kind: type[S] | None, table: Table, place: Place) -> S | None:
+    def settings(self, kind: type[S] | None, table: TomlTable, place: Place) -> S | None:
         """Validate a table as `kind`. If a value has a fault, record it and return None."""
         if kind is None:
             return None
         fields = kind.model_fields
         self.unknown(
             {key: table[key] for key in table if key not in fields},
-            [*["kind"] * issubclass(kind, Kind), *fields],
+            ["kind", *fields] if issubclass(kind, Kind) else fields,
         )
         read = {k: self._value(fields[k].annotation, *table[k]) for k in table if k in fields}
         given = {key: value for key, value in read.items() if value is not None}
@@ -199,7 +202,7 @@ class StudyFile:
                 if key and key not in table and self.in_row(place):
                     written = (*place, key)
                 meaning = fields[key].description if key in fields else None
-                self.fault(written, explain(fault, key, value, meaning))
+                self.add_fault(written, explain(fault, key, value, meaning))
             return None
         return settings if len(given) == len(read) else None
 
@@ -216,14 +219,16 @@ class StudyFile:
         try:
             return _tidy(value, annotation)
         except ValueError as error:
-            self.fault(place, str(error))
+            self.add_fault(place, str(error))
             return None
 
 
 def raise_all(faults: list[str]) -> None:
+    """Raise `StudyError` with a line for each fault, if there are any."""
+    if (more := len(faults) - _MAX_FAULTS) > 0:
+        faults = [*faults[:_MAX_FAULTS], f"And {more} more."]
     if faults:
-        more = len(faults) - _MOST_FAULTS
-        raise StudyError("\n".join(faults[:_MOST_FAULTS] + [f"And {more} more."] * (more > 0)))
+        raise StudyError("\n".join(faults))
 
 
 def _tidy(value: Any, annotation: Any) -> Any:

@@ -43,16 +43,16 @@ def study_schema(
         out: A file to write it to. Nothing but an earlier schema is overwritten.
     """
     with load_plugins(map(Path, plugins)):
-        schema = _Writer().study()
+        schema = _SchemaBuilder().study()
     if out is not None:
         path = Path(out)
         if path.exists() and f'"title": "{_TITLE}"'.encode() not in path.read_bytes()[:200]:
-            raise StudyError(f"{path} is no schema, and is left as it is. Give a new name.")
+            raise StudyError(f"{path} is not a schema, and is left as it is. Give a new name.")
         path.write_text(json.dumps(schema, indent=1) + "\n", "utf-8")
     return schema
 
 
-class _AsWritten(GenerateJsonSchema):
+class _TomlSchemaGenerator(GenerateJsonSchema):
     """A schema generator that drops null, which TOML lacks, and adds a study's short forms."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -100,7 +100,7 @@ class _AsWritten(GenerateJsonSchema):
         return {}  # a plugin's own type, which `limen check` judges
 
 
-class _Writer:
+class _SchemaBuilder:
     def __init__(self) -> None:
         self._shared: dict[str, Schema] = {}
 
@@ -110,7 +110,7 @@ class _Writer:
         practice = _any({"type": "boolean"}, _table(self._keys(PracticeSettings)))
         condition = self._condition(task, procedure)
         sheet = self._keys(Spreadsheet)
-        sheet["defaults"] = _told(
+        sheet["defaults"] = _described(
             _table(condition), "What a row leaves empty, or has no column for."
         )
         block = self._keys(BlockSettings) | {"task": task, "practice": practice}
@@ -128,14 +128,14 @@ class _Writer:
             "group": _list(_table(self._keys(GroupSettings), "name")),
             **{name: _table(self._keys(kind)) for name, kind in SECTIONS.items()},
         }
-        top = _table({key: _told(keys[key], text) for key, text in TOP_KEYS.items()}, "name")
+        top = _table({key: _described(keys[key], text) for key, text in TOP_KEYS.items()}, "name")
         return {"$schema": _DRAFT, "title": _TITLE, **top, "definitions": self._shared}
 
     def _condition(self, task: Schema, procedure: Schema) -> dict[str, Schema]:
         scene = self._kinds("scene", SCENES, CONDITION_KEYS["scene"])
         level = self._keys(HeldLevel)
         held = {
-            name: _told(
+            name: _described(
                 _any(level["level"], _table(level | self._keys(kind), "level")), kind.summary()
             )
             for name, kind in EDITS.items()
@@ -159,7 +159,7 @@ class _Writer:
             "block": _LABEL,
             "groups": _several(_LABEL),
         }
-        own = {key: _told(keys[key], text) for key, text in CONDITION_KEYS.items()}
+        own = {key: _described(keys[key], text) for key, text in CONDITION_KEYS.items()}
         own |= self._keys_of_any(PROCEDURES)
         return {key: self._share(f"condition.{key}", schema) for key, schema in own.items()}
 
@@ -168,7 +168,7 @@ class _Writer:
 
         It is one table with if/then rules, since editors report errors in alternatives badly.
         """
-        names = [_told({"enum": [name]}, kind.summary()) for name, kind in kinds.items()]
+        names = [_described({"enum": [name]}, kind.summary()) for name, kind in kinds.items()]
         narrowed: Schema = {}
         for name, kind in kinds.items():
             narrowed = {
@@ -178,7 +178,7 @@ class _Writer:
             }
         table = _table({"kind": _any(*names), **self._keys_of_any(kinds)}) | _WORD_OR_TABLE
         either = table | _any(*names, {"type": "object"}) | narrowed
-        return self._share(title, _told(either, description))
+        return self._share(title, _described(either, description))
 
     def _keys_of_any(self, kinds: Mapping[str, type[Kind]]) -> dict[str, Schema]:
         meanings: dict[str, list[Schema]] = {}
@@ -189,7 +189,7 @@ class _Writer:
 
     def _keys(self, kind: type[BaseModel]) -> dict[str, Schema]:
         schema = kind.model_json_schema(
-            ref_template="#/definitions/{model}", schema_generator=_AsWritten
+            ref_template="#/definitions/{model}", schema_generator=_TomlSchemaGenerator
         )
         self._shared |= schema.get("$defs", {})
         return schema.get("properties", {})
@@ -217,5 +217,5 @@ def _list(schema: Schema) -> Schema:
     return {"type": "array", "items": schema}
 
 
-def _told(schema: Schema, description: str) -> Schema:
+def _described(schema: Schema, description: str) -> Schema:
     return schema if "$ref" in schema else schema | {"description": description}

@@ -25,7 +25,7 @@ from .cell_values import DATE_FIX, CellText
 from .factors import can_name_a_column
 from .known_keys import dotted_keys
 from .messages import short
-from .reader import BARE, Location, StudyFile, Table, folded, key_of
+from .reader import BARE, Location, StudyFile, TomlTable, folded, key_of
 from .toml import Place
 
 Key = tuple[str, ...]
@@ -37,10 +37,10 @@ _ENDS = {
 }
 _NESTED = re.compile(r"^(scene|edit|range|hold|expected|procedure|task|exemplars)_(?=.)")
 _ROW_NUMBERS = re.compile(r"|Unnamed: 0|#")  # as pandas and R write them
-_DEEPEST = 5
+_MAX_DEPTH = 5
 
-MOST_BYTES = 5_000_000
-MOST_COLUMNS = 200
+MAX_BYTES = 5_000_000
+MAX_COLUMNS = 200
 
 _EMPTY = frozenset({"na", "n/a", "nan", "-", "–", "—"})  # but a name may be any text
 _NAMES = (("name",), ("block",), ("groups",))
@@ -50,7 +50,7 @@ _DATE = re.compile(
 )
 _FAILED = re.compile(r"#(REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|N/A|SPILL!)|Err:\d+")
 
-Names = Annotated[tuple[Label, ...], BeforeValidator(as_list), Field(max_length=MOST_COLUMNS)]
+Names = Annotated[tuple[Label, ...], BeforeValidator(as_list), Field(max_length=MAX_COLUMNS)]
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ def columns_of(
     keys = [_key(title) for title in table.header]
     for name in (name for name in factors if _key(name) not in keys):
         fix = suggest(name, filter(None, table.header))
-        file.fault((*place, "factors"), f"{table.name} has no column {name!r}. {fix}")
+        file.add_fault((*place, "factors"), f"{table.name} has no column {name!r}. {fix}")
     declared, ignored = {*map(_key, factors)}, {*map(_key, ignore)}
     columns: list[Column] = []
     for index, (title, key) in enumerate(zip(table.header, keys, strict=True)):
@@ -78,7 +78,7 @@ def columns_of(
         if key in ignored or numbered or not (title or cells):
             continue
         outer, *inner = key
-        is_key = outer in outermost and len(key) <= _DEEPEST and all(key)
+        is_key = outer in outermost and len(key) <= _MAX_DEPTH and all(key)
         factor = _factor_name(title, key, known) if key in declared else ""
         if factor and "." not in title and len(key) > 1 and factor != key[-1]:
             is_key = False  # such as task_type
@@ -88,7 +88,7 @@ def columns_of(
         elif keys.index(key) < index:
             fault = f"it is the same as column {keys.index(key) + 1}. Rename or remove one"
         elif not (is_key or factor):
-            fault = f"it is no key of a condition. {_advice(title, known)}"
+            fault = f"it is not a key of a condition. {_advice(title, known)}"
         elif factor and not (can_name_a_column(factor) or key == ("edit",)):
             fault = f"{factor!r} cannot name a new column of trials.csv. Rename the factor"
         elif factor and factor in (column.factor for column in columns):
@@ -96,13 +96,15 @@ def columns_of(
         elif is_key and outer == "range" and ".".join(inner) not in ("", *RANGE_ENDS):
             fault = "a range has one column, or two. Name them 'range.from' and 'range.to'"
         if fault:
-            spot = f"{table.name}, column {repr(title[:60]) if title else index + 1}"
-            file.fault(Location(spot, file.spot(place).line), fault)
+            location = f"{table.name}, column {repr(title[:60]) if title else index + 1}"
+            file.add_fault(Location(location, file.locate(place).line), fault)
         else:
-            columns.append(Column(index, key if is_key else (), factor * (key != ("edit",))))
+            columns.append(Column(index, key if is_key else (), "" if key == ("edit",) else factor))
     if ("name",) not in (column.key for column in columns):
         found = read.listed([*filter(None, table.header)], 10)
-        file.fault(place, f"{table.name} has no column 'name', only {found}. Add one for the names")
+        file.add_fault(
+            place, f"{table.name} has no column 'name', only {found}. Add one for the names"
+        )
     return columns
 
 
@@ -128,7 +130,7 @@ def _advice(title: str, known: Sequence[str]) -> str:
     return f"Did you mean {names[near]!r}? If not, {listed}" if near else f"L{listed[1:]}"
 
 
-class _Use(Settings):
+class _SheetOptions(Settings):
     sheet: Label | None = None
     """The name of a workbook's sheet; by default the only one that has conditions."""
     factors: Names = ()
@@ -137,7 +139,7 @@ class _Use(Settings):
     """Columns that are not read, such as notes."""
 
 
-class Spreadsheet(_Use):
+class Spreadsheet(_SheetOptions):
     """A condition in each row, and a key of a condition in each column."""
 
     file: Annotated[Path, BeforeValidator(find_file)]
@@ -146,12 +148,14 @@ class Spreadsheet(_Use):
 
 @dataclass(frozen=True)
 class ConditionRow:
-    table: Table
+    table: TomlTable
     place: Place
     factors: Factors
 
 
-def read_rows(file: StudyFile, given: Table, place: Place, most: int) -> Iterator[ConditionRow]:
+def read_rows(
+    file: StudyFile, given: TomlTable, place: Place, limit: int
+) -> Iterator[ConditionRow]:
     """Yield the rows of one `spreadsheet`, whose file may be a table that is read already."""
     defaults, defaults_place = given.pop("defaults", ({}, place))
     if not file.table(defaults, defaults_place):
@@ -161,19 +165,21 @@ def read_rows(file: StudyFile, given: Table, place: Place, most: int) -> Iterato
         del given["file"]
     known = {key: given.pop(key) for key in Spreadsheet.model_fields if key in given}
     file.unknown(given, [*Spreadsheet.model_fields, "defaults"], "Move it under `defaults`.")
-    use = file.settings(_Use if isinstance(table, read.Table) else Spreadsheet, known, place)
+    use = file.settings(
+        _SheetOptions if isinstance(table, read.Table) else Spreadsheet, known, place
+    )
     if isinstance(use, Spreadsheet):
         try:
             table = _read(use, Path(relative_name(use.file, file.folder)))
         except DataError as error:
-            file.fault(place, str(error))
+            file.add_fault(place, str(error))
             return
     if not (use and isinstance(table, read.Table)):
         return
-    if not 0 < len(table.rows) <= most or len(table.header) > MOST_COLUMNS:
+    if not 0 < len(table.rows) <= limit or len(table.header) > MAX_COLUMNS:
         size = f"{len(table.rows)} rows under {len(table.header)} column names"
-        limit = f"Give it from 1 to {most} conditions, in at most {MOST_COLUMNS} columns"
-        file.fault(place, f"{table.name} has {size}. {limit}")
+        fix = f"Give it from 1 to {limit} conditions, in at most {MAX_COLUMNS} columns"
+        file.add_fault(place, f"{table.name} has {size}. {fix}")
         return
     columns = columns_of(file, table, use.factors, use.ignore, place)
     if any(column.key == ("name",) for column in columns):
@@ -183,10 +189,10 @@ def read_rows(file: StudyFile, given: Table, place: Place, most: int) -> Iterato
 
 def _read(use: Spreadsheet, name: Path) -> read.Table:
     keys = {read.column_key(key) for key in (*dotted_keys(), *use.factors, *use.ignore)}
-    data = read_bytes(use.file, MOST_BYTES, DataError)
+    data = read_bytes(use.file, MAX_BYTES, DataError)
     if not is_workbook(data):
         if use.sheet:
-            raise DataError(f"{name} is no xlsx workbook, so it has no sheets. Remove `sheet`")
+            raise DataError(f"{name} is not an xlsx workbook, so it has no sheets. Remove `sheet`")
         return read.from_text(name, read.table_text(name, data), keys, "conditions")
     sheets = read_sheets(name, data, fill=True)
     found = {title: read.below_title(rows, keys) for title, rows in sheets.items() if rows}
@@ -222,7 +228,7 @@ class _RowReader:
     ) -> None:
         self._file, self._table, self._place = file, table, place
         self._defaults, self._defaults_place = defaults, defaults_place
-        self._line = file.spot(place).line
+        self._line = file.locate(place).line
         # A spreadsheet's rows are a text file's lines, unless a cell has several.
         broken = any("\n" in cell for row in table.rows for cell in row)
         self._unit = "line" if table.separator and broken else "row"
@@ -248,7 +254,7 @@ class _RowReader:
         spoilt = [c for c, cell in cells.items() if not self._intact(number, c, cell)]
         if not spoilt and len(self._cells) > 1 and [c.key for c in cells] == [("name",)]:
             fix = "If it is a note, start it with #; if a condition, fill in another cell"
-            file.fault(self._at(number), f"it has nothing but a name. {fix}")
+            file.add_fault(self._at(number), f"it has nothing but a name. {fix}")
             return None
         factors = {c.factor: self._factor(number, c, cells[c]) for c in cells if c.factor}
         values = self._values(cells)
@@ -258,19 +264,19 @@ class _RowReader:
             cells[replace(column, key=("scene", column.factor))] = cells.pop(column)
         if len(keys := [c.key for c in cells if c.key]) > len({*keys}):
             twice = next(column for column in cells if keys.count(column.key) > 1)
-            file.fault(self._at(number, twice), "another column sets the same key. Remove one")
+            file.add_fault(self._at(number, twice), "another column sets the same key. Remove one")
         values = self._values(cells)
-        file.rows[place] = partial(self._spot, number, [*cells])
+        file.rows[place] = partial(self._locate, number, [*cells])
         if isinstance(ends := values.get("range"), dict):
             usual = ends.get(BARE)
             usual = usual if isinstance(usual, list) and len(usual) == 2 else [None, None]
             values["range"] = [ends.get(e, x) for e, x in zip(RANGE_ENDS, usual, strict=True)]
             if isinstance(ends.get(BARE), CellText):
-                file.fault((*place, "range"), "the range has two columns too. Keep one way")
+                file.add_fault((*place, "range"), "the range has two columns too. Keep one way")
                 return None
             if None in values["range"]:
                 end = RANGE_ENDS[values["range"].index(None)]
-                file.fault((*place, "range", end), f"`range.{end}` is missing. Give both ends")
+                file.add_fault((*place, "range", end), f"`range.{end}` is missing. Give both ends")
                 return None
         return None if spoilt else ConditionRow(file.table(values, place), place, factors)
 
@@ -284,17 +290,17 @@ class _RowReader:
         if _DATE.fullmatch(cell):
             fault = f"{short(cell)} is a date or a time of day. {DATE_FIX}"
         elif _FAILED.fullmatch(cell):
-            fault = f"{short(cell)} is a formula's error. Mend the formula, or type the value"
+            fault = f"{short(cell)} is a formula's error. Fix the formula, or type the value"
         else:
             return True
-        self._file.fault(self._at(number, column), fault)
+        self._file.add_fault(self._at(number, column), fault)
         return False
 
     def _factor(self, number: int, column: Column, cell: CellText) -> str | float:
         try:
             value = cell.read(float) if self._numeric[column] else None
         except ValueError as error:
-            self._file.fault(self._at(number, column), str(error))
+            self._file.add_fault(self._at(number, column), str(error))
             value = None
         if isinstance(value, int | float):
             return value
@@ -306,10 +312,11 @@ class _RowReader:
 
     def _at(self, number: int, *columns: Column) -> Location:
         titles = " and ".join(repr(self._table.header[column.index]) for column in columns)
-        named = f", column{'s' * (len(columns) > 1)} {titles}" * bool(columns)
+        noun = "columns" if len(columns) > 1 else "column"
+        named = f", {noun} {titles}" if columns else ""
         return Location(self._row_name(number) + named, self._line, self._table.name + named)
 
-    def _spot(self, number: int, filled: list[Column], key: Place) -> Location:
+    def _locate(self, number: int, filled: list[Column], key: Place) -> Location:
         """Locate the cell that gave a key; or else its default, or the empty cell."""
 
         def giving(columns: list[Column]) -> list[Column]:
@@ -320,7 +327,7 @@ class _RowReader:
 
         given = giving(filled)
         if key and _has(self._defaults, key) and not any(c.key[: len(key)] == key for c in given):
-            default = self._file.spot((*self._defaults_place, *key))
+            default = self._file.locate((*self._defaults_place, *key))
             return Location(
                 f"{default.text}, for {self._row_name(number)}", default.line, default.text
             )

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..procedures.scale import LevelAxis
+from ..procedures.scale import RangeAxis
 from ..trials.condition import Condition
 from ..trials.participant_io import Answer, ObserverCurves, ParticipantIO, Question
 from ..trials.random import generator
@@ -19,7 +19,7 @@ from ..trials.trial import Response, Showing, Stimulus, Trial
 from .base import TASKS, Task
 
 _LESS, _MORE, _DONE = range(3)
-_USUAL_PLAYS = 6  # of the stimulus, until it is set
+_TYPICAL_LOOPS = 6  # loops of the stimulus in a typical trial
 
 
 @TASKS.register("adjustment")
@@ -63,10 +63,10 @@ class Adjustment(Task):
         return super().suited_to(condition, peers).model_copy(update={"reference": beside})
 
     def seconds(self, shown: float) -> float:
-        return super().seconds(_USUAL_PLAYS * shown)
+        return super().seconds(_TYPICAL_LOOPS * shown)
 
     def usual_instructions(self) -> str:
-        beside = " The one on its left is never modified." * self.reference
+        beside = " The one on its left is never modified." if self.reference else ""
         return (
             "An animation will play once, and then over and over while you change it a step at a "
             f"time.{beside} Confirm when you are content.\n\n{self.question}"
@@ -75,7 +75,7 @@ class Adjustment(Task):
     def levels(self, condition: Condition) -> list[float]:
         """Return the levels that can be set, from the range's first end to its second."""
         if condition.listed:
-            return LevelAxis(condition.range, listed=condition.listed).choices
+            return RangeAxis(condition.range, listed=condition.listed).choices
         spaced, grain = np.linspace(*condition.range, self.steps + 1), condition.edit.grain
         spaced = np.rint(spaced / grain) * grain if grain else spaced
         return list(dict.fromkeys((spaced.round(12) + 0.0).tolist()))
@@ -93,15 +93,16 @@ class Adjustment(Task):
                 ("descending", repeats - rising, -1),
             ):
                 starts = random.choice(levels[::way][: len(levels) // 4 + 1], count).tolist()
-                found += [TrialSeries(condition, FixedTrack(starts, name))] * (count > 0)
+                if count > 0:
+                    found.append(TrialSeries(condition, FixedTrack(starts, name)))
         return found
 
     def stimuli(self, trial: Trial) -> list[Stimulus]:
         return self._beside(trial.stimulus)
 
-    def run(self, trial: Trial, seat: ParticipantIO) -> Response:
-        seat.display.prepare(self.stimuli(trial), self.panels)
-        shown = [seat.show(self.stimuli(trial), fill(seat.words.trial, number=trial.number))]
+    def run(self, trial: Trial, io: ParticipantIO) -> Response:
+        io.display.prepare(self.stimuli(trial), self.panels)
+        shown = [io.show(self.stimuli(trial), fill(io.words.trial, number=trial.number))]
         levels = self.levels(trial.stimulus.condition)
         index, answer = levels.index(trial.stimulus.level), Answer(_LESS)
         question = Question(self.question, self._options(False), deadline=self.deadline)
@@ -110,7 +111,7 @@ class Adjustment(Task):
             if not question.follows or playing != shown[-1].stimuli:
                 shown.append(Showing(playing, shown[0].size, looped=True, after=answer.rt or 0.0))
             simulate = partial(self._next_step, trial, levels, index)
-            answer = seat.ask(replace(question, playing=playing, simulate=simulate))
+            answer = io.ask(replace(question, playing=playing, simulate=simulate))
             question = replace(question, follows=True)
             index += (answer.choice == _MORE) - (answer.choice == _LESS)
             index = min(max(index, 0), len(levels) - 1)
@@ -120,7 +121,7 @@ class Adjustment(Task):
         return Response(label, None, answer.rt, tuple(shown), answer.device, value=levels[index])
 
     def _beside(self, stimulus: Stimulus) -> list[Stimulus]:
-        return [stimulus.reference()] * self.reference + [stimulus]
+        return [stimulus.reference(), stimulus] if self.reference else [stimulus]
 
     def _next_step(
         self, trial: Trial, levels: list[float], index: int, curves: ObserverCurves

@@ -16,7 +16,7 @@ from ..trials.screen_text import Key, Label, Pages, Prose, fill
 from ..trials.series import TrialSeries
 from ..trials.trial import Response, Showing, Stimulus, Trial
 
-_SCATTER = 0.17  # of a scale: a simulated observer's standard deviation
+_RATING_SD = 0.17  # the SD of a simulated observer's ratings, as a share of the scale
 
 
 class Task(Kind):
@@ -57,7 +57,7 @@ class Task(Kind):
         if self.keys and len(self.keys) != len(self.labels):
             raise ValueError(f"there are {len(self.labels)} answers, so give as many `keys`")
         if self.replays and self.replay_key in self.answer_keys:
-            raise ValueError(f"{self.replay_key!r} answers and replays. Change `replay_key`")
+            raise ValueError(f"{self.replay_key!r} is an answer key too. Change `replay_key`")
         if self.feedback and not self.detects:
             raise ValueError(f"in {self.kind} no answer is right or wrong. Remove `feedback`")
         if self.catch_rate and not self.takes_catches:
@@ -137,21 +137,21 @@ class Task(Kind):
         """Return the trial's stimuli, in the order of their positions."""
         return [trial.stimulus]
 
-    def run(self, trial: Trial, seat: ParticipantIO) -> Response:
-        # A display measures the edited stimulus that it is told of first.
+    def run(self, trial: Trial, io: ParticipantIO) -> Response:
+        # A display measures the first edited stimulus in this list.
         own_first = sorted(self.stimuli(trial), key=lambda stimulus: stimulus != trial.stimulus)
-        seat.display.prepare(own_first, self.panels)
-        order, shown, replay = self._order(seat.swapped), [], 0
+        io.display.prepare(own_first, self.panels)
+        order, shown, replay = self._order(io.swapped), [], 0
 
         def simulate(curves: ObserverCurves) -> int:
             random = generator(trial.seed, "observer", trial.number)
             return order.index(self.simulate(trial, curves, random))
 
-        options, labels, target = self._options(seat.swapped), self.labels, self._target(trial)
+        options, labels, target = self._options(io.swapped), self.labels, self._target(trial)
         while True:
-            shown += self._show(trial, seat, replay)
-            again = (Option(seat.words.replay, self.replay_key),) * (replay < self.replays)
-            answer = seat.ask(
+            shown += self._show(trial, io, replay)
+            again = (Option(io.words.replay, self.replay_key),) if replay < self.replays else ()
+            answer = io.ask(
                 Question(self.question, options, again, deadline=self.deadline, simulate=simulate)
             )
             if answer.choice != len(order):
@@ -166,18 +166,18 @@ class Task(Kind):
         value = None if self.has_outcome else chosen + 1
         return Response(labels[chosen], outcome, *course, value)
 
-    def ask_confidence(self, trial: Trial, seat: ParticipantIO) -> int | None:
+    def ask_confidence(self, trial: Trial, io: ParticipantIO) -> int | None:
         """Ask for a confidence rating, and return it, counted from 1."""
-        steps, shown = numbered(seat.words.confidence_steps), trial.stimulus
+        steps, shown = numbered(io.words.confidence_steps), trial.stimulus
 
         def simulate(curves: ObserverCurves) -> int:
             one = shown.condition.outcome_probability(
                 curves(shown.condition), shown.shown_level, self.chance
             )
             random = generator(trial.seed, "confidence", trial.number)
-            return step_near(abs(2 * one - 1), len(steps), random)
+            return simulated_rating(abs(2 * one - 1), len(steps), random)
 
-        choice = seat.ask(Question(seat.words.confidence, steps, simulate=simulate)).choice
+        choice = io.ask(Question(io.words.confidence, steps, simulate=simulate)).choice
         return None if choice is None else choice + 1
 
     def simulate(self, trial: Trial, curves: ObserverCurves, random: np.random.Generator) -> int:
@@ -207,13 +207,13 @@ class Task(Kind):
     def _options(self, swapped: bool) -> tuple[Option, ...]:
         return _on_keys(self.labels[:: -1 if swapped and self.swappable else 1], self.answer_keys)
 
-    def _show(self, trial: Trial, seat: ParticipantIO, replay: int) -> list[Showing]:
-        stimuli, words = self.stimuli(trial), seat.words
+    def _show(self, trial: Trial, io: ParticipantIO, replay: int) -> list[Showing]:
+        stimuli, words = self.stimuli(trial), io.words
         if self.panels == len(stimuli):
-            return [seat.show(stimuli, fill(words.trial, number=trial.number), replay)]
+            return [io.show(stimuli, fill(words.trial, number=trial.number), replay)]
         names = self.labels if self._names_places else range(1, len(stimuli) + 1)
         return [
-            seat.show([stimulus], fill(words.interval, number=trial.number, place=name), replay)
+            io.show([stimulus], fill(words.interval, number=trial.number, place=name), replay)
             for stimulus, name in zip(stimuli, names, strict=True)
         ]
 
@@ -223,9 +223,9 @@ def _on_keys(labels: tuple[str, ...], keys: tuple[str, ...]) -> tuple[Option, ..
     return tuple(map(Option, labels, keys))
 
 
-def step_near(share: float, count: int, random: np.random.Generator) -> int:
+def simulated_rating(share: float, count: int, random: np.random.Generator) -> int:
     """Return a simulated observer's noisy rating of `share`, as a step from 0 to `count` - 1."""
-    return int(np.clip(round((count - 1) * random.normal(share, _SCATTER)), 0, count - 1))
+    return int(np.clip(round((count - 1) * random.normal(share, _RATING_SD)), 0, count - 1))
 
 
 TASKS: Registry[Task] = Registry(Task)

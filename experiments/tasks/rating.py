@@ -8,7 +8,7 @@ from pydantic import Field
 from ..trials.participant_io import ObserverCurves, numbered
 from ..trials.screen_text import Key, Label, Prose
 from ..trials.trial import Trial
-from .base import TASKS, Task, step_near
+from .base import TASKS, Task, simulated_rating
 
 
 @TASKS.register("rating")
@@ -46,4 +46,4 @@ class Rating(Task):
         share = condition.exemplars[shown.exemplar - 1].written.intensity()
         if condition.varies:
             share = condition.outcome_probability(curves(condition), shown.shown_level, chance=None)
-        return step_near(share, len(self.answers), random)
+        return simulated_rating(share, len(self.answers), random)

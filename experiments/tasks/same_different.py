@@ -24,6 +24,6 @@ class SameDifferent(MultiStimulusTask):
     catch_rate: float | None = Field(0.5, gt=0, le=0.5)
     """The share of pairs that are the same. They are its catch trials."""
 
-    def run(self, trial: Trial, seat: ParticipantIO) -> Response:
+    def run(self, trial: Trial, io: ParticipantIO) -> Response:
         place = None if trial.stimulus.unedited else self.place_names[trial.place]
-        return replace(super().run(trial, seat), position=place)
+        return replace(super().run(trial, io), position=place)

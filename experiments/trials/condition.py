@@ -78,7 +78,7 @@ class Exemplar:
     def _built(self, edits: Combination) -> Scene:
         """Build the scene. Only references are cached, since every trial may need one."""
         unedited = all(step.level == step.edit.neutral for step in edits.steps if step.range)
-        return _kept(self, edits) if unedited else edits.build(self.settings)
+        return _cached_reference(self, edits) if unedited else edits.build(self.settings)
 
 
 class ComparedExemplars:
@@ -114,7 +114,7 @@ class ComparedExemplars:
 
 
 @lru_cache(32)
-def _kept(exemplar: Exemplar, edits: Combination) -> Scene:
+def _cached_reference(exemplar: Exemplar, edits: Combination) -> Scene:
     return edits.build(exemplar.settings)
 
 

@@ -36,11 +36,9 @@ class Question:
     note: str = ""  # under the text, such as the digits typed so far
     legend: tuple[Option, ...] = ()  # pictured, but not to be chosen yet
     progress: float | None = None  # a bar, filled to this share
-    playing: tuple[Stimulus, ...] = ()  # over and over, behind it
-    follows: bool = False  # it carries on from the last question, with that one's clock
-    simulate: Callable[[ObserverCurves], int | None] = lambda _: (
-        0
-    )  # for an observer, which has no eyes
+    playing: tuple[Stimulus, ...] = ()  # looped behind the text
+    follows: bool = False  # it continues the last question, and keeps its clock
+    simulate: Callable[[ObserverCurves], int | None] = lambda _: 0  # a simulated observer's choice
 
     @property
     def choices(self) -> tuple[Option, ...]:
@@ -87,7 +85,7 @@ class ParticipantIO:
     display: Display
     responder: Responder
     words: Words
-    swapped: bool = False  # this slot has the two answers on each other's keys
+    swapped: bool = False  # this slot has the keys of the two answers swapped
 
     def ask(self, question: Question) -> Answer:
         return self.responder.answer(question)
@@ -105,8 +103,8 @@ class ParticipantIO:
         index = choice = 0
         while index < len(pages):
             page = pages[index]
-            onward = (Option(self.words.go_on, "space"),) * (not page.choices)
-            back = (Option(self.words.back, "backspace"),) * (index > 0)
+            onward = () if page.choices else (Option(self.words.go_on, "space"),)
+            back = (Option(self.words.back, "backspace"),) if index > 0 else ()
             page = replace(page, aside=page.aside + onward, back=back)
             choice = self.ask(page).choice or 0
             index += -1 if back and choice == len(page.choices) - 1 else 1

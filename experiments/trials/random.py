@@ -40,44 +40,45 @@ class BalancedSampler:
         """If `varied` is false, every run has the shortest length."""
         self._size, self._seed, self._purpose = size, seed, purpose
         self._copies, self._varied = math.ceil(shortest_run / size), varied
-        self._cards: list[int] = []
+        self._pending: list[int] = []
 
-    def deal(self, number: int) -> int:
+    def draw(self, number: int) -> int:
         if self._size == 1:
             return 0
-        if not self._cards:
+        if not self._pending:
             random = generator(self._seed, self._purpose, number)
-            copies = self._copies + int(random.integers(self._copies)) * self._varied
-            self._cards = random.permutation(list(range(self._size)) * copies).tolist()
-        return self._cards.pop()
+            extra = int(random.integers(self._copies))  # always drawn, to keep the stream
+            copies = self._copies + extra if self._varied else self._copies
+            self._pending = random.permutation(list(range(self._size)) * copies).tolist()
+        return self._pending.pop()
 
-    def put_back(self, card: int, number: int) -> None:
+    def put_back(self, value: int, number: int) -> None:
         """Return a drawn value to a random position in the rest of the run."""
         random = generator(self._seed, f"{self._purpose} back", number)
-        self._cards.insert(int(random.integers(len(self._cards) + 1)), card)
+        self._pending.insert(int(random.integers(len(self._pending) + 1)), value)
 
 
 class ExemplarSampler:
     """A sampler that balances exemplars, and within a round the values of their factors."""
 
     def __init__(self, factors: Sequence[Mapping[str, object]], seed: int) -> None:
-        self._marks = [list(own.items()) for own in factors]
+        self._factor_values = [list(own.items()) for own in factors]
         self._seed = seed
         self._used: Counter[object] = Counter()
 
-    def deal(self, number: int, stratum: object, among: int | None = None) -> int:
+    def draw(self, number: int, stratum: object, among: int | None = None) -> int:
         """Draw an exemplar's index, balanced within the stratum first, then over all strata.
 
         If `among` is given, draw only from that many of the first exemplars.
         """
-        used, marks = self._used, self._marks[:among]
-        if len(marks) == 1:
+        used, values = self._used, self._factor_values[:among]
+        if len(values) == 1:
             return 0
 
-        def wear(index: int) -> tuple[int, int, int]:
-            return used[stratum, index], sum(used[stratum, m] for m in marks[index]), used[index]
+        def use_counts(index: int) -> tuple[int, int, int]:
+            return used[stratum, index], sum(used[stratum, m] for m in values[index]), used[index]
 
-        shuffled = generator(self._seed, "exemplar", number).permutation(len(marks)).tolist()
-        index = min(shuffled, key=wear)
-        used.update([index, (stratum, index), *((stratum, mark) for mark in marks[index])])
+        shuffled = generator(self._seed, "exemplar", number).permutation(len(values)).tolist()
+        index = min(shuffled, key=use_counts)
+        used.update([index, (stratum, index), *((stratum, value) for value in values[index])])
         return index

@@ -22,7 +22,7 @@ _NAMES = (
     *(f"num_{digit}" for digit in string.digits),
     *(f"f{number}" for number in range(1, 13)),
 )
-_ALSO_WRITTEN = {
+_KEY_ALIASES = {
     "enter": "return",
     ",": "comma",
     ".": "period",
@@ -33,12 +33,12 @@ _ALSO_WRITTEN = {
 }
 _SHOWN = {"left": "←", "right": "→", "up": "↑", "down": "↓"}
 
-_BLANK = re.compile(r"\{(\w*)\}")
+_PLACEHOLDER = re.compile(r"\{(\w*)\}")
 
 
 def _known(given: object) -> str:
     key = str(given).strip().lower()
-    key = _ALSO_WRITTEN.get(key, key)
+    key = _KEY_ALIASES.get(key, key)
     if key in ("escape", "esc"):
         raise ValueError("Escape stops the session, so it cannot answer. Choose another key")
     if key not in _NAMES:
@@ -116,10 +116,10 @@ class Words(Settings):
 
     @field_validator("*")
     @classmethod
-    def _known_blanks(cls, text: object, info: ValidationInfo) -> object:
+    def _known_placeholders(cls, text: object, info: ValidationInfo) -> object:
         if isinstance(text, str):
-            known = _BLANK.findall(cls.model_fields[info.field_name or ""].default)
-            for name in sorted(set(_BLANK.findall(text)) - set(known)):
+            known = _PLACEHOLDER.findall(cls.model_fields[info.field_name or ""].default)
+            for name in sorted(set(_PLACEHOLDER.findall(text)) - set(known)):
                 offer = ", ".join(f"{{{blank}}}" for blank in known)
                 fix = f"Use {offer}, untranslated" if known else "Remove it"
                 raise ValueError(f"there is nothing to fill {{{name}}} with. {fix}")
@@ -136,4 +136,4 @@ class Words(Settings):
 
 def fill(text: str, **blanks: object) -> str:
     """Fill in a text's placeholders, and remove those that have no value."""
-    return _BLANK.sub(lambda found: str(blanks.get(found[1], "")), text)
+    return _PLACEHOLDER.sub(lambda found: str(blanks.get(found[1], "")), text)

@@ -7,7 +7,7 @@ from ..procedures import Track
 from .condition import Condition
 
 # An adaptive track cannot move without an answer, so it has to end some other way.
-MOST_UNANSWERED = 3
+MAX_UNANSWERED = 3
 
 
 @dataclass(eq=False)
@@ -18,11 +18,11 @@ class TrialSeries:
     track: Track
     versus: tuple[Condition, float] | None = None  # what it is compared with, and at which level
     kind: str = "main"
-    unanswered: int = 0  # trials in a row that were given up
+    unanswered: int = 0  # consecutive trials that were given up without an answer
 
     @property
     def ended(self) -> str | None:
-        return "unanswered" if self.unanswered >= MOST_UNANSWERED else self.track.ended
+        return "unanswered" if self.unanswered >= MAX_UNANSWERED else self.track.ended
 
     @property
     def exemplars(self) -> int:

@@ -52,7 +52,7 @@ class Showing:
     size: Size  # of each
     presentation: Presentation = Presentation()
     replay: int = 0
-    looped: bool = False  # they played over and over, while the level was being set
+    looped: bool = False  # they looped while the level was being set
     after: float | None = None  # if looped: from this many seconds after the question's onset
 
 
@@ -63,7 +63,7 @@ class Trial:
     kind: str  # "main", "catch" or "practice"
     track: str | None
     stimulus: Stimulus
-    place: int  # which of the task's arrangements, from 0: as a rule, that stimulus's place
+    place: int  # the index of the task's arrangement: usually that of the stimulus's position
     seed: int
     versus: Stimulus | None = None  # in a paired comparison
     earlier: tuple[int, ...] = ()  # the trials that it repeats, as they did not count

@@ -70,8 +70,8 @@ def test_a_weighted_staircase_settles_at_its_target():
 @pytest.mark.parametrize(
     ("kind", "keys", "fix"),
     [
-        ("constant", {"levels": [0, 3, 100]}, "level 3 is not among .* 0, 1, 2, 4"),
-        ("quest+", {"candidates": [0, 3]}, "candidate 3 is not among"),
+        ("constant", {"levels": [0, 3, 100]}, "level 3 is not a listed level.* 0, 1, 2, 4"),
+        ("quest+", {"candidates": [0, 3]}, "candidate 3 is not a listed level"),
         ("staircase", {"scale": "list", "steps": [20]}, "whole numbers from 1 to 8"),
         ("staircase", {"scale": "list", "listed": ()}, "is for listed levels"),
     ],

@@ -124,12 +124,12 @@ QUEST = 'procedure = "quest+"'
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (f"{JOINTS}\nsteps = [2, 0.5]", "the step 0.5 is no multiple of 1"),
+        (f"{JOINTS}\nsteps = [2, 0.5]", "the step 0.5 is not a multiple of 1"),
         (f"{JOINTS}\nsteps = [2]\ntarget = 75", "multiples of 3"),
         (f"{JOINTS}\ntarget = 71", "use `up` and `down` instead"),
-        (f'{JOINTS}\nprocedure = "constant"\nlevels = [9, 4.5]', "4.5 is no multiple of 1"),
-        (f"{JOINTS}\n{QUEST}\ncandidates = [9, 4.5]", "4.5 is no multiple of 1"),
-        ('edit = "skeleton-lod"\nrange = [9.5, 0]', "9.5 is no multiple of 1"),
+        (f'{JOINTS}\nprocedure = "constant"\nlevels = [9, 4.5]', "4.5 is not a multiple of 1"),
+        (f"{JOINTS}\n{QUEST}\ncandidates = [9, 4.5]", "4.5 is not a multiple of 1"),
+        ('edit = "skeleton-lod"\nrange = [9.5, 0]', "9.5 is not a multiple of 1"),
         (f'{JOINTS}\nscale = "log"', "cannot reach 0"),
         (f'{SPEED}\nscale = "log"\nsteps = [0.1]', "factors above 1"),
         (f"{SPEED}\ntarget = 0.75", "write 75"),

@@ -207,7 +207,7 @@ def test_a_bare_value_and_its_tables_keys_stand_together(load):
         ("name,range.to\na,9", "c.csv, row 2, column 'range.to'", "from 0.1 to 4"),
         ("name,range\na,02-Jan", "c.csv, row 2, column 'range'", "format the cell as text"),
         ("name,range.to\na,01. Mai", "c.csv, row 2, column 'range.to'", "format the cell as text"),
-        ("name,up\n#REF!,1", "c.csv, row 2, column 'name'", "Mend the formula"),
+        ("name,up\n#REF!,1", "c.csv, row 2, column 'name'", "Fix the formula"),
         ("name,hold\na,lod", "c.csv, row 2, column 'hold'", "a column such as hold.lod"),
         (
             "name,edit\na,lod",
