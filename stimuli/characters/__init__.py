@@ -1,1 +1,1 @@
-"""Bodies for skeletons."""
+"""Characters: meshes bound to skeletons, built in or read from files."""

@@ -1,4 +1,4 @@
-"""Chooses a character, and puts a clip on it."""
+"""Choose a character, and put a clip's motion on it."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -26,11 +26,11 @@ from .mesh import Character
 from .people import person
 
 CHARACTERS = {
-    "mannequin": "A wooden artist's mannequin, made to the performer's measure.",
+    "mannequin": "A wooden artist's mannequin, with the performer's proportions.",
     "stick": "A stick figure, for any skeleton.",
     "point-light": "Lights on the joints or the markers, in the dark.",
     "man": "A realistic, clothed man; needs `limen fetch people` once.",
-    "woman": "A realistic, clothed woman; likewise.",
+    "woman": "A realistic, clothed woman; needs `limen fetch people` once.",
 }
 _FITTED = {"mannequin": mannequin, "stick": stick_figure, "point-light": point_lights}
 
@@ -39,14 +39,15 @@ def _name_or_file(given: object, info: ValidationInfo) -> Path | str | None:
     if isinstance(given, str) and "." not in given:
         name = "-".join(given.lower().replace("_", " ").split())
         if name not in CHARACTERS:
-            raise ValueError(f"{given!r} is no character or .glb file. {suggest(name, CHARACTERS)}")
+            hint = suggest(name, CHARACTERS)
+            raise ValueError(f"{given!r} is not a character or .glb file. {hint}")
         return name
     return None if given is None else find_file(given, info)
 
 
 @dataclass(frozen=True)
 class Cast:
-    """A character, with the motion on the skeleton that it is bound to."""
+    """A character, and the clip on the skeleton that the character is bound to."""
 
     character: Character
     clip: Clip
@@ -55,11 +56,11 @@ class Cast:
 
     @property
     def stance(self) -> Pose:
-        """A person's T-pose, with the character's soles on the floor."""
+        """The humanoid T-pose, with the character's soles on the floor."""
         return t_pose(self.clip) if self.fitted else rigged.stance(self.character)
 
     def grip(self, side: str, radius: float) -> np.ndarray:
-        """The centre of a ball that lies in the hand, in the wrist's frame."""
+        """Return the centre of a ball that lies in the hand, in the wrist's frame."""
         body = find_humanoid(self.clip.skeleton)
         centre = None if self.fitted else rigged.on_palm(self.character, side, radius)
         if centre is None:
@@ -69,22 +70,23 @@ class Cast:
 
 
 class CharacterSettings(ShorthandSettings):
-    """Who is shown."""
+    """The character that performs the motion."""
 
     model: Annotated[
         Path | str | None,
         PlainValidator(_name_or_file),
         PlainSerializer(name_file, when_used="unless-none"),
     ] = None
-    """A name, or a glTF or GLB file; by default the mannequin, or for markers point lights."""
+    """A character's name, or a glTF or GLB file. Default: mannequin; point-light for markers."""
     colours: dict[str, ColourName] = Field(default_factory=dict)
-    """By part: all, head, torso, arms, hands, legs, feet; skin, hair, shirt, trousers, shoes."""
+    """Colours of: all, head, torso, arms, hands, legs, feet; skin, hair, shirt, trousers, shoes."""
     metres_per_unit: float | None = Field(default=None, ge=1e-6, le=1e3)
-    """A file's unit of length; by default metres, unless the legs say otherwise."""
+    """The file's unit of length; by default 1, unless that gives an implausible leg length."""
     joints: dict[str, str] = Field(default_factory=dict)
-    """A file's joints that were not recognised, such as { left_hand = "Bone7" }."""
+    """Names for the file's joints that were not recognised, such as { left_hand = "Bone7" }."""
 
     def cast(self, clip: Clip) -> Cast:
+        """Build or read the character, and retarget the clip if their skeletons differ."""
         human = humanoid_or_none(clip.skeleton)
         model = self.model or (
             "mannequin" if human else "stick" if clip.seen is None else "point-light"
@@ -115,24 +117,21 @@ class CharacterSettings(ShorthandSettings):
                     f"{path.name} plays its own motion, so give `joints` or `metres_per_unit` to "
                     "the clip, not the character."
                 )
-            return Cast(own, _on_its_soles(clip, own), "its own mesh", fitted=False)
+            return Cast(own, _grounded(clip, own), "its own mesh", fitted=False)
         character = replace(
             character, skeleton=with_roles(character.skeleton, self.joints, str(path))
         )
         find_humanoid(character.skeleton, str(path))
         unit = self.metres_per_unit or find_unit(rigged.at_rest(character), stated=1.0)[0]
         character = rigged.scaled(character, unit)
-        if (
-            not HUMAN_LEG[0]
-            <= (leg := find_humanoid(character.skeleton).leg_length)
-            <= HUMAN_LEG[1]
-        ):
+        leg = find_humanoid(character.skeleton).leg_length
+        if not HUMAN_LEG[0] <= leg <= HUMAN_LEG[1]:
             raise StimulusError(f"{path}: its legs are {leg:.2f} m long. Check `metres_per_unit`.")
         return _retargeted(character, clip, path.name)
 
 
 def _on_own_rig(character: Character, clip: Clip) -> Character | None:
-    """If the clip was made on this very skeleton: the character, sized and mirrored like it."""
+    """Scale and mirror the character to match the clip; None if their skeletons differ."""
     ours, theirs = character.skeleton, clip.skeleton
     if (set(ours.names), ours.parents) != (set(theirs.names), theirs.parents):
         return None
@@ -147,8 +146,11 @@ def _on_own_rig(character: Character, clip: Clip) -> Character | None:
     return None
 
 
-def _on_its_soles(clip: Clip, character: Character) -> Clip:
-    """The clip's floor was found from its ankles; the mesh knows how high they really are."""
+def _grounded(clip: Clip, character: Character) -> Clip:
+    """Shift the clip up or down, so that the mesh's soles touch the floor.
+
+    The clip's floor was estimated from its ankles; the mesh gives their true height.
+    """
     if not (body := humanoid_or_none(clip.skeleton)):
         return clip
     true, assumed = (

@@ -1,7 +1,4 @@
-"""Recolours the parts of a character.
-
-Prepares a mesh so that each of its copies can have colours of its own.
-"""
+"""Recolour the parts of a character, or prepare it so that each copy has its own colours."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,26 +13,32 @@ from ..errors import StimulusError, suggest
 from ..motion.skeleton.humanoid import SIDES, humanoid_or_none
 from .mesh import Character, Mesh
 
-# Each begins at a joint, and ends where a later one begins.
+# The joint at which each part begins. A later part overrides an earlier one.
 _LIMB_PARTS = {"arms": "shoulder", "hands": "hand", "legs": "hip", "feet": "foot"}
 _LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
 
-_MOST_DYE = 1.5  # as in the shaders
+_MAX_DYE = 1.5  # must match dye.glsl
 
 
-def _known(colour: str) -> str:
+def _check_colour(colour: str) -> str:
     try:
         ImageColor.getrgb(colour.strip())
     except ValueError:
-        raise ValueError(f'{colour!r} is no colour. Write a name, or as in "#3366aa"') from None
+        fix = 'Write a name, or a code such as "#3366aa"'
+        raise ValueError(f"{colour!r} is not a colour. {fix}") from None
     return colour.strip()
 
 
-ColourName = Annotated[str, AfterValidator(_known)]
+ColourName = Annotated[str, AfterValidator(_check_colour)]
+
+
+def to_srgb(linear: np.ndarray) -> np.ndarray:
+    linear = np.clip(linear, 0, 1)
+    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
 
 
 def parts_of(character: Character) -> dict[str, np.ndarray]:
-    """Vertex masks by name, the wider ones first."""
+    """Return a vertex mask for each named part, the larger parts first."""
     owners = character.joints[character.mesh.bones[:, 0]]
     parts = {"all": np.ones(len(owners), dtype=bool)}
     if body := humanoid_or_none(character.skeleton):
@@ -49,7 +52,10 @@ def parts_of(character: Character) -> dict[str, np.ndarray]:
 
 
 def recoloured(character: Character, colours: Mapping[str, str]) -> Character:
-    """Each part keeps its light and dark, such as a mannequin's joints, but loses its texture."""
+    """Recolour the named parts.
+
+    A part keeps its shading, such as a mannequin's darker joints, but loses its texture.
+    """
     if not colours:
         return character
     mesh, parts = character.mesh, parts_of(character)
@@ -66,7 +72,7 @@ def recoloured(character: Character, colours: Mapping[str, str]) -> Character:
 
 
 def shades_of(mesh: Mesh, part: np.ndarray) -> np.ndarray:
-    """How light each of a part's vertices is, where its usual colour is 1."""
+    """Return the luminance of each of a part's vertices, relative to their median."""
     shades = mesh.colours[part] @ _LUMINANCE + 1e-3
     return shades / np.median(shades)
 
@@ -82,11 +88,14 @@ def _untextured(mesh: Mesh, vertices: np.ndarray) -> Mesh:
 
 @lru_cache(8)
 def undyed(character: Character, groups: tuple[tuple[str, ...], ...]) -> Mesh:
-    """Black in these groups of parts, where `dyes` keeps their light and dark instead."""
+    """Return the mesh with these groups of parts in black, and their shading moved to `dyes`.
+
+    A dye is the colour that one copy in a crowd gives to one group of parts.
+    """
     mesh, parts = character.mesh, parts_of(character)
     dyes = np.zeros((len(mesh.vertices), len(groups)))
     for index, names in enumerate(groups):
         for mask in (parts[name] for name in names if parts[name].any()):
             dyes[mask] = 0
-            dyes[mask, index] = np.minimum(shades_of(mesh, mask), _MOST_DYE)
+            dyes[mask, index] = np.minimum(shades_of(mesh, mask), _MAX_DYE)
     return replace(mesh, colours=mesh.colours * ~dyes.any(axis=1, keepdims=True), dyes=dyes)

@@ -1,4 +1,4 @@
-"""The few vertices that mark how far a character reaches."""
+"""Find the few vertices that bound a character."""
 
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ _DIRECTIONS = 96
 
 @lru_cache(16)
 def outermost(mesh: Mesh) -> Mesh:
-    """For each bone, the vertices of its skin that lie furthest out in any direction."""
+    """Return, for each bone, the vertices of its skin that are extreme in some direction."""
     # A Fibonacci spiral spreads the directions evenly over the sphere.
     height = np.linspace(-1, 1, _DIRECTIONS)
     angle, radius = np.pi * (3 - np.sqrt(5)) * np.arange(_DIRECTIONS), np.sqrt(1 - height**2)

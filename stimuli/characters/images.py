@@ -1,4 +1,4 @@
-"""Decodes a model's textures, within limits."""
+"""Decode a model's textures, within size limits."""
 
 import warnings
 from pathlib import Path
@@ -13,16 +13,18 @@ MAX_PIXELS = 16 * 4096**2  # of all of one model's images together
 _FORMATS = ["PNG", "JPEG", "WEBP", "BMP", "TIFF", "TGA"]
 
 
-class BadImage(Exception):
-    """Its arguments are the cause and the fix; the model's reader knows the place."""
+class ImageError(Exception):
+    """An unusable texture. The arguments are the cause and the fix; the caller adds the place."""
 
 
 class ImageReader:
+    """A decoder for one model's images, which limits their total size."""
+
     def __init__(self) -> None:
         self._pixels = 0
 
     def decode(self, source: Path | BinaryIO) -> Image.Image:
-        """As RGBA."""
+        """Decode an image as RGBA."""
         cause = f"it is more than {MAX_IMAGE_SIDE} pixels wide or high"
         try:
             # The warnings are of sizes that are refused below.
@@ -41,5 +43,5 @@ class ImageReader:
             pass
         except Exception:  # Pillow's decoders raise errors of many kinds
             cause = f"it is damaged, or is none of {', '.join(_FORMATS)}"
-            raise BadImage(cause, "Export it again with PNG or JPEG textures.") from None
-        raise BadImage(cause, "Export it with smaller textures.")
+            raise ImageError(cause, "Export it again with PNG or JPEG textures.") from None
+        raise ImageError(cause, "Export it with smaller textures.")

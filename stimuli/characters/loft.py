@@ -1,4 +1,4 @@
-"""Smooth closed shapes from a few cross-sections."""
+"""Build smooth closed shapes from a few cross-sections."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +10,7 @@ from .mesh import Colour, Mesh
 def loft(
     sections: ArrayLike, colour: Colour, *, around: int = 20, along: int = 18, squareness: float = 2
 ) -> Mesh:
-    """A shape along +Y through sections of (y, half width in X, half depth in Z, centre in Z).
+    """Loft a shape along +Y through sections of (y, half width X, half depth Z, centre Z).
 
     The first and last sections have no size. `squareness` 2 makes ellipses; more, rounded boxes.
     """
@@ -42,7 +42,7 @@ def loft(
 
 
 def ellipsoid(radii: ArrayLike, colour: Colour, detail: int = 16) -> Mesh:
-    """Around the origin, with one radius or with one each for X, Y and Z."""
+    """Build an ellipsoid around the origin, from one radius or one each for X, Y and Z."""
     x, y, z = np.broadcast_to(radii, 3)
     # Three points of a parabola, which the squared radii follow exactly.
     sections = [(-y, 0, 0, 0), (0, x, z, 0), (y, 0, 0, 0)]

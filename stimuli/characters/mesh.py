@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from ..motion import quaternions as quat
 from ..motion.clip import Pose, Skeleton
+from .vectors import vertex_normals
 
 Colour = tuple[float, float, float]  # sRGB, 0 to 1
 Wrap = Literal["repeat", "clamp", "mirror"]
 
-MOST_WEIGHTS = 8  # of one vertex
+MAX_WEIGHTS = 8  # per vertex
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,13 +36,13 @@ class Mesh:
     vertices: np.ndarray  # (vertices, 3)
     normals: np.ndarray  # (vertices, 3)
     colours: np.ndarray  # (vertices, 3), sRGB
-    bones: np.ndarray  # (vertices, 4 to MOST_WEIGHTS)
-    weights: np.ndarray  # likewise, largest first, each row summing to 1
+    bones: np.ndarray  # (vertices, 4 to MAX_WEIGHTS)
+    weights: np.ndarray  # the same shape, largest first, each row summing to 1
     triangles: np.ndarray  # (triangles, 3), anticlockwise from outside
     surfaces: tuple[Surface, ...] = (Surface(),)
     surface_of: np.ndarray | None = None  # (triangles,), where there are several surfaces
     uvs: np.ndarray | None = None  # (vertices, 2), from an image's top left
-    dyes: np.ndarray | None = None  # (vertices, 4): how much of each of a copy's colours it adds
+    dyes: np.ndarray | None = None  # (vertices, 4): the weight of each of a copy's own colours
 
     @property
     def glows(self) -> bool:
@@ -49,14 +50,11 @@ class Mesh:
 
     @classmethod
     def rigid(cls, vertices: np.ndarray, triangles: np.ndarray, colour: Colour) -> "Mesh":
-        """A smooth-shaded surface of one colour."""
-        a, b, c = (vertices[triangles[:, corner]] for corner in range(3))
-        normals = np.zeros_like(vertices)
-        np.add.at(normals, triangles, np.cross(b - a, c - a)[:, None])
+        """Build a smooth-shaded mesh of one colour."""
         count = len(vertices)
         return cls(
             vertices,
-            quat.unit(normals),
+            quat.unit(vertex_normals(vertices, triangles)),
             np.tile(colour, (count, 1)),
             np.zeros((count, 4), dtype=int),
             np.tile([1.0, 0, 0, 0], (count, 1)),
@@ -65,7 +63,7 @@ class Mesh:
 
     @classmethod
     def join(cls, parts: Sequence["Mesh"]) -> "Mesh":
-        """Of meshes with plain surfaces."""
+        """Concatenate meshes, without their surfaces and texture coordinates."""
         firsts = np.cumsum([0, *(len(part.vertices) for part in parts[:-1])])
         vertices, normals, colours, bones, weights = (
             np.concatenate([getattr(part, name) for part in parts])
@@ -79,18 +77,18 @@ class Mesh:
         return replace(self, vertices=vertices, normals=quat.rotate(turn, self.normals))
 
     def of_vertices(self, kept: np.ndarray) -> "Mesh":
-        """These vertices alone, with no triangles, to skin them."""
+        """Return only these vertices, with no triangles, so that they can be skinned."""
         columns = (self.vertices, self.normals, self.colours, self.bones, self.weights)
         vertices, normals, colours, bones, weights = (column[kept] for column in columns)
         return Mesh(vertices, normals, colours, bones, weights, self.triangles[:0])
 
     def skinned(self, palette: np.ndarray) -> np.ndarray:
-        """Where the vertices are, given a 3x4 matrix for each bone, as the renderer draws them."""
+        """Return the posed vertices, given a 3x4 matrix for each bone, as the renderer does."""
         blended = np.einsum("vk,vkij->vij", self.weights, palette[self.bones])
         return np.einsum("vij,vj->vi", blended[..., :3], self.vertices) + blended[..., 3]
 
     def mirrored(self) -> "Mesh":
-        """Left for right."""
+        """Mirror the mesh in X, swapping left and right."""
         flip = (-1, 1, 1)
         return replace(
             self,
@@ -99,8 +97,8 @@ class Mesh:
             triangles=self.triangles[:, ::-1],
         )
 
-    def following(self, bones: Sequence[int], shares: np.ndarray | None = None) -> "Mesh":
-        """Skinned to these bones, by the four largest of each vertex's shares in them."""
+    def bound_to(self, bones: Sequence[int], shares: np.ndarray | None = None) -> "Mesh":
+        """Bind the mesh to these bones, keeping each vertex's four largest `shares` as weights."""
         shares = np.ones((len(self.vertices), 1)) if shares is None else shares
         shares = np.pad(shares, ((0, 0), (0, 3)))
         largest = np.argsort(-shares, axis=1, kind="stable")[:, :4]
@@ -121,18 +119,18 @@ class Character:
     skeleton: Skeleton
     bind: Pose  # the pose in which the mesh is modelled
     parts: Mapping[str, np.ndarray] = field(default_factory=dict)  # vertex masks, such as "hair"
-    warnings: tuple[str, ...] = ()  # harmless slips in its file
-    files: tuple[Path, ...] = ()  # that it was read from
+    warnings: tuple[str, ...] = ()  # about harmless faults in its file
+    files: tuple[Path, ...] = ()  # the files that it was read from
 
     @classmethod
     def bound(cls, mesh: Mesh, skeleton: Skeleton, bind: Pose | None = None) -> "Character":
-        """From a mesh whose bones are numbered like the skeleton's joints; by default at rest."""
+        """Bind a mesh whose bones are numbered like the skeleton's joints; by default at rest."""
         bind = bind or Pose(np.tile(quat.IDENTITY, (len(skeleton.names), 1)), skeleton.rest)
         joints, bones = np.unique(mesh.bones, return_inverse=True)
         return cls(replace(mesh, bones=bones.reshape(mesh.bones.shape)), joints, skeleton, bind)
 
     def palette(self, pose: Pose) -> np.ndarray:
-        """For each bone, the 3x4 matrix that takes the modelled mesh to this pose."""
+        """Return, for each bone, the 3x4 matrix from the bind pose to this pose."""
         joints = self.joints
         turns = quat.multiply(pose.rotations[joints], quat.inverse(self.bind.rotations[joints]))
         shifts = pose.positions[joints] - quat.rotate(turns, self.bind.positions[joints])

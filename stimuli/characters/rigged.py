@@ -1,4 +1,4 @@
-"""Characters that come with a skeleton of their own: from a file, or built in."""
+"""Scale, pose and measure characters that have their own skeleton, built in or from a file."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -22,7 +22,7 @@ def scaled(character: Character, factor: float) -> Character:
 
 
 def at_rest(character: Character) -> Clip:
-    """One frame of the pose in which it is modelled."""
+    """Return a one-frame clip of the pose in which the character is modelled."""
     skeleton = character.skeleton
     unturned = np.tile(quat.IDENTITY, (1, len(skeleton.names), 1))
     return Clip("rest", skeleton, unturned, skeleton.offsets[None], frame_time=1.0)
@@ -30,7 +30,7 @@ def at_rest(character: Character) -> Clip:
 
 @lru_cache(maxsize=16)
 def stance(character: Character) -> Pose:
-    """Its T-pose, with the soles of its mesh on the floor."""
+    """Return the character's T-pose, with the soles of its mesh on the floor."""
     rest, body = at_rest(character), find_humanoid(character.skeleton)
     positions = character.skeleton.rest
     upright = positions[body.joints["head"]] - body.middle("foot", positions)
@@ -41,7 +41,10 @@ def stance(character: Character) -> Pose:
 
 
 def on_palm(character: Character, side: str, radius: float) -> np.ndarray | None:
-    """The centre of a ball against the palm, from the wrist in the T-pose; None with no hand."""
+    """Return the centre of a ball against the palm, relative to the wrist in the T-pose.
+
+    Return None if the mesh has no hand.
+    """
     pose, role = stance(character), f"{side}_hand"
     hand = (
         _skin(character, pose, role)
@@ -61,7 +64,7 @@ def on_palm(character: Character, side: str, radius: float) -> np.ndarray | None
 
 
 def _skin(character: Character, pose: Pose, role: str) -> np.ndarray:
-    """The vertices that mostly follow a joint, or what hangs from it."""
+    """Return the posed vertices that mostly follow a joint or its descendants."""
     mesh, skeleton = character.mesh, character.skeleton
     branch = skeleton.branch(find_humanoid(skeleton).joints[role])
     own = np.isin(character.joints[mesh.bones[:, 0]], branch)

@@ -1,4 +1,4 @@
-"""The vertices with which a character's feet can touch the floor."""
+"""Find the vertices with which a character's feet can touch the floor."""
 
 from functools import lru_cache
 
@@ -13,7 +13,7 @@ from .mesh import Character, Mesh
 
 @lru_cache(maxsize=32)
 def sole_meshes(character: Character) -> tuple[Mesh, ...]:
-    """The left and the right foot's outermost vertices; none if it has no feet, as lights."""
+    """Return each foot's outermost vertices, left first; none for a figure without feet."""
     hull, body = outermost(character.mesh), find_humanoid(character.skeleton)
     followed = character.joints[hull.bones[:, 0]]
     owns = [np.isin(followed, body.skeleton.branch(body.joints[f"{s}_foot"])) for s in SIDES]
@@ -23,7 +23,7 @@ def sole_meshes(character: Character) -> tuple[Mesh, ...]:
 
 
 def feet_of(character: Character, clip: Clip, stance: Pose) -> Feet:
-    """Its own, or else plain ones."""
+    """Return the character's own feet, or default ones if its mesh has none."""
     skins = []
     for mesh in sole_meshes(character):
         bones = np.unique(mesh.bones[mesh.weights > 0])

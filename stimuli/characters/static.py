@@ -1,4 +1,4 @@
-"""Makes any mesh a character that never moves, so that every representation applies to it."""
+"""Make a mesh into a motionless character, so that every representation applies to it."""
 
 from dataclasses import replace
 
@@ -17,20 +17,20 @@ STILL = Playback(
 
 
 def rigid(mesh: Mesh) -> Character:
-    """All of it follows one joint, at the origin."""
+    """Bind the whole mesh to one joint at the origin."""
     count = len(mesh.vertices)
     bones, weights = np.zeros((count, 4), dtype=int), np.tile([1.0, 0, 0, 0], (count, 1))
     return Character.bound(replace(mesh, bones=bones, weights=weights), _SKELETON)
 
 
 def bounds(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
-    """The lowest and the highest corner of the box around its triangles."""
+    """Return the lowest and the highest corner of the triangles' bounding box."""
     drawn = mesh.vertices[np.flatnonzero(np.bincount(mesh.triangles.ravel()))]
     return drawn.min(axis=0), drawn.max(axis=0)
 
 
 def standing(mesh: Mesh, scale: float) -> Mesh:
-    """On the ground, with its middle over the origin."""
+    """Scale the mesh, and stand it on the ground, centred over the origin."""
     low, high = bounds(mesh)
     foot = np.array([(low[0] + high[0]) / 2, low[1], (low[2] + high[2]) / 2])
     return replace(mesh, vertices=(mesh.vertices - foot) * scale)

@@ -1,4 +1,4 @@
-"""Puts one cycle of a walk, built in or captured, on a character."""
+"""Put one cycle of a walk, built in or captured, on a character."""
 
 from dataclasses import dataclass, replace
 from typing import Protocol
@@ -22,8 +22,8 @@ from .mesh import Character
 
 BUILT_IN = "a synthetic walk"
 
-_LEANING = np.radians(20)  # of a curve, in one cycle
-_RATES = (0.5, 2.0)  # of a captured walk's own speed
+_MAX_CURVE = np.radians(20)  # of turning per cycle, beyond which a walker visibly leans
+_RATES = (0.5, 2.0)  # the allowed multiples of a captured walk's own speed
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Walker:
 
     character: Character
     playback: Playback  # it loops
-    speed: float  # metres a second at which a route has to carry it, for its feet to stay planted
+    speed: float  # metres per second at which a route has to carry it, for its feet to stay planted
     description: tuple[str, ...]
 
     @property
@@ -41,27 +41,31 @@ class Walker:
 
 
 class Performer(Protocol):
+    """Anything that can put a clip on a character."""
+
     def cast(self, clip: Clip) -> Cast: ...
 
 
-def built_in_walker(who: CharacterSettings, speed: float | None, stride: float | None) -> Walker:
-    leg = find_humanoid(who.cast(upper_body()).clip.skeleton).leg_length
+def built_in_walker(
+    performer: CharacterSettings, speed: float | None, stride: float | None
+) -> Walker:
+    leg = find_humanoid(performer.cast(upper_body()).clip.skeleton).leg_length
     speed, stride = pace(leg, speed, stride)
-    cast = who.cast(upper_body(stride / leg / USUAL_STRIDE))
+    cast = performer.cast(upper_body(stride / leg / USUAL_STRIDE))
     # Figures with no soles of their own walk as the mannequin does.
     shod = mannequin(cast.clip) if cast.fitted else cast.character
     soles = {side: _sole(shod, cast.stance, side) for side in SIDES}
     cycle = walking(cast.clip, cast.stance, soles, speed, stride)
-    who_it_is = cast.description.partition(", whose legs")[0]
-    lines = (f"{BUILT_IN}, {who_it_is}", describe_pace(speed, cycle))
+    name = cast.description.partition(", whose legs")[0]
+    lines = (f"{BUILT_IN}, {name}", describe_pace(speed, cycle))
     return _walker(cast, cycle, speed, lines)
 
 
-def captured_walker(who: Performer, clip: Clip, speed: float | None) -> Walker:
+def captured_walker(performer: Performer, clip: Clip, speed: float | None) -> Walker:
     found = find_gait_cycle(clip)
     start, end = float(found.clip.start), float(found.clip.end)
     # The lap in the middle is cast as if the walk went on for ever.
-    cast = who.cast(repeated(*closed(found.clip, found.curve), 3))
+    cast = performer.cast(repeated(*closed(found.clip, found.curve), 3))
     loop, travel = closed(cast.clip.between(end, 2 * end - start))
     loop, stride = loop.moved(quat.between(travel, quat.Z)), float(np.linalg.norm(travel))
 
@@ -79,13 +83,16 @@ def captured_walker(who: Performer, clip: Clip, speed: float | None) -> Walker:
             f"{_RATES[0] * own + 0.005:.2f} to {_RATES[1] * own - 0.005:.2f}, not {speed:g}."
         )
     cycle = replace(loop, start=0.0, facing=0.0, frame_time=loop.frame_time * own / speed)
-    if abs(found.curve) > _LEANING:
+    if abs(found.curve) > _MAX_CURVE:
         lean = "it is straightened, but still leans into its curve; pick a straighter part"
         cycle = replace(cycle, warnings=(*cycle.warnings, lean))
     notes = [f"one cycle, from {start:.2f} to {end:.2f} s"]
-    notes += ["captured in place"] * found.in_place
-    notes += [f"straightened by {abs(np.degrees(found.curve)):.0f}°"] * (abs(found.curve) > 0.05)
-    notes += [f"at {speed / own:.2f} times its speed"] * (speed != own)
+    if found.in_place:
+        notes.append("captured in place")
+    if abs(found.curve) > 0.05:
+        notes.append(f"straightened by {abs(np.degrees(found.curve)):.0f}°")
+    if speed != own:
+        notes.append(f"at {speed / own:.2f} times its speed")
     lines = (", ".join([*notes, cast.description]), describe_pace(speed, cycle))
     return _walker(cast, cycle, speed, lines)
 
@@ -105,23 +112,24 @@ def describe_pace(speed: float, cycle: Clip) -> str:
 
 
 def _sole(character: Character, stance: Pose, side: str) -> Sole:
+    """Return a foot's profile from the side: forward + 1j * up, relative to the ankle."""
     mesh, skeleton = character.mesh, character.skeleton
     body = find_humanoid(skeleton)
     foot, toe = body.joints[f"{side}_foot"], body.joints.get(f"{side}_toe")
 
-    def shares(joint: int) -> np.ndarray:
+    def weight_of(joint: int) -> np.ndarray:
         follows = np.isin(character.joints[mesh.bones], skeleton.branch(joint))
         return (mesh.weights * follows).sum(axis=1)
 
     def from_the_side(points: np.ndarray) -> np.ndarray:
         return (points - stance.positions[foot]) @ np.array([0, 1j, 1])
 
-    own = shares(foot) > 0.5
+    own = weight_of(foot) > 0.5
     if not own.any():  # its feet are not drawn
         flat = body.scale * np.array([-0.05, 0.15]) - 1j * stance.positions[foot, 1]
         return Sole(flat, np.zeros(2), 0)
     skin = from_the_side(mesh.of_vertices(own).skinned(character.palette(stance)))
-    on_toes = np.zeros(len(skin)) if toe is None else shares(toe)[own]
+    on_toes = np.zeros(len(skin)) if toe is None else weight_of(toe)[own]
     # One point for each millimetre of the profile bounds the work, however fine the mesh is.
     kept = np.unique(skin.round(3), return_index=True)[1]
     joint = 0 if toe is None else complex(from_the_side(stance.positions[toe]))

@@ -1,1 +1,1 @@
-"""The user's own images and videos."""
+"""Read the user's own images and videos."""

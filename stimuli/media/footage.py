@@ -1,6 +1,6 @@
-"""An image or a video, decoded once into a temporary file and read from there for each trial.
+"""Decode an image or a video once into a temporary file, and read it back for each trial.
 
-So only a trial's own stimuli are in memory, and none is ready sooner for having been shown last.
+Only a trial's own stimuli are then in memory, and none loads sooner for having been shown last.
 """
 
 import atexit
@@ -23,22 +23,22 @@ from ..characters.images import MAX_IMAGE_SIDE
 from ..errors import StimulusError
 from . import images, videos
 
-MAX_BYTES = 2_000_000_000  # of one file, decoded, at four to a pixel
+MAX_BYTES = 2_000_000_000  # per decoded file, at four bytes per pixel
 
-_SPARE_BYTES = 200_000_000  # that stay free on the disk, for the session's own files
-_ROUNDED = 0.001  # seconds, to which some formats round a frame's time
+_SPARE_BYTES = 200_000_000  # kept free on the disk for the session's own files
+_TIME_TOLERANCE = 0.001  # seconds, to which some formats round a frame's time
 
 
 @dataclass(frozen=True, eq=False)
 class _Decoded:
     offset: int  # in the temporary file
-    times: np.ndarray  # at which each frame begins, and the last one ends
+    times: np.ndarray  # each frame's start, then the last one's end, in seconds
     digests: tuple[bytes, ...]  # of each frame
 
 
 @dataclass(frozen=True, eq=False)
 class Footage:
-    """Only its header is read until its frames or their times are asked for."""
+    """An image or a video. Only the header is read until frames or their times are needed."""
 
     path: Path
     header: videos.Header
@@ -49,29 +49,30 @@ class Footage:
 
     @property
     def starts(self) -> np.ndarray:
-        """The second at which each frame is due."""
+        """The time at which each frame is due, in seconds."""
         return self._decoded.times[:-1]
 
     @property
     def seconds(self) -> float:
-        """Its length; a single picture has no end."""
+        """The duration; infinite for a still image."""
         return round(float(self._decoded.times[-1]), 4) if len(self.starts) > 1 else math.inf
 
     def frame_at(self, time: float) -> int:
-        return max(int(np.searchsorted(self.starts, time + _ROUNDED, "right")) - 1, 0)
+        return max(int(np.searchsorted(self.starts, time + _TIME_TOLERANCE, "right")) - 1, 0)
 
     def digests(self, until: float) -> tuple[bytes, ...]:
-        """Of the frames that begin before that time."""
-        return self._decoded.digests[: self.frame_at(until - 2 * _ROUNDED) + 1]
+        """Return the digests of the frames that begin before `until` seconds."""
+        return self._decoded.digests[: self.frame_at(until - 2 * _TIME_TOLERANCE) + 1]
 
     def frames(self) -> np.ndarray:
-        """(frames, height, width, 4) bytes, top row first, with colours multiplied by alpha."""
+        """Return (frames, height, width, 4) bytes, top row first, with premultiplied alpha."""
         frames = np.empty((len(self.starts), *self.size[::-1], 4), np.uint8)
         _spool().seek(self._decoded.offset)
         _spool().readinto(frames.data)  # pyright: ignore[reportAttributeAccessIssue]
         return frames
 
-    def bytes_of(self, frames: int) -> int:
+    def decoded_bytes(self, frames: int) -> int:
+        """Return the size of this many decoded frames, or raise if it exceeds the limit."""
         if (needed := 4 * math.prod(self.size) * frames) > MAX_BYTES:
             width, height = self.size
             raise StimulusError(
@@ -86,14 +87,14 @@ class Footage:
         offset, digests = _spool().seek(0, os.SEEK_END), []
 
         def keep(frame: Image.Image) -> None:
-            self.bytes_of(len(digests) + 1)
+            self.decoded_bytes(len(digests) + 1)
             pixels = frame.convert("RGBa").tobytes()
             digests.append(digest(pixels))
             try:
                 _spool().write(pixels)
                 _spool().flush()
             except OSError:
-                raise _no_room(f"{self.path} has") from None
+                raise _disk_full(f"{self.path} has") from None
 
         if is_video(self.path):
             logging.getLogger("limen").info(f"Decoding {self.path.name}.")
@@ -113,7 +114,7 @@ def digest(pixels: bytes | memoryview) -> bytes:
 
 
 def footage_of(path: Path) -> Footage:
-    """The same object for as long as the file stays the same."""
+    """Return a file's footage: the same object for as long as the file is unchanged."""
     saved = path.stat()
     return _footage(path, saved.st_mtime_ns, saved.st_size)
 
@@ -122,31 +123,31 @@ def footage_of(path: Path) -> Footage:
 def _footage(path: Path, *_saved: int) -> Footage:
     header = videos.video_header(path) if is_video(path) else videos.Header(images.image_size(path))
     if max(header.size) > MAX_IMAGE_SIDE:
-        raise images.too_wide(path)
+        raise images.too_large(path)
     footage = Footage(path, header)
-    footage.bytes_of(header.frames)
+    footage.decoded_bytes(header.frames)
     return footage
 
 
 def require_disk_space(wanted: Iterable[Footage]) -> None:
-    """On the disk, for those that are still to be decoded."""
+    """Raise unless the disk has room for the footage that is still to be decoded."""
     needed = sum(
-        one.bytes_of(one.header.frames) for one in {*wanted} if "_decoded" not in vars(one)
+        one.decoded_bytes(one.header.frames) for one in {*wanted} if "_decoded" not in vars(one)
     )
     if needed and needed + _SPARE_BYTES > shutil.disk_usage(tempfile.gettempdir()).free:
-        raise _no_room(f"these files take {needed / 1e9:.1f} GB when decoded, and have")
+        raise _disk_full(f"these files take {needed / 1e9:.1f} GB when decoded, and have")
 
 
-def _no_room(who: str) -> StimulusError:
+def _disk_full(subject: str) -> StimulusError:
     return StimulusError(
-        f"{who} no room in {tempfile.gettempdir()}. Free some, set the variable TMPDIR to a folder "
-        "on a larger disk, or scale the files down."
+        f"{subject} no room in {tempfile.gettempdir()}. Free some space, set the variable TMPDIR "
+        "to a folder on a larger disk, or scale the files down."
     )
 
 
 @cache
 def _spool() -> IO[bytes]:
-    """The system removes it however the process ends."""
+    """Return the temporary file, which the system removes however the process ends."""
     file = tempfile.TemporaryFile()  # noqa: SIM115
     atexit.register(file.close)
     return file

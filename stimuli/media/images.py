@@ -1,4 +1,4 @@
-"""Reads an image as it is meant to be seen: upright, with the file's own values."""
+"""Read an image upright, with the file's own pixel values."""
 
 import warnings
 from collections.abc import Iterator
@@ -14,11 +14,11 @@ from ..errors import StimulusError
 SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 
 _FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "WEBP"]
-_ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
-_AGAIN = "Save it again as an RGB or grey PNG."
+_ROTATED = (5, 6, 7, 8)  # EXIF orientations
+_RESAVE = "Save it again as an RGB or grey PNG."
 
 
-def too_wide(path: Path) -> StimulusError:
+def too_large(path: Path) -> StimulusError:
     return StimulusError(
         f"{path} is more than {MAX_IMAGE_SIDE} pixels wide or high. Scale it down."
     )
@@ -30,31 +30,33 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         # The warnings are of sizes that are refused below, and of tags that are not used.
         with warnings.catch_warnings(action="ignore"), Image.open(path, "r", _FORMATS) as image:
             if max(image.size) > MAX_IMAGE_SIDE:
-                raise too_wide(path)
+                raise too_large(path)
             if image.mode in ("F", "I", "CMYK", "LAB", "I;16S"):
-                raise StimulusError(f"{path} has no plain screen colours ({image.mode}). {_AGAIN}")
+                raise StimulusError(
+                    f"{path} has the unsupported colour mode {image.mode}. {_RESAVE}"
+                )
             if getattr(image, "is_animated", False) and image.format != "MPO":  # a camera's JPEG
                 raise StimulusError(f"{path} holds several pictures. Save one, or a video.")
             yield image
     except StimulusError:
         raise
     except Image.DecompressionBombError:
-        raise too_wide(path) from None
+        raise too_large(path) from None
     except PermissionError:
-        raise StimulusError(f"{path} may not be read. Check its permissions.") from None
+        raise StimulusError(f"{path} cannot be read. Check its permissions.") from None
     except Exception:  # Pillow's decoders raise errors of many kinds
-        raise StimulusError(f"{path} is damaged, or is not an image. {_AGAIN}") from None
+        raise StimulusError(f"{path} is damaged, or is not an image. {_RESAVE}") from None
 
 
 def image_size(path: Path) -> tuple[int, int]:
     with _opened(path) as image:
-        turned = image.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE
+        turned = image.getexif().get(ExifTags.Base.Orientation) in _ROTATED
         # Pillow turns a TIFF by itself.
         return (image.height, image.width) if turned and image.format != "TIFF" else image.size
 
 
 def read_image(path: Path) -> Image.Image:
-    """As RGBA. Of 16 bits, the upper 8 are kept."""
+    """Read an image as RGBA. Of 16 bits, the upper 8 are kept."""
     with _opened(path) as image:
         image.load()
         upright = ImageOps.exif_transpose(image)

@@ -1,4 +1,4 @@
-"""Reads a video through ffmpeg: every frame once, with the time at which it is due."""
+"""Read a video through ffmpeg: every frame once, with the time at which it is due."""
 
 import re
 import subprocess
@@ -23,14 +23,14 @@ _FRAME = re.compile(
 _LAST = re.compile(r"^\[Parsed_showinfo.* duration_time:([\d.e+-]+)", re.MULTILINE)
 _LENGTH = re.compile(r"^\[info\]   Duration: (\d+):(\d+):([\d.]+)", re.MULTILINE)
 _RATE = re.compile(r"^\[info\]   Stream .* Video: .*, ([\d.]+) fps", re.MULTILINE)
-_FAULT = re.compile(r"^(?:\[[^]]*\] )*\[(?:error|fatal)\] ", re.MULTILINE)
+_ERROR = re.compile(r"^(?:\[[^]]*\] )*\[(?:error|fatal)\] ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Header:
     size: tuple[int, int]  # upright
-    frames: int = 1  # about as many
-    square: bool = True  # its pixels
+    frames: int = 1  # an estimate
+    square: bool = True  # whether its pixels are square
 
 
 def video_header(path: Path) -> Header:
@@ -47,19 +47,19 @@ def video_header(path: Path) -> Header:
 def read_video(
     path: Path, size: tuple[int, int], take: Callable[[Image.Image], None]
 ) -> np.ndarray:
-    """Hands over each frame as RGBA. Gives the seconds at which each begins, and the last ends."""
+    """Pass each frame to `take` as RGBA. Return their start times and the end, in seconds."""
     command, count = _command(path, "-f", "rawvideo", "pipe:1"), 0
     with (
-        tempfile.TemporaryFile() as notes,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=notes) as ffmpeg,
+        tempfile.TemporaryFile() as stderr,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr) as ffmpeg,
     ):
         assert ffmpeg.stdout
         while len(pixels := ffmpeg.stdout.read(4 * size[0] * size[1])) == 4 * size[0] * size[1]:
             take(Image.frombytes("RGBA", size, pixels))
             count += 1
         status = ffmpeg.wait()
-        notes.seek(0)
-        log = _checked(path, status, notes.read())
+        stderr.seek(0)
+        log = _checked(path, status, stderr.read())
     times = np.array([float(frame[0]) for frame in _FRAME.findall(log)])
     if len(times) != count or (np.diff(times) < 0).any():
         raise _unreadable(path)
@@ -68,7 +68,7 @@ def read_video(
 
 
 def _command(path: Path, *output: str) -> list[str]:
-    """With `file:`, no name can pass for an option or a protocol."""
+    """Build the ffmpeg command. `file:` stops a name from passing for an option or protocol."""
     import imageio_ffmpeg
 
     return [
@@ -79,10 +79,10 @@ def _command(path: Path, *output: str) -> list[str]:
     ]
 
 
-def _checked(path: Path, status: int, notes: bytes) -> str:
-    """ffmpeg patches up a damaged frame and goes on, so any error that it names is refused."""
-    log = notes.decode(errors="replace")
-    if status or _FAULT.search(log) or not _FRAME.search(log):
+def _checked(path: Path, status: int, stderr: bytes) -> str:
+    """Return ffmpeg's log, or raise if it has any error: ffmpeg conceals damage and goes on."""
+    log = stderr.decode(errors="replace")
+    if status or _ERROR.search(log) or not _FRAME.search(log):
         raise _unreadable(path)
     return log
 

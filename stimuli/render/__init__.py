@@ -1,1 +1,1 @@
-"""Drawing. OpenGL is loaded only when a renderer is asked for."""
+"""Draw scenes. OpenGL is loaded only when a renderer is asked for."""

@@ -25,12 +25,12 @@ _SOFTWARE = ("llvmpipe", "softpipe", "swrast", "gdi generic", "basic render", "s
 
 
 def in_software(renderer: str) -> bool:
-    """Whether the driver of that name draws with the processor."""
+    """Return whether the driver of this name renders on the CPU."""
     return any(name in renderer.lower() for name in _SOFTWARE)
 
 
 def has_screen() -> bool:
-    """Whether a window can be opened."""
+    """Return whether a window can be opened."""
     if sys.platform != "linux":
         return True
     if not (os.environ.get("DISPLAY") and (library := ctypes.util.find_library("X11"))):
@@ -44,7 +44,7 @@ def has_screen() -> bool:
 
 
 def require_libraries(*names: str) -> None:
-    """Names the system packages to install, before an import fails on the lack of them."""
+    """Raise with the system packages to install, before an import fails without them."""
     if sys.platform != "linux":
         return
     missing = [_PACKAGES[name] for name in names if not ctypes.util.find_library(name)]
@@ -56,7 +56,7 @@ def require_libraries(*names: str) -> None:
 
 
 def window_renderer() -> "Renderer":
-    """A renderer in the context of the window that was just opened."""
+    """Create a renderer in the context of the window that was just opened."""
     from .gl_objects import require_version
     from .renderer import Renderer
 
@@ -66,7 +66,7 @@ def window_renderer() -> "Renderer":
 
 @cache
 def offscreen_renderer() -> "Renderer":
-    """The renderer of a process that has no window."""
+    """Return the renderer of a process that has no window."""
     if sys.platform == "linux":
         require_libraries("EGL", "OpenGL")
         _open_egl()
@@ -105,7 +105,7 @@ def _open_egl() -> None:
 
 @cache  # keeps the window alive
 def _open_hidden_window() -> object:
-    """Only Linux has EGL."""
+    """Get a context from a hidden window, since only Linux has EGL."""
     try:
         import pyglet.window
 

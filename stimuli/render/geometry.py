@@ -6,12 +6,14 @@ import numpy as np
 from PIL import Image
 
 from ..characters.mesh import Mesh, Surface
-from .gl_objects import ATTRIBUTES, MAX_BONES, gl, point_at
+from .gl_objects import ATTRIBUTES, MAX_BONES, RGBA_BYTES, gl, set_attribute_pointers
 
 _WRAPS = {"repeat": gl.GL_REPEAT, "clamp": gl.GL_CLAMP_TO_EDGE, "mirror": gl.GL_MIRRORED_REPEAT}
 
 
 class Batch:
+    """The vertex buffers of the triangles that one call draws."""
+
     def __init__(self, mesh: Mesh, triangles: np.ndarray, surface: Surface, texture: int) -> None:
         used, corners = np.unique(triangles, return_inverse=True)
         self.surface, self._texture, self.corners = surface, texture, corners.size
@@ -25,7 +27,7 @@ class Batch:
             "bones": slots[:, :4],
             "weights": weights[:, :4],
         }
-        self.features = ("GLOWS",) * surface.glows
+        self.features = ("GLOWS",) if surface.glows else ()
         if texture and mesh.uvs is not None:
             columns["uv"] = mesh.uvs[used]
             self.features += ("IMAGE",)
@@ -55,13 +57,15 @@ class Batch:
         (gl.glDisable if self.surface.double_sided else gl.glEnable)(gl.GL_CULL_FACE)
         for location in range(len(ATTRIBUTES)):
             gl.glDisableVertexAttribArray(location)
-        point_at(self._sizes, ATTRIBUTES)
+        set_attribute_pointers(self._sizes, ATTRIBUTES)
 
     def delete(self) -> None:
         gl.glDeleteBuffers(2, self._buffers)
 
 
 class Geometry:
+    """All the batches and textures of one mesh."""
+
     def __init__(self, mesh: Mesh) -> None:
         self.batches: list[Batch] = []
         self._textures: dict[object, int] = {}
@@ -85,6 +89,7 @@ def _bones_of(mesh: Mesh, vertices: np.ndarray) -> np.ndarray:
 
 
 def _within_palette(mesh: Mesh, triangles: np.ndarray) -> Iterator[np.ndarray]:
+    """Split the triangles into groups that each use at most `MAX_BONES` bones."""
     if len(_bones_of(mesh, np.unique(triangles))) > MAX_BONES:
         # Bones are numbered along the body, so each half has about half of them.
         for half in np.array_split(np.argsort(mesh.bones[triangles[:, 0], 0], kind="stable"), 2):
@@ -97,13 +102,12 @@ def _texture(pixels: np.ndarray, wrap: tuple[str, str]) -> int:
     largest = int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))
     image = Image.fromarray(pixels)
     image.thumbnail((largest, largest))
-    texture, flat = int(gl.glGenTextures(1)), gl.GL_TEXTURE_2D
-    gl.glBindTexture(flat, texture)
+    texture, target = int(gl.glGenTextures(1)), gl.GL_TEXTURE_2D
+    gl.glBindTexture(target, texture)
     gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, 0)
-    form = gl.GL_RGBA, gl.GL_UNSIGNED_BYTE
-    gl.glTexImage2D(flat, 0, gl.GL_RGBA8, *image.size, 0, *form, image.tobytes())
-    gl.glGenerateMipmap(flat)
-    gl.glTexParameteri(flat, gl.GL_TEXTURE_MIN_FILTER, gl.GL_LINEAR_MIPMAP_LINEAR)
-    gl.glTexParameteri(flat, gl.GL_TEXTURE_WRAP_S, _WRAPS[wrap[0]])
-    gl.glTexParameteri(flat, gl.GL_TEXTURE_WRAP_T, _WRAPS[wrap[1]])
+    gl.glTexImage2D(target, 0, gl.GL_RGBA8, *image.size, 0, *RGBA_BYTES, image.tobytes())
+    gl.glGenerateMipmap(target)
+    gl.glTexParameteri(target, gl.GL_TEXTURE_MIN_FILTER, gl.GL_LINEAR_MIPMAP_LINEAR)
+    gl.glTexParameteri(target, gl.GL_TEXTURE_WRAP_S, _WRAPS[wrap[0]])
+    gl.glTexParameteri(target, gl.GL_TEXTURE_WRAP_T, _WRAPS[wrap[1]])
     return texture

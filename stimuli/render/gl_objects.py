@@ -1,4 +1,4 @@
-"""What the renderer keeps on the GPU. Everything is OpenGL 2.1, the most that macOS gives."""
+"""Wrappers for OpenGL objects. Everything is OpenGL 2.1, the most that macOS gives."""
 
 import ctypes
 import re
@@ -18,6 +18,7 @@ from ..quality import Quality
 
 gl: Any = GL  # its functions are made at run time, so they have no useful types
 
+RGBA_BYTES = gl.GL_RGBA, gl.GL_UNSIGNED_BYTE  # the format and type of pixel data
 MAX_BONES = 72
 ATTRIBUTES = ("position", "normal", "colour", "bones", "weights", "uv", "bones2", "weights2")
 ATTRIBUTES += ("dyes", "place", "dye1", "dye2", "dye3")
@@ -26,7 +27,7 @@ Names = tuple[str, ...]
 
 
 def require_version() -> None:
-    """With no graphics driver, as over some remote desktops, Windows gives OpenGL 1.1."""
+    """Require OpenGL 2.1. With no driver, as over some remote desktops, Windows gives 1.1."""
     version = gl.glGetString(gl.GL_VERSION).decode()
     if [int(number) for number in re.findall(r"\d+", version)[:2]] < [2, 1]:
         raise GraphicsError(
@@ -44,7 +45,7 @@ class Program:
     def __init__(
         self, vertex: str, fragment: str, features: Names = (), attributes: Names = ATTRIBUTES
     ) -> None:
-        """`features` are defined as macros, so that a plain mesh pays for none of them."""
+        """Compile and link. `features` become macros, so a plain mesh pays for none of them."""
         header = f"#version 120\n#define MAX_BONES {MAX_BONES}\n"
         header += "".join(f"#define {feature}\n" for feature in features)
         self.handle = gl.glCreateProgram()
@@ -69,7 +70,7 @@ class Program:
         self.set(**uniforms)
 
     def set(self, **uniforms: Any) -> None:
-        """While it is in use."""
+        """Set uniforms of the program, which has to be in use."""
         for name, given in uniforms.items():
             if (at := self._location(name)) < 0:
                 continue
@@ -95,8 +96,8 @@ class Program:
 Programs = Callable[[str, str, Names, Names], Program]  # each is compiled once
 
 
-def point_at(sizes: Mapping[str, int], attributes: Names, row: int = 0) -> None:
-    """At that row of the bound buffer, whose rows hold so many floats of each attribute."""
+def set_attribute_pointers(sizes: Mapping[str, int], attributes: Names, row: int = 0) -> None:
+    """Point the attributes at a row of the bound buffer. `sizes` gives the floats in each."""
     stride = 4 * sum(sizes.values())
     start = row * stride
     for name, size in sizes.items():
@@ -107,27 +108,27 @@ def point_at(sizes: Mapping[str, int], attributes: Names, row: int = 0) -> None:
 
 
 class Stream:
-    """Makes the draw calls, and has a buffer for what changes with every frame."""
+    """The issuer of draw calls, with a buffer for the data that change in every frame."""
 
     def __init__(self) -> None:
         self._buffer = gl.glGenBuffers(1)
         extensions = set(gl.glGetString(gl.GL_EXTENSIONS).split())
         self.instancing = {b"GL_ARB_instanced_arrays", b"GL_ARB_draw_instanced"} <= extensions
-        self.most: int | None = None  # of each call's triangles, quads and copies; None for all
+        self.limit: int | None = None  # on each call's triangles, quads and copies, in a dry run
 
     def quads(self, columns: Mapping[str, np.ndarray], attributes: Names) -> None:
-        """Each column is (quads, 4 or 1, size): a value for each corner, or for all four."""
-        columns = {name: column[: self.most] for name, column in columns.items()}
+        """Draw quads. Each column is (quads, 4 or 1, size): a value per corner, or per quad."""
+        columns = {name: column[: self.limit] for name, column in columns.items()}
         count = len(columns["position"])
         full = {n: np.broadcast_to(c, (count, 4, c.shape[2])) for n, c in columns.items()}
         for location in range(len(ATTRIBUTES)):
             gl.glDisableVertexAttribArray(location)
         gl.glDisable(gl.GL_CULL_FACE)
-        point_at(self._send(full), attributes)
+        set_attribute_pointers(self._send(full), attributes)
         gl.glDrawArrays(gl.GL_QUADS, 0, 4 * count)
 
     def triangles(self, corners: int) -> None:
-        """Draws the bound mesh."""
+        """Draw the bound mesh."""
         gl.glDrawElements(*self._elements(corners))
 
     def instances(
@@ -137,13 +138,13 @@ class Stream:
         setups: Sequence[Callable[[], None]],
         corners: int,
     ) -> None:
-        """Draws the bound mesh once for each row of the columns: so many after each set-up."""
+        """Draw the bound mesh once for each row: `counts[i]` times after calling `setups[i]`."""
         mesh, locations = self._elements(corners), [ATTRIBUTES.index(name) for name in columns]
-        runs = [*zip(setups, accumulate(counts, initial=0), counts, strict=False)][: self.most]
+        runs = [*zip(setups, accumulate(counts, initial=0), counts, strict=False)][: self.limit]
         if not self.instancing:
             for setup, first, count in runs:
                 setup()
-                for row in range(first, first + count)[: self.most]:
+                for row in range(first, first + count)[: self.limit]:
                     for location, column in zip(locations, columns.values(), strict=True):
                         gl.glVertexAttrib4f(location, *column[row].tolist())
                     gl.glDrawElements(*mesh)
@@ -153,17 +154,17 @@ class Stream:
             instanced_arrays.glVertexAttribDivisorARB(location, 1)
         for setup, first, count in runs:
             setup()
-            point_at(sizes, ATTRIBUTES, first)
-            draw_instanced.glDrawElementsInstancedARB(*mesh, self.most or count)
+            set_attribute_pointers(sizes, ATTRIBUTES, first)
+            draw_instanced.glDrawElementsInstancedARB(*mesh, self.limit or count)
         for location in locations:
             instanced_arrays.glVertexAttribDivisorARB(location, 0)
 
     def _elements(self, corners: int) -> tuple[int, int, int, None]:
-        count = corners if self.most is None else min(corners, 3 * self.most)
+        count = corners if self.limit is None else min(corners, 3 * self.limit)
         return gl.GL_TRIANGLES, count, gl.GL_UNSIGNED_INT, None
 
     def _send(self, columns: Mapping[str, np.ndarray]) -> dict[str, int]:
-        """Gives the floats in a row of each."""
+        """Upload the columns interleaved, and return the number of floats per row in each."""
         rows = np.concatenate(list(columns.values()), axis=-1, dtype=np.float32)
         gl.glBindBuffer(gl.GL_ARRAY_BUFFER, self._buffer)
         gl.glBufferData(gl.GL_ARRAY_BUFFER, rows.nbytes, rows.ravel(), gl.GL_STREAM_DRAW)
@@ -175,14 +176,16 @@ def samples_for(quality: Quality) -> int:
 
 
 class Canvas:
-    """A framebuffer to draw in, and a plain one with the picture: with one sample, the same."""
+    """A multisampled framebuffer, and the one it resolves into; with one sample, the same."""
 
     def __init__(self, size: tuple[int, int], samples: int) -> None:
         if max(size) > (largest := int(gl.glGetIntegerv(gl.GL_MAX_RENDERBUFFER_SIZE))):
             raise GraphicsError(f"This computer draws at most {largest} pixels a side.")
         self.size, self.samples = size, samples
         self.drawn = self.resolved = int(gl.glGenFramebuffers(1))
-        several = samples if samples > 1 else 0  # asked for 1, a driver gives its fewest above that
+        several = (
+            samples if samples > 1 else 0
+        )  # asked for 1, a driver gives its minimum above that
         layers = [
             (self.drawn, several, gl.GL_RGBA8, gl.GL_COLOR_ATTACHMENT0),
             (self.drawn, several, gl.GL_DEPTH24_STENCIL8, gl.GL_DEPTH_STENCIL_ATTACHMENT),
@@ -200,7 +203,7 @@ class Canvas:
     def blit(
         self, source: int, target: int, x: int = 0, y: int = 0, size: tuple[int, int] | None = None
     ) -> None:
-        """All of it, or so much from its bottom left."""
+        """Copy the whole picture, or `size` pixels from its bottom left, to (x, y) in `target`."""
         width, height = size or self.size
         gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, source)
         gl.glBindFramebuffer(gl.GL_DRAW_FRAMEBUFFER, target)
@@ -220,7 +223,7 @@ class Canvas:
 
 @contextmanager
 def borrowed_state() -> Iterator[int]:
-    """Gives the caller's framebuffer, and afterwards puts back all that PsychoPy relies on."""
+    """Yield the caller's framebuffer, and afterwards restore the state that PsychoPy needs."""
     framebuffer = int(gl.glGetIntegerv(gl.GL_DRAW_FRAMEBUFFER_BINDING))
     program = int(gl.glGetIntegerv(gl.GL_CURRENT_PROGRAM))
     gl.glPushAttrib(

@@ -1,4 +1,4 @@
-"""Draws skinned meshes: singly, or all the copies that share a pose in one call."""
+"""Draw skinned meshes: singly, or all the copies that share a pose in one call."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ from .gl_objects import ATTRIBUTES, Programs, Stream
 
 @dataclass(frozen=True, eq=False)
 class Posed:
+    """A mesh with its bone matrices, ready to be drawn."""
+
     mesh: Mesh
     palette: np.ndarray  # with copies, one for each of their poses
     copies: dict[str, np.ndarray] | None = None  # by attribute, a row for each, pose by pose
@@ -41,7 +43,7 @@ class MeshPainter:
         return self._geometry[mesh].batches
 
     def singles(self, scene: Scene, time: float) -> list[Posed]:
-        """All but impostors and copies, in the scene's quality."""
+        """Pose every mesh except impostors and copies, at the scene's quality."""
         if (drawn := self._drawn.get(scene)) is None:
             characters = (a.character for a in scene.actors if not (a.copies or a.hidden))
             drawn = self._drawn[scene] = {c.mesh: scene.quality.mesh_of(c) for c in characters}
@@ -57,7 +59,8 @@ class MeshPainter:
         return Posed(mesh_of(actor), _cycle(actor)[frames], columns, counts.tolist())
 
     def paint(self, posed: Posed, fragment: str, *features: str, **uniforms: Any) -> None:
-        features += ("COPIES",) * (posed.copies is not None)
+        if posed.copies is not None:
+            features += ("COPIES",)
         for batch in self.batches(posed.mesh):
             program = self._programs("skin.vert", fragment, batch.features + features, ATTRIBUTES)
             program.use(cutoff=batch.surface.cutoff, **uniforms)
@@ -72,7 +75,10 @@ class MeshPainter:
 
 
 def _cycle(actor: Actor) -> np.ndarray:
-    """Each level of an edit has its own actor, but as a rule the same poses."""
+    """Return the palette of each pose in the actor's cycle.
+
+    It is cached by content: each level of an edit has its own actor, but usually the same poses.
+    """
     return _palettes(actor.character, actor.copies, *vars(actor.playback).items())
 
 
@@ -87,6 +93,6 @@ def mesh_of(actor: Actor) -> Mesh:
 
 
 def packed_colours(copies: Copies, figures: Figures) -> dict[str, np.ndarray]:
-    """Four colours in three attributes, as dye.glsl takes them."""
+    """Pack four colours into three vertex attributes, as dye.glsl expects them."""
     colours = copies.colours[figures.numbers]
     return {f"dye{n + 1}": np.column_stack([colours[:, n], colours[:, 3, n]]) for n in range(3)}

@@ -1,4 +1,4 @@
-"""What is done to a window's whole picture, text included, just before it shows."""
+"""Process a window's whole picture, text included, just before it is shown."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ STANDARD_GAMMA = 2.2  # of the screen that scenes and pages are drawn for
 
 
 class GammaCorrection:
-    """Makes a screen with this gamma give the luminances of a standard one.
+    """A pass that makes a screen with this gamma give the luminances of a standard one.
 
     It is a shader, since setting the screen's own ramp can fail, and outlives a crash.
     """
@@ -38,7 +38,7 @@ class GammaCorrection:
 
 
 def fill_square(corner: tuple[int, int], side: int, grey: float) -> None:
-    """`corner` is in pixels from the bottom left."""
+    """Fill a square with grey. `corner` is in pixels from the bottom left."""
     gl.glPushAttrib(gl.GL_COLOR_BUFFER_BIT | gl.GL_SCISSOR_BIT)
     gl.glEnable(gl.GL_SCISSOR_TEST)
     gl.glScissor(*corner, side, side)

@@ -1,4 +1,4 @@
-"""Draws a scene at a time, for a window or into an array."""
+"""Draw a scene at a given time, into a window or an array."""
 
 from collections.abc import Callable
 from functools import cache
@@ -12,21 +12,21 @@ from ..representation import Figures
 from ..scene import FAR_PLANE, NEAR_PLANE, Camera, Scene
 from .backdrops import BackdropPainter, ground_uniforms
 from .gl_objects import Canvas, Program, Stream, borrowed_state, gl, samples_for
-from .images import FlatPainter
+from .images import ImagePainter
 from .impostors.atlas import AtlasLayout
 from .impostors.painter import BillboardPainter, LoadedImpostor
 from .meshes import MeshPainter, Posed
 
 
 class Renderer:
-    """Belongs to the OpenGL context that was current when it was made."""
+    """The scene renderer. It belongs to the OpenGL context that was current when it was made."""
 
     def __init__(self) -> None:
         self._programs, self._stream = cache(Program), Stream()
         self._meshes = MeshPainter(self._programs, self._stream)
         self._billboards = BillboardPainter(self._programs, self._meshes, self._stream)
         self._backdrops = BackdropPainter(self._programs, self._meshes, self._stream)
-        self._flats = FlatPainter(self._programs)
+        self._images = ImagePainter(self._programs)
         self._canvas: Canvas | None = None
 
     def describe(self, quality: str = "full") -> dict[str, str | int]:
@@ -38,20 +38,20 @@ class Renderer:
         }
 
     def bake(self, layout: AtlasLayout, tick: Callable[[], None]) -> None:
-        """Has an impostor's maps ready. If they are made, `tick` counts pictures times maps."""
+        """Load or bake an impostor's maps. Baking calls `tick` for each picture in each map."""
         with borrowed_state():
             _reset_state()
             self._billboards.baked(layout, tick)
 
     def keep_scaled(self, scene: Scene) -> None:
-        """Scales its impostors' maps down now, for every later scene at that level."""
+        """Scale down the scene's impostor maps now, for every later scene at that level."""
         with borrowed_state():
             _reset_state()
             self._billboards.keep_scaled(scene)
             gl.glFinish()
 
     def prepare(self, scene: Scene, size: tuple[int, int]) -> None:
-        """Rehearses it, so that no real frame has anything to load or compile.
+        """Do a dry run of a scene, so that no real frame has anything to load or compile.
 
         Every call is made, but for one triangle and one pixel: a whole frame would be wasted.
         """
@@ -60,24 +60,24 @@ class Renderer:
             _reset_state()
             self._billboards.load(scene)  # their maps have to be drawn in full
             gl.glScissor(size[0] // 2, size[1] // 2, 1, 1)
-            self._stream.most = 1
+            self._stream.limit = 1
             try:
-                for time in (0.0, scene.duration)[: 1 + swaps]:
+                for time in (0.0, scene.duration) if swaps else (0.0,):
                     self._render(scene, time, size)
             finally:
-                self._stream.most = None
+                self._stream.limit = None
             gl.glFinish()
 
     def draw(
         self, scene: Scene, time: float, size: tuple[int, int], corner: tuple[int, int] = (0, 0)
     ) -> None:
-        """Draws into the bound framebuffer; `corner` is in pixels from its bottom left."""
+        """Draw into the bound framebuffer. `corner` is in pixels from its bottom left."""
         with borrowed_state() as framebuffer:
             canvas = self._render(scene, time, size)
             canvas.blit(canvas.resolved, framebuffer, *corner)
 
     def image(self, scene: Scene, time: float, size: tuple[int, int]) -> np.ndarray:
-        """The picture as (height, width, 3) bytes, top row first."""
+        """Return the picture as (height, width, 3) bytes, top row first."""
         with borrowed_state():
             canvas = self._render(scene, time, size)
             gl.glBindFramebuffer(gl.GL_READ_FRAMEBUFFER, canvas.resolved)
@@ -86,10 +86,10 @@ class Renderer:
 
     def _render(self, scene: Scene, time: float, size: tuple[int, int]) -> Canvas:
         canvas = self._canvas_of(size, samples_for(scene.quality))
-        _reset_state(scissor=self._stream.most is not None)
+        _reset_state(scissor=self._stream.limit is not None)
         if scene.flat:
             gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, canvas.resolved)
-            self._flats.paint(scene, time, size)
+            self._images.paint(scene, time, size)
             return canvas
         camera, light, aspect = scene.camera, scene.light, size[0] / size[1]
         meshes, impostors = self._contents(scene, time, aspect)
@@ -124,10 +124,10 @@ class Renderer:
     def _contents(
         self, scene: Scene, time: float, aspect: float
     ) -> tuple[list[Posed], list[tuple[LoadedImpostor, Figures]]]:
-        """What is to be drawn; the furthest impostors first, since their edges are blended."""
+        """List the meshes and impostors to draw; impostors furthest first, as edges blend."""
         camera, moment, by_actor = scene.camera, time - scene.key_time, self._billboards.load(scene)
         x, y, z = scene.light.towards_sun
-        reach = max(1.5, np.hypot(x, z) / y + 0.5)  # in its sizes, of a copy with its shadow
+        reach = max(1.5, np.hypot(x, z) / y + 0.5)  # of a copy with its shadow, in body sizes
         meshes, impostors = self._meshes.singles(scene, time), []
         for actor in (a for a in scene.actors if (a.impostor or a.copies) and not a.hidden):
             figures = actor.figures(moment)

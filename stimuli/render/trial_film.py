@@ -1,4 +1,4 @@
-"""Scenes as they follow each other, and share the screen, within one trial."""
+"""Lay out a trial's scenes in time and on the screen, to replay or export it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,10 +15,10 @@ class Interval:
     """Scenes that show together, from left to right."""
 
     scenes: Sequence[Scene]
-    size: Size  # of each
-    corners: Sequence[tuple[int, int]]  # of each, in pixels from the screen's bottom left
+    size: Size  # of each scene
+    corners: Sequence[tuple[int, int]]  # of each scene, in pixels from the screen's bottom left
     length: float
-    # From the seconds since it began to the time in its scenes: as meant, and as really drawn.
+    # These map the seconds since the interval began to scene time: as intended, and as drawn.
     meant: Callable[[float], float] = float
     drawn: Callable[[float], float] = float
     number: int = 1
@@ -27,6 +27,8 @@ class Interval:
 
 @dataclass(frozen=True)
 class TrialFilm:
+    """A trial's intervals in sequence, which can be drawn at any time."""
+
     intervals: Sequence[Interval]
     size: Size  # of the screen
     gap: float = 0  # seconds between intervals
@@ -41,7 +43,7 @@ class TrialFilm:
         return self.starts[-1] + self.intervals[-1].length
 
     def at(self, time: float) -> tuple[Interval, float] | None:
-        """What shows then, and since how long; None between intervals."""
+        """Return the interval at this time and the seconds since it began; None in a gap."""
         begun = [pair for pair in zip(self.starts, self.intervals, strict=True) if pair[0] <= time]
         start, interval = begun[-1]
         return (interval, time - start) if time - start <= interval.length + 1e-9 else None

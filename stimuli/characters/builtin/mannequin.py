@@ -1,4 +1,4 @@
-"""A wooden artist's mannequin, made to the measure of a clip's skeleton.
+"""Build a wooden artist's mannequin with the proportions of a clip's skeleton.
 
 Sizes are metres for an adult of 1.75 m. Limbs are modelled for the left side, and mirrored.
 """
@@ -22,7 +22,7 @@ EYE = (0.22, 0.14, 0.09)
 # The skin of the left palm, from the wrist, in the T-pose.
 PALM = np.array([0.088, -0.0125, 0.002])
 
-# Share of the way along the part, half width, half depth, centre forward.
+# Fraction of the way along the part, half width, half depth, centre forward.
 _UPPER_ARM = [(0.05, 0, 0, 0), (0.16, 0.044, 0.046, 0), (0.45, 0.043, 0.047, 0.002),
               (0.86, 0.032, 0.034, 0), (0.96, 0, 0, 0)]  # fmt: skip
 _FOREARM = [(0.04, 0, 0, 0), (0.15, 0.034, 0.036, 0), (0.33, 0.036, 0.040, 0),
@@ -31,7 +31,7 @@ _THIGH = [(0.02, 0, 0, 0), (0.14, 0.072, 0.076, 0.002), (0.38, 0.073, 0.080, 0.0
           (0.87, 0.048, 0.052, 0.003), (0.97, 0, 0, 0)]  # fmt: skip
 _SHIN = [(0.03, 0, 0, 0), (0.12, 0.046, 0.047, -0.002), (0.32, 0.052, 0.058, -0.013),
          (0.72, 0.032, 0.035, -0.003), (0.92, 0.027, 0.030, 0), (0.98, 0, 0, 0)]  # fmt: skip
-# For the trunk, the share runs from the hip joints (0) to the shoulder joints (1).
+# For the trunk, the fraction runs from the hip joints (0) to the shoulder joints (1).
 _PELVIS = [(-0.17, 0, 0, 0), (-0.07, 0.105, 0.082, -0.006), (0.08, 0.152, 0.102, -0.010),
            (0.25, 0.136, 0.092, -0.004), (0.33, 0.112, 0.078, 0), (0.37, 0, 0, 0)]  # fmt: skip
 _WAIST = [(0.15, 0, 0, 0), (0.40, 0.110, 0.080, 0.002), (0.65, 0, 0, 0)]
@@ -58,7 +58,7 @@ def _trunk(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:
     height, size = float(np.linalg.norm(top - bottom)), body.scale
     breadth = abs(places[body.joints["left_shoulder"], 0] - top[0])
     collars = [body.skeleton.parents[body.joints[f"{side}_shoulder"]] for side in SIDES]
-    # A bone has its full say at its middle, so the trunk bends evenly however many there are.
+    # A bone's weight peaks at its middle, so the trunk bends evenly however many there are.
     ends = np.append(places[body.spine, 1], top[1])
     middles = np.maximum.accumulate((ends[:-1] + ends[1:]) / 2) + 1e-6 * np.arange(len(body.spine))
     for sections, colour in ((_PELVIS, WOOD), (_WAIST, JOINT_WOOD), (_CHEST, WOOD)):
@@ -73,7 +73,7 @@ def _trunk(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:
         corner = np.clip(1 + y / (0.4 * height), 0, 1)
         sides = [corner * np.clip(sign * x / breadth, 0, 1) for sign in SIDES.values()]
         shares = np.stack([*(share * (1 - sum(sides)) for share in spine), *sides], axis=1)
-        yield part.following([*body.spine, *collars], shares)
+        yield part.bound_to([*body.spine, *collars], shares)
 
 
 def _head(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:
@@ -88,7 +88,7 @@ def _head(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:
     neck = loft(shape * (length, size, size, size), JOINT_WOOD, along=12)
     upper = np.clip(neck.vertices[:, 1] / length, 0, 1)
     neck = neck.placed(base, quat.between(quat.Y, centre - base))
-    yield neck.following([body.joints["chest"], joint], np.stack([1 - upper, upper], axis=1))
+    yield neck.bound_to([body.joints["chest"], joint], np.stack([1 - upper, upper], axis=1))
 
     nose = [(0.012, 0, 0, 0.104), (0.022, 0.014, 0.019, 0.104), (0.075, 0, 0, 0.098)]
     eye = ellipsoid(np.multiply((0.011, 0.0065, 0.004), size), EYE, 10)
@@ -100,7 +100,7 @@ def _head(body: Humanoid, places: np.ndarray) -> Iterator[Mesh]:
         loft(np.multiply(nose, size), WOOD, around=10, along=8),
         *(eye, eye.mirrored(), ear, ear.mirrored()),
     ]
-    yield Mesh.join(features).placed(centre).following([joint])
+    yield Mesh.join(features).placed(centre).bound_to([joint])
 
 
 def _limbs(body: Humanoid, places: np.ndarray, side: str) -> Iterator[Mesh]:
@@ -112,7 +112,7 @@ def _limbs(body: Humanoid, places: np.ndarray, side: str) -> Iterator[Mesh]:
 
     def at(part: str, mesh: Mesh) -> Mesh:
         mesh = mesh if side == "left" else mesh.mirrored()
-        return mesh.placed(places[joint(part)]).following([joint(part)])
+        return mesh.placed(places[joint(part)]).bound_to([joint(part)])
 
     balls = {"shoulder": 0.052, "elbow": 0.034, "hand": 0.023}
     for part, radius in (balls | {"hip": 0.068, "knee": 0.049, "foot": 0.032}).items():
@@ -130,18 +130,18 @@ def _limbs(body: Humanoid, places: np.ndarray, side: str) -> Iterator[Mesh]:
     yield palm
     # Only the built-in rig opens its hands: captures seldom record fingers, even if they list them.
     names, knuckles = body.skeleton.names, f"{side}_fingers"
-    yield fingers.following([names.index(knuckles)]) if knuckles in names else fingers
+    yield fingers.bound_to([names.index(knuckles)]) if knuckles in names else fingers
 
     ankle = places[joint("foot")]
     toe = body.joints.get(f"{side}_toe", joint("foot"))
     foot = at("foot", _foot(size, body.middle("foot", places)[1]))
     bend = max(places[toe, 2], ankle[2] + 0.1 * size)
     toes = np.clip((foot.vertices[:, 2] - bend) / (0.04 * size) + 0.5, 0, 1)
-    yield foot.following([joint("foot"), toe], np.stack([1 - toes, toes], axis=1))
+    yield foot.bound_to([joint("foot"), toe], np.stack([1 - toes, toes], axis=1))
 
 
 def _hand(size: float) -> tuple[Mesh, Mesh]:
-    """The palm with its thumb, and the loosely cupped fingers.
+    """Build the palm with its thumb, and the loosely cupped fingers.
 
     They lie along +Y from the wrist, with the palm towards +X and the thumb at +Z.
     """
@@ -174,7 +174,7 @@ def _digit(knuckles: np.ndarray, r: float) -> Mesh:
 
 
 def _foot(size: float, ankle_height: float) -> Mesh:
-    """A shoe last, from the ankle, with its sole on the floor."""
+    """Build a shoe-shaped foot, relative to the ankle, with its sole on the floor."""
     instep = ankle_height / size - 0.004
     # Distance forward, half width, height.
     outline = [(-0.062, 0, 0.05), (-0.04, 0.030, 0.85 * instep), (0.015, 0.035, instep),

@@ -1,4 +1,4 @@
-"""The stick figure and the point-light figure, for any skeleton or set of markers."""
+"""Build the stick figure and the point-light figure, for any skeleton or set of markers."""
 
 from dataclasses import replace
 
@@ -15,24 +15,24 @@ _STICK, _LIGHT = (0.93, 0.93, 0.9), (1.0, 1.0, 1.0)
 
 
 def point_lights(clip: Clip) -> Character:
-    """A light on each marker; or on the head, and the 12 big joints of the limbs."""
+    """Put a light on each marker, or on the head and the 12 main joints of the limbs."""
     skeleton, body = clip.skeleton, humanoid_or_none(clip.skeleton)
     joints = _moving(skeleton)
     if body:
         roles = ["head", *(f"{side}_{part}" for side in SIDES for limb in LIMBS for part in limb)]
         joints = [body.joints[role] for role in roles]
     dot = ellipsoid((0.018 if clip.seen is not None else 0.028) * _size(clip), _LIGHT, 12)
-    mesh = Mesh.join([dot.placed(skeleton.rest[joint]).following([joint]) for joint in joints])
+    mesh = Mesh.join([dot.placed(skeleton.rest[joint]).bound_to([joint]) for joint in joints])
     return Character.bound(replace(mesh, surfaces=(Surface(glows=True),)), skeleton)
 
 
 def stick_figure(clip: Clip) -> Character:
-    """A rod for each bone. A person gets a head, hands and feet, and loses the fingers."""
+    """Build a rod for each bone. A humanoid gets a head, hands and feet, but no fingers."""
     skeleton, radius = clip.skeleton, 0.016 * _size(clip)
     if not (body := humanoid_or_none(skeleton)):
         joints, rest = _moving(skeleton), skeleton.rest
         bones = [(p if (p := skeleton.parents[j]) in joints else j, j) for j in joints]
-        rods = [_rod(rest[start], rest[end], radius).following([start]) for start, end in bones]
+        rods = [_rod(rest[start], rest[end], radius).bound_to([start]) for start, end in bones]
         return Character.bound(Mesh.join(rods), skeleton)
 
     bind, size = t_pose(clip), body.scale
@@ -45,20 +45,20 @@ def stick_figure(clip: Clip) -> Character:
         hand, foot = (body.joints[f"{side}_{part}"] for part in ("hand", "foot"))
         bones.append((hand, places[hand] + sign * 0.11 * size * quat.X))
         bones.append((foot, places[foot] * (1, 0, 1) + (0, radius, 0.13 * size)))
-    parts = [_rod(places[joint], end, radius).following([joint]) for joint, end in bones]
+    parts = [_rod(places[joint], end, radius).bound_to([joint]) for joint, end in bones]
     head = ellipsoid(np.multiply((0.07, 0.095, 0.08), size), _STICK)
-    parts.append(head.placed(places[ends[0]] + 0.075 * size * quat.Y).following(ends[:1]))
+    parts.append(head.placed(places[ends[0]] + 0.075 * size * quat.Y).bound_to(ends[:1]))
     return Character.bound(Mesh.join(parts), skeleton, bind)
 
 
 def _moving(skeleton: Skeleton) -> list[int]:
-    """All joints but those that only tie a rig, or loose markers, to the origin."""
+    """Return all joints except those that only tie a rig, or loose markers, to the origin."""
     joints = np.flatnonzero(np.abs(skeleton.rest).max(axis=1) > 1e-9).tolist()
     return joints or list(range(min(1, len(skeleton.names) - 1), len(skeleton.names)))
 
 
 def _size(clip: Clip) -> float:
-    """Relative to an adult."""
+    """Return the figure's size relative to an adult."""
     if body := humanoid_or_none(clip.skeleton):
         return body.scale
     positions = clip.pose(clip.start).positions[_moving(clip.skeleton)]

@@ -1,6 +1,6 @@
-"""The built-in building: a generated town house of three storeys, whose front faces +Z.
+"""Generate the built-in building: a town house of three storeys, whose front faces +Z.
 
-Builds a textured mesh from flat faces and boxes, and draws brick and slate for them.
+It is made of flat faces and boxes, with generated textures of brick, slate and stone.
 """
 
 from collections.abc import Iterable
@@ -24,28 +24,30 @@ _TEXELS = 512
 
 @dataclass(frozen=True)
 class Finish:
+    """The colour and texture of a face."""
+
     colour: Colour = (1.0, 1.0, 1.0)
     surface: int = PLAIN
 
     def shaded(self, share: float) -> "Finish":
-        """Darker, for a recess: the renderer casts no shadows on meshes."""
+        """Darken the finish for a recess, since the renderer casts no shadows on meshes."""
         red, green, blue = (share * part for part in self.colour)
         return replace(self, colour=(red, green, blue))
 
 
 @dataclass(frozen=True)
-class Builder:
-    """Adds faces in its own frame. A wall's has +X along it, and +Z out of it."""
+class FaceBuilder:
+    """A local frame in which faces are added. A wall's has +X along it and +Z out of it."""
 
     origin: ArrayLike = 0.0
     degrees: float = 0.0
     faces: list[tuple[np.ndarray, Finish]] = field(default_factory=list)
 
-    def at(self, origin: ArrayLike, degrees: float = 0.0) -> "Builder":
-        return Builder(self._placed(origin), self.degrees + degrees, self.faces)
+    def at(self, origin: ArrayLike, degrees: float = 0.0) -> "FaceBuilder":
+        return FaceBuilder(self._placed(origin), self.degrees + degrees, self.faces)
 
     def face(self, corners: ArrayLike, finish: Finish) -> None:
-        """Flat, convex, and anticlockwise from outside."""
+        """Add a flat, convex face whose corners run anticlockwise, seen from outside."""
         self.faces.append((self._placed(corners), finish))
 
     def panel(self, x: Span, y: Span, z: float, finish: Finish) -> None:
@@ -57,7 +59,7 @@ class Builder:
             self.face(corners[[int(corner) for corner in side]], finish)
 
     def wall(self, x: Span, y: Span, holes: Iterable[tuple[Span, Span]], finish: Finish) -> None:
-        """Cut on one grid, so that no corner lies on another face's edge and opens a crack."""
+        """Add a wall with holes, cut on one grid so that no T-junction opens a crack."""
         holes = list(holes)
         xs, ys = (np.unique([span, *(hole[n] for hole in holes)]) for n, span in enumerate((x, y)))
         for across, up in product(*(pairwise(cuts) for cuts in (xs, ys))):
@@ -113,7 +115,7 @@ def _surfaces() -> tuple[Surface, ...]:
 def _bond(
     across: int, courses: int, block: Colour, mortar: Colour, spread: float, joint: int = 3
 ) -> Surface:
-    """Blocks of varied shade, each course shifted by half of one. `joint` is in texels."""
+    """Draw blocks of varied shade, each course shifted by half a block. `joint` is in texels."""
     random = np.random.default_rng(courses)
     row, down = np.divmod(np.arange(_TEXELS)[:, None] * courses, _TEXELS)
     column, along = np.divmod(np.arange(_TEXELS) * across + row % 2 * _TEXELS // 2, _TEXELS)
@@ -144,7 +146,7 @@ _BRASS, _LEAD = Finish((0.85, 0.68, 0.28)), Finish((0.42, 0.44, 0.48))
 
 @cache
 def town_house() -> Mesh:
-    house, random = Builder(), np.random.default_rng(1)
+    house, random = FaceBuilder(), np.random.default_rng(1)
     front, back = house.at((0, 0, _DEPTH / 2)), house.at((0, 0, -_DEPTH / 2), 180)
     _facade(front, _WIDTH, _BAYS, random, door=_BAYS[1])
     _facade(back, _WIDTH, _BAYS, random, door=_BAYS[3])
@@ -164,13 +166,13 @@ def town_house() -> Mesh:
     return house.mesh()
 
 
-def _band(house: Builder, y: Span, out: float, finish: Finish) -> None:
+def _band(house: FaceBuilder, y: Span, out: float, finish: Finish) -> None:
     x, z = _WIDTH / 2 + out, _DEPTH / 2 + out
     house.box((-x, x), y, (-z, z), finish)
 
 
 def _facade(
-    wall: Builder,
+    wall: FaceBuilder,
     width: float,
     bays: tuple[float, ...],
     random: np.random.Generator,
@@ -203,8 +205,8 @@ def _facade(
             wall.box(x, (y, y + 0.37), (0, 0.04), _TRIM)
 
 
-def _window(wall: Builder, x: Span, y: Span, blind: float, depth: float = _RECESS) -> None:
-    """`blind` is the share of it that is covered."""
+def _window(wall: FaceBuilder, x: Span, y: Span, blind: float, depth: float = _RECESS) -> None:
+    """Add a recessed window. `blind` is the fraction that its blind covers."""
     wall.recess(x, y, depth, _TRIM.shaded(0.72))
     drawn = y[1] - blind * (y[1] - y[0])
     wall.panel(x, (y[0], drawn), -depth, _GLASS)
@@ -216,7 +218,7 @@ def _window(wall: Builder, x: Span, y: Span, blind: float, depth: float = _RECES
         wall.panel(x, (max(at - half, y[0]), min(at + half, y[1])), 0.04 - depth, _PAINT)
 
 
-def _door(wall: Builder, head: float) -> None:
+def _door(wall: FaceBuilder, head: float) -> None:
     x, top = (-0.6, 0.6), _PLINTH + 2.25
     wall.recess(x, (_PLINTH, top), _RECESS, _TRIM.shaded(0.66))
     wall.panel(x, (_PLINTH, top), -_RECESS, _DOOR.shaded(0.75))
@@ -238,7 +240,7 @@ def _door(wall: Builder, head: float) -> None:
         )
 
 
-def _balcony(wall: Builder, x: Span) -> None:
+def _balcony(wall: FaceBuilder, x: Span) -> None:
     floor, rail, out = _FIRST_FLOOR + 0.2, _FIRST_FLOOR + 1.2, 0.85
     wall.box((x[0] - 0.08, x[1] + 0.08), (floor - 0.18, floor), (0, out + 0.1), _TRIM)
     posts = [(at, out) for at in np.linspace(*x, 25)]
@@ -249,7 +251,7 @@ def _balcony(wall: Builder, x: Span) -> None:
         wall.box((end - 0.03, end + 0.03), (rail, rail + 0.05), (0, out + 0.03), _IRON)
 
 
-def _roof(wall: Builder) -> None:
+def _roof(wall: FaceBuilder) -> None:
     x, back = _WIDTH / 2, -_DEPTH / 2
     wall.face([(-x, _EAVES, 0), (x, _EAVES, 0), (x, _RIDGE, back), (-x, _RIDGE, back)], _SLATE)
     for bay in (-2.2, 2.2):
@@ -267,7 +269,7 @@ def _roof(wall: Builder) -> None:
             dormer.face(np.multiply(slope, (sign, 1, 1))[::-sign] - (0, 0.02, 0), _LEAD)
 
 
-def _gable(wall: Builder) -> None:
+def _gable(wall: FaceBuilder) -> None:
     half, above, thick = _DEPTH / 2, 0.3, -0.35
     outline = np.array([(-half, _EAVES), (half, _EAVES), (half, _EAVES + above),
                         (0, _RIDGE + above), (-half, _EAVES + above)])  # fmt: skip

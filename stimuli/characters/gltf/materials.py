@@ -1,4 +1,4 @@
-"""Reads a glTF file's base colours and their textures."""
+"""Read a glTF file's base colours and their textures."""
 
 import io
 from dataclasses import dataclass
@@ -7,30 +7,28 @@ import numpy as np
 
 from ...motion.formats.gltf import schema
 from ...motion.formats.gltf.document import Document
-from ..images import BadImage, ImageReader
+from ..images import ImageError, ImageReader
 from ..mesh import Surface, Wrap
 
 _WRAPS: dict[int, Wrap] = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 
 
 @dataclass(frozen=True, eq=False)
-class Paint:
-    """What limen shows of a material."""
+class GltfMaterial:
+    """The part of a glTF material that limen draws."""
 
     surface: int
     colour: np.ndarray  # linear RGB, and alpha
-    cutoff: float  # of all the alphas' product
+    cutoff: float  # the threshold for the product of all the alphas
     uv_set: int | None  # None without an image
     uv_matrix: np.ndarray  # 2x3
 
 
-def to_srgb(linear: np.ndarray) -> np.ndarray:
-    linear = np.clip(linear, 0, 1)
-    return np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
+class MaterialReader:
+    """A reader of one file's materials.
 
-
-class Materials:
-    """Materials that differ in colour alone share a surface, and so are drawn together."""
+    Materials that differ only in colour share a surface, and so are drawn together.
+    """
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -39,7 +37,7 @@ class Materials:
         self._images: dict[int, np.ndarray] = {}
         self._reader = ImageReader()
 
-    def paint(self, index: int | None) -> Paint:
+    def read(self, index: int | None) -> GltfMaterial:
         root = self.document.root
         material = schema.GltfMaterial() if index is None else root.materials[index]
         base, diffuse = material.base, material.extensions.diffuse
@@ -70,15 +68,17 @@ class Materials:
             sampler = sampler if texture.sampler is None else root.samplers[texture.sampler]
             uv_set = use.tex_coord if transform.tex_coord is None else transform.tex_coord
         wrap = (_WRAPS[sampler.wrap_s], _WRAPS[sampler.wrap_t])
-        least = 0.0 if source is None else min(cutoff / max(base.factor[3], 1e-6), 1.0)
-        if (key := (source, wrap, least, material.double_sided)) not in self._known:
+        alpha_cutoff = 0.0 if source is None else min(cutoff / max(base.factor[3], 1e-6), 1.0)
+        if (key := (source, wrap, alpha_cutoff, material.double_sided)) not in self._known:
             self._known[key] = len(self.surfaces)
             image = None if source is None else self._image(source)
-            self.surfaces.append(Surface(image, wrap, least, material.double_sided))
+            self.surfaces.append(Surface(image, wrap, alpha_cutoff, material.double_sided))
         cos, sin = np.cos(transform.rotation), np.sin(transform.rotation)
         axes = np.array([[cos, sin], [-sin, cos]]) * transform.scale
         matrix = np.column_stack([axes, transform.offset])
-        return Paint(self._known[key], np.array(base.factor, dtype=float), cutoff, uv_set, matrix)
+        return GltfMaterial(
+            self._known[key], np.array(base.factor, dtype=float), cutoff, uv_set, matrix
+        )
 
     def _image(self, index: int) -> np.ndarray:
         if index not in self._images:
@@ -95,5 +95,5 @@ class Materials:
     def _decode(self, data: io.BytesIO, place: str) -> np.ndarray:
         try:
             return np.asarray(self._reader.decode(data))
-        except BadImage as bad:
+        except ImageError as bad:
             raise self.document.fault(place, *bad.args) from None

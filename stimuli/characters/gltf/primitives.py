@@ -1,7 +1,4 @@
-"""Reads the vertices and triangles of one primitive of a glTF mesh, as they are stored.
-
-Normals for meshes that come without.
-"""
+"""Read one primitive of a glTF mesh as it is stored, and compute normals if it has none."""
 
 from dataclasses import replace
 
@@ -11,12 +8,13 @@ from ...motion import quaternions as quat
 from ...motion.formats.gltf import schema
 from ...motion.formats.gltf.accessors import Accessors
 from ..mesh import Mesh
+from ..vectors import face_normals, sum_by_label, unit_vectors
 
 MAX_WEIGHT_SETS = 8  # of four weights each
 _STRIP, _FAN = 5, 6
 
 
-class Primitive:
+class PrimitiveReader:
     def __init__(self, accessors: Accessors, source: schema.GltfPrimitive, place: str) -> None:
         self.accessors, self.document = accessors, accessors.document
         self.source, self.place = source, place
@@ -24,7 +22,7 @@ class Primitive:
 
     @property
     def faces(self) -> int:
-        """How many triangles it declares."""
+        """The number of triangles that the primitive declares."""
         indices = self.source.indices
         corners = self.count if indices is None else self.document.root.accessors[indices].count
         return corners // 3 if self.source.mode < _STRIP else max(corners - 2, 0)
@@ -32,7 +30,7 @@ class Primitive:
     def attribute(
         self, name: str, morphs: list[float], *types: str, fractions: bool = False
     ) -> np.ndarray | None:
-        """With the morph targets added at these weights."""
+        """Read a vertex attribute, and add its morph targets with the weights `morphs`."""
         if name not in self.source.attributes:
             return None
         if morphs and self.source.targets and len(morphs) != len(self.source.targets):
@@ -70,14 +68,14 @@ class Primitive:
         return corners[np.stack(order, axis=1)]
 
     def influences(self, joints: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each vertex's joints, as its skin numbers them, and their weights."""
+        """Read each vertex's joints, as its skin numbers them, and their weights."""
         attributes = self.source.attributes
         found = {name for name in attributes if name.startswith(("JOINTS_", "WEIGHTS_"))}
         sets = [(f"JOINTS_{n}", f"WEIGHTS_{n}") for n in range((len(found) + 1) // 2)]
         if missing := [name for pair in sets for name in pair if name not in found]:
             raise self.document.fault(self.place, f"it has no {missing[0]}")
         if len(sets) > MAX_WEIGHT_SETS:
-            cause = f"it has more than {4 * MAX_WEIGHT_SETS} weights a vertex"
+            cause = f"it has more than {4 * MAX_WEIGHT_SETS} weights per vertex"
             raise self.document.fault(self.place, cause, "Export it with at most 8.")
         # Weights are divided by their sum later, so any one scale will do, but not a mixture.
         bones = np.hstack(
@@ -105,30 +103,27 @@ class Primitive:
         return bones, np.maximum(weights, 0)
 
     def _use(self, name: str, index: int) -> str:
+        """Check an accessor's length, and return its description for error messages."""
         if (count := self.document.root.accessors[index].count) != self.count:
             cause = f"{name} (accessors[{index}]) has {count} elements for {self.count} vertices"
             raise self.document.fault(self.place, cause)
         return f"{name} of {self.place}"
 
 
-def directions(vectors: np.ndarray) -> np.ndarray:
-    """Of unit length however short they were, as they are under a quantised mesh's scale."""
-    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return np.divide(vectors, lengths, out=np.zeros_like(vectors), where=lengths > 1e-100)
-
-
 def smooth_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """Weighted by area; upwards for a vertex with no area around it."""
-    faces, corners = _across(vertices, triangles), triangles.ravel()
-    sums = [np.bincount(corners, np.repeat(axis, 3), len(vertices)) for axis in faces.T]
-    normals = directions(np.stack(sums, axis=1, dtype=float))
+    """Return area-weighted vertex normals; +Y for a vertex with no area around it."""
+    faces = np.repeat(face_normals(vertices, triangles), 3, axis=0)
+    normals = unit_vectors(sum_by_label(triangles.ravel(), faces, len(vertices)).astype(float))
     return np.where(normals.any(axis=1, keepdims=True), normals, quat.Y)
 
 
 def flat_shaded(mesh: Mesh) -> Mesh:
-    """As glTF prescribes. The vertices keep their numbers; copies for sharp edges come after."""
+    """Give each triangle its own normal, as glTF prescribes for a mesh without normals.
+
+    The vertices keep their numbers; the copies for sharp edges come after them.
+    """
     corners = mesh.triangles.flatten()
-    wanted = np.repeat(directions(_across(mesh.vertices, mesh.triangles)), 3, axis=0)
+    wanted = np.repeat(unit_vectors(face_normals(mesh.vertices, mesh.triangles)), 3, axis=0)
     normals, sound = mesh.normals.copy(), wanted.any(axis=1)
     used, first = np.unique(corners[sound], return_index=True)
     normals[used] = wanted[sound][first]
@@ -145,8 +140,3 @@ def flat_shaded(mesh: Mesh) -> Mesh:
         triangles=corners.reshape(-1, 3),
         uvs=None if mesh.uvs is None else mesh.uvs[source],
     )
-
-
-def _across(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    a, b, c = (vertices[triangles[:, corner]] for corner in range(3))
-    return np.cross(b - a, c - a)

@@ -1,4 +1,4 @@
-"""Reads a character from a glTF or GLB file, in the file's own world units."""
+"""Read a character from a glTF or GLB file, in the file's own world units."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,9 +11,11 @@ from ...motion.formats.gltf.document import Document
 from ...motion.formats.gltf.nodes import NodeTree
 from ...motion.formats.gltf.rig import Rig
 from ...motion.formats.gltf.schema import MAX_VALUE
-from ..mesh import MOST_WEIGHTS, Character, Mesh
-from .materials import Materials, to_srgb
-from .primitives import Primitive, directions, flat_shaded, smooth_normals
+from ..colours import to_srgb
+from ..mesh import MAX_WEIGHTS, Character, Mesh
+from ..vectors import unit_vectors
+from .materials import MaterialReader
+from .primitives import PrimitiveReader, flat_shaded, smooth_normals
 
 # Each counts a mesh once for every node that shows it.
 MAX_VERTICES = 4_000_000
@@ -24,18 +26,19 @@ _TRIANGLES = 4  # the modes below it are points and lines
 
 
 def read_character(path: Path) -> Character:
-    """Every mesh of the default scene as one, the skinned ones first, in the bind pose."""
+    """Read the default scene's meshes as one, the skinned ones first, in the bind pose."""
     document = Document(path)
-    accessors, materials = Accessors(document), Materials(document)
+    accessors, materials = Accessors(document), MaterialReader(document)
     rig = Rig(accessors, NodeTree(document))
     found = _primitives(rig, accessors)
     # Flat shading may take three more vertices for each triangle.
-    most = sum(p.count + 3 * p.faces * ("NORMAL" not in p.source.attributes) for _, p, _ in found)
-    parts = [_part(rig, materials, *each, flat=most <= MAX_VERTICES) for each in found]
+    unshaded = sum(p.faces for _, p, _ in found if "NORMAL" not in p.source.attributes)
+    flat = sum(p.count for _, p, _ in found) + 3 * unshaded <= MAX_VERTICES
+    parts = [_read_primitive(rig, materials, *each, flat=flat) for each in found]
     if not any(len(part.triangles) for part in parts):
         raise document.fault(
             "",
-            "its scene has no triangles to show, so it is no character",
+            "its scene has no triangles to show, so it is not a character",
             "Export it with its mesh, or use it as a clip.",
         )
     width = max(part.bones.shape[1] for part in parts)
@@ -54,8 +57,8 @@ def read_character(path: Path) -> Character:
     )
 
 
-def _primitives(rig: Rig, accessors: Accessors) -> list[tuple[int, Primitive, list[float]]]:
-    """Each with its node and morph weights, once it is known that all fit within the limits."""
+def _primitives(rig: Rig, accessors: Accessors) -> list[tuple[int, PrimitiveReader, list[float]]]:
+    """List the primitives, each with its node and morph weights, and check the size limits."""
     document, root = rig.document, rig.document.root
     found, totals = [], np.zeros(4)
     limits = {
@@ -73,9 +76,11 @@ def _primitives(rig: Rig, accessors: Accessors) -> list[tuple[int, Primitive, li
         for number, source in enumerate(mesh.primitives):
             place, count, faces = f"meshes[{node.mesh}].primitives[{number}]", 0, 0
             if source.mode < _TRIANGLES or "POSITION" not in source.attributes:
-                document.warn(f"{place} is left out, for it has no triangles")
+                document.warn(f"{place} is left out, because it has no triangles")
             else:
-                found.append((index, primitive := Primitive(accessors, source, place), morphs))
+                found.append(
+                    (index, primitive := PrimitiveReader(accessors, source, place), morphs)
+                )
                 count, faces = primitive.count, primitive.faces
             totals += np.array([1, count, faces, count * np.count_nonzero(morphs)], dtype=float)
             for (what, limit), total in zip(limits.items(), totals, strict=True):
@@ -85,12 +90,17 @@ def _primitives(rig: Rig, accessors: Accessors) -> list[tuple[int, Primitive, li
     return sorted(found, key=lambda each: _skin(rig, *each[:2]) is None)
 
 
-def _skin(rig: Rig, node: int, primitive: Primitive) -> int | None:
+def _skin(rig: Rig, node: int, primitive: PrimitiveReader) -> int | None:
     return rig.document.root.nodes[node].skin if primitive.source.weighted else None
 
 
-def _part(
-    rig: Rig, materials: Materials, node: int, primitive: Primitive, morphs: list[float], flat: bool
+def _read_primitive(
+    rig: Rig,
+    materials: MaterialReader,
+    node: int,
+    primitive: PrimitiveReader,
+    morphs: list[float],
+    flat: bool,
 ) -> Mesh:
     stored = primitive.attribute("POSITION", morphs, "VEC3")
     assert stored is not None
@@ -100,10 +110,10 @@ def _part(
         matrices = np.broadcast_to(rig.rest[node][:3], (len(stored), 3, 4))
     else:
         bones, weights, matrices = _skinned(rig, skin, primitive, stored)
-    vertices, triangles = _moved(matrices, stored), primitive.triangles()
+    vertices, triangles = _transformed(matrices, stored), primitive.triangles()
     if not np.abs(vertices).max() < MAX_VALUE:
         raise rig.document.fault(primitive.place, f"its vertices lie beyond {MAX_VALUE:g} units")
-    # The cofactors turn normals under any scale; the determinant tells of a mirror.
+    # The cofactors turn normals under any scale; a negative determinant is a mirror.
     x, y, z = matrices[..., 0], matrices[..., 1], matrices[..., 2]
     across = np.cross(y, z)
     sides = np.where(np.einsum("vi,vi->v", x, across) < 0, -1, 1)
@@ -111,36 +121,36 @@ def _part(
     normals = np.zeros_like(vertices)
     if (given := primitive.attribute("NORMAL", morphs, "VEC3")) is not None:
         normals = given[:, :1] * across + given[:, 1:2] * np.cross(z, x)
-        normals = directions((normals + given[:, 2:] * np.cross(x, y)) * sides[:, None])
+        normals = unit_vectors((normals + given[:, 2:] * np.cross(x, y)) * sides[:, None])
     if (lacking := ~normals.any(axis=1)).any():
         normals[lacking] = smooth_normals(vertices, triangles)[lacking]
 
-    paint = materials.paint(primitive.source.material)
-    colours = np.tile(paint.colour, (len(stored), 1))
+    material = materials.read(primitive.source.material)
+    colours = np.tile(material.colour, (len(stored), 1))
     if (tint := primitive.attribute("COLOR_0", morphs, "VEC3", "VEC4", fractions=True)) is not None:
         colours[:, : tint.shape[1]] *= tint
-    if paint.cutoff:
-        triangles = triangles[colours[triangles, 3].max(axis=1) >= paint.cutoff]
+    if material.cutoff:
+        triangles = triangles[colours[triangles, 3].max(axis=1) >= material.cutoff]
     uvs = None
-    if paint.uv_set is not None:
-        if (uvs := primitive.attribute(f"TEXCOORD_{paint.uv_set}", morphs, "VEC2")) is None:
+    if material.uv_set is not None:
+        if (uvs := primitive.attribute(f"TEXCOORD_{material.uv_set}", morphs, "VEC2")) is None:
             rig.document.warn(
-                f"{primitive.place} has no TEXCOORD_{paint.uv_set}, so it takes the colour of "
+                f"{primitive.place} has no TEXCOORD_{material.uv_set}, so it takes the colour of "
                 "one corner of its texture"
             )
             uvs = np.zeros((len(stored), 2))
-        uvs = uvs @ paint.uv_matrix[:, :2].T + paint.uv_matrix[:, 2]
+        uvs = uvs @ material.uv_matrix[:, :2].T + material.uv_matrix[:, 2]
     mesh = Mesh(vertices, normals, to_srgb(colours[:, :3]), bones, weights, triangles, uvs=uvs)
-    mesh = replace(mesh, surface_of=np.full(len(triangles), paint.surface))
+    mesh = replace(mesh, surface_of=np.full(len(triangles), material.surface))
     if given is None and not flat:
         rig.document.warn(f"{primitive.place} has no normals, and is too large to shade flat")
     return flat_shaded(mesh) if given is None and flat else mesh
 
 
 def _skinned(
-    rig: Rig, skin: int, primitive: Primitive, stored: np.ndarray
+    rig: Rig, skin: int, primitive: PrimitiveReader, stored: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each vertex's joints and weights, and the matrix that takes it to the rest pose."""
+    """Return each vertex's joints and weights, and the matrix that takes it to the rest pose."""
     warn, place, nodes = rig.document.warn, primitive.place, rig.document.root.skins[skin].joints
     rest = np.array([rig.rest[node][:3] for node in nodes])
     to_rest = rest @ rig.binds[skin]
@@ -150,16 +160,16 @@ def _skinned(
             f"{place}: {loose.size} of {len(stored)} vertices have no weight (the first is "
             f"vertex {loose[0]}); each follows the nearest joint"
         )
-        places = _moved(np.median(to_rest, axis=0)[None], stored[loose])
+        places = _transformed(np.median(to_rest, axis=0)[None], stored[loose])
         bones[loose, 0], weights[loose, 0] = KDTree(rest[:, :, 3]).query(places)[1], 1
     order = np.argsort(-weights, axis=1, kind="stable")
     bones, weights = (np.take_along_axis(each, order, axis=1) for each in (bones, weights))
-    if (extra := weights[:, MOST_WEIGHTS:].sum(axis=1) / weights.sum(axis=1)).any():
+    if (extra := weights[:, MAX_WEIGHTS:].sum(axis=1) / weights.sum(axis=1)).any():
         warn(
-            f"{place}: {np.count_nonzero(extra)} vertices have more than {MOST_WEIGHTS} weights; "
+            f"{place}: {np.count_nonzero(extra)} vertices have more than {MAX_WEIGHTS} weights; "
             f"the smallest are dropped (up to {extra.max():.1%} of a vertex's total)"
         )
-    width = MOST_WEIGHTS if weights[:, 4:].any() else 4
+    width = MAX_WEIGHTS if weights[:, 4:].any() else 4
     bones, weights = bones[:, :width], weights[:, :width]
     weights = weights / weights.sum(axis=1, keepdims=True)
     bones = np.where(weights > 0, bones, bones[:, :1])
@@ -168,19 +178,19 @@ def _skinned(
     for column in range(width):
         matrices += weights[:, column, None, None] * to_rest[bones[:, column]]
     # Where a vertex's joints disagree about its place at rest, no one mesh suits every pose.
-    blended, doubt = _moved(matrices, stored), np.zeros(len(stored))
+    blended, spread = _transformed(matrices, stored), np.zeros(len(stored))
     for column in range(width):
-        apart = _moved(to_rest[bones[:, column]], stored) - blended
-        doubt += weights[:, column] * np.linalg.norm(apart, axis=1)
-    if doubt.max() > 1e-3 * np.ptp(blended, axis=0).max() + 1e-9:
+        apart = _transformed(to_rest[bones[:, column]], stored) - blended
+        spread += weights[:, column] * np.linalg.norm(apart, axis=1)
+    if spread.max() > 1e-3 * np.ptp(blended, axis=0).max() + 1e-9:
         warn(
             f"{place} is bound in another pose or scale than the skeleton's: near joints, it may "
-            f"be up to {2 * doubt.max():.2g} units from where the file puts it"
+            f"be up to {2 * spread.max():.2g} units from where the file puts it"
         )
     return np.array([rig.joint_of[node] for node in nodes])[bones], weights, matrices
 
 
-def _moved(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:
+def _transformed(matrices: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.einsum("...ij,...j->...i", matrices[..., :3], points) + matrices[..., 3]
 
 

@@ -1,4 +1,4 @@
-"""A character with any share of its vertices."""
+"""Simplify a character to any fraction of its vertices."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -8,22 +8,24 @@ from weakref import WeakKeyDictionary, WeakValueDictionary
 import numpy as np
 
 from ...errors import StimulusError
-from ..gltf.primitives import directions
 from ..mesh import Character, Mesh
-from .brightness import Pictures
-from .collapses import Collapses, Family, collapses
-from .welding import across, groups
+from ..vectors import face_normals, sum_by_label, unit_vectors
+from .brightness import Snapshots
+from .collapses import Collapses, CornerAttribute, collapses
+from .welding import group_rows
 
-MOST_TRIANGLES = 500_000
+MAX_TRIANGLES = 500_000
 
-_LEVELS_KEPT = 16
-_BULGE = 0.02  # of its size, that a coarse mesh may reach beyond the full one
+_MAX_CACHED_LEVELS = 16
+_MAX_OVERSHOOT = 0.02  # of a coarse mesh beyond the full one, as a fraction of its size
 _GAMMA = 2.2
-_COMPARED = np.geomspace(0.75, 0.01, 14)  # the shares at which the brightness is measured
+_COMPARED = np.geomspace(0.75, 0.01, 14)  # the fractions at which the brightness is measured
 
 
 @dataclass(frozen=True, eq=False)
 class _Levels:
+    """A mesh's collapses, and the brightness gains measured at some of the steps."""
+
     order: Collapses
     compared: list[int]  # steps, from 0
     gains: np.ndarray  # (compared, surfaces)
@@ -33,25 +35,30 @@ class _Levels:
         order, gains = collapses(mesh, parts), [np.ones(len(mesh.surfaces))]
         compared = sorted({0, *map(order.steps_to, _COMPARED)})
         if compared[1:]:
-            full = Pictures.of(mesh)
-            gains += [full.gains(_after(mesh, order, steps, gains[0])[0]) for steps in compared[1:]]
+            full = Snapshots.of(mesh)
+            gains += [
+                full.gains(_collapsed(mesh, order, steps, gains[0])[0]) for steps in compared[1:]
+            ]
         return cls(order, compared, np.array(gains))
 
 
 # A mesh's levels last as long as it does, and equal meshes share them.
 _LEVELS: WeakKeyDictionary[Mesh, _Levels] = WeakKeyDictionary()
 _LEVELS_BY_CONTENT: WeakValueDictionary[bytes, _Levels] = WeakValueDictionary()
-# A level stays one object while an impostor's pictures are of it, so that trials find them.
+# A level stays the same object while an impostor uses it, so that trials find its baked pictures.
 _IN_USE: WeakValueDictionary[tuple[Character, int], Character] = WeakValueDictionary()
 
 
 def simplified(character: Character, share: float) -> Character:
-    """With this share of its points (see `welding`), and at least one triangle.
+    """Reduce a character to this fraction of its points (see `welding`).
 
-    The first call for a mesh works out the order of all its merges; other shares are then quick.
+    At least one triangle remains. The first call for a mesh orders all its merges; other fractions
+    are then quick.
     """
     if not 0 < share <= 1:
-        raise StimulusError(f"a share of the vertices is above 0 and at most 1, not {share:g}.")
+        raise StimulusError(
+            f"the fraction of vertices must be above 0 and at most 1, not {share:g}."
+        )
     steps = 0 if share == 1 else _levels_of(character).order.steps_to(share)
     if not steps:
         return character
@@ -62,13 +69,13 @@ def simplified(character: Character, share: float) -> Character:
 
 def _levels_of(character: Character) -> _Levels:
     mesh = character.mesh
-    if len(mesh.triangles) > MOST_TRIANGLES:
+    if len(mesh.triangles) > MAX_TRIANGLES:
         raise StimulusError(
-            f"the mesh has {len(mesh.triangles):,} triangles, and at most {MOST_TRIANGLES:,} can "
+            f"the mesh has {len(mesh.triangles):,} triangles, and at most {MAX_TRIANGLES:,} can "
             "be simplified. Export a lighter one."
         )
     if mesh not in _LEVELS:
-        parts = groups(np.zeros(len(mesh.vertices)), *character.parts.values())[1]
+        parts = group_rows(np.zeros(len(mesh.vertices)), *character.parts.values())[1]
         digest = hashlib.sha256(parts.tobytes())
         for table in (mesh, *mesh.surfaces):
             for value in vars(table).values():
@@ -82,36 +89,49 @@ def _bytes(value: object) -> bytes:
     return value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode()
 
 
-@lru_cache(_LEVELS_KEPT)
+@lru_cache(_MAX_CACHED_LEVELS)
 def _level(character: Character, steps: int) -> Character:
     levels = _levels_of(character)
     gains = np.array([np.interp(steps, levels.compared, own) for own in levels.gains.T])
-    mesh, sources = _after(character.mesh, levels.order, steps, gains)
+    mesh, sources = _collapsed(character.mesh, levels.order, steps, gains)
     parts = {name: mask[sources] for name, mask in character.parts.items()}
     return replace(character, mesh=mesh, parts=parts)
 
 
-def _after(mesh: Mesh, order: Collapses, steps: int, gains: np.ndarray) -> tuple[Mesh, np.ndarray]:
-    """The mesh after so many merges, and for each of its vertices one of the full mesh's."""
-    kept, families = order.ends >= steps, (order.points, order.paints, order.normals, order.copies)
-    heirs = [family.after(steps) for family in families]
-    point, paint, normal, copy = (
-        heir[family.corners[kept]].ravel() for heir, family in zip(heirs, families, strict=True)
+def _collapsed(
+    mesh: Mesh, order: Collapses, steps: int, gains: np.ndarray
+) -> tuple[Mesh, np.ndarray]:
+    """Return the mesh after this many merges, and each vertex's source in the full mesh."""
+    kept, attributes = (
+        order.ends >= steps,
+        (order.points, order.paints, order.normals, order.copies),
     )
-    keys = (paint * len(heirs[2]) + normal) * len(heirs[3]) + copy
+    successors = [attribute.after(steps) for attribute in attributes]
+    point, paint, normal, copy = (
+        successor[attribute.corners[kept]].ravel()
+        for successor, attribute in zip(successors, attributes, strict=True)
+    )
+    keys = (paint * len(successors[2]) + normal) * len(successors[3]) + copy
     _, firsts, corners = np.unique(keys, return_index=True, return_inverse=True)
 
-    places = mesh.vertices[order.points.vertices]
-    places = places + _sums(order.targets[:steps], order.shifts[:steps], len(places))
+    positions = mesh.vertices[order.points.vertices]
+    positions = positions + sum_by_label(
+        order.targets[:steps], order.shifts[:steps], len(positions)
+    )
     # Keeping the volume with very few points would fling them far out.
     low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
-    places = places.clip(low - _BULGE * (high - low), high + _BULGE * (high - low))
-    full, coarse = across(mesh.vertices, mesh.triangles), across(places, point.reshape(-1, 3))
+    positions = positions.clip(
+        low - _MAX_OVERSHOOT * (high - low), high + _MAX_OVERSHOOT * (high - low)
+    )
+    full, coarse = (
+        face_normals(mesh.vertices, mesh.triangles),
+        face_normals(positions, point.reshape(-1, 3)),
+    )
     areas = np.linalg.norm(full, axis=1) + 1e-30
-    light = _pooled(order.paints, heirs[1], mesh.colours**_GAMMA, areas)
-    normals = directions(_pooled(order.normals, heirs[2], mesh.normals, areas))
-    # What was shaded flat still is, by the way that its triangles face now.
-    facing = directions(_sums(normal, np.repeat(coarse, 3, axis=0), len(normals)))
+    light = _area_means(order.paints, successors[1], mesh.colours**_GAMMA, areas)
+    normals = unit_vectors(_area_means(order.normals, successors[2], mesh.normals, areas))
+    # Flat-shaded triangles stay so, with the normals of their new orientation.
+    facing = unit_vectors(sum_by_label(normal, np.repeat(coarse, 3, axis=0), len(normals)))
     flat = _flat(order.normals, mesh, full) & facing.any(axis=1)
     normals[flat] = facing[flat]
 
@@ -120,7 +140,7 @@ def _after(mesh: Mesh, order: Collapses, steps: int, gains: np.ndarray) -> tuple
     gain = gains[0] if surface_of is None else gains[surface_of[firsts // 3], None]
     mesh = replace(
         mesh,
-        vertices=places[point[firsts]],
+        vertices=positions[point[firsts]],
         normals=normals[normal[firsts]],
         colours=gain * light[paint[firsts]] ** (1 / _GAMMA),
         bones=mesh.bones[moving],
@@ -132,20 +152,18 @@ def _after(mesh: Mesh, order: Collapses, steps: int, gains: np.ndarray) -> tuple
     return mesh, painted
 
 
-def _pooled(family: Family, heirs: np.ndarray, values: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """The mean of all that each has inherited, by area, so that the brightness stays."""
-    weights = np.bincount(family.corners.ravel(), np.repeat(areas, 3))
-    sums = _sums(heirs, weights[:, None] * values[family.vertices], len(heirs))
-    return sums / np.maximum(np.bincount(heirs, weights, len(heirs)), 1e-300)[:, None]
+def _area_means(
+    attribute: CornerAttribute, successors: np.ndarray, values: np.ndarray, areas: np.ndarray
+) -> np.ndarray:
+    """Average the values that have merged, weighted by area, to preserve the brightness."""
+    weights = np.bincount(attribute.corners.ravel(), np.repeat(areas, 3))
+    sums = sum_by_label(successors, weights[:, None] * values[attribute.vertices], len(successors))
+    return sums / np.maximum(np.bincount(successors, weights, len(successors)), 1e-300)[:, None]
 
 
-def _flat(normals: Family, mesh: Mesh, faces: np.ndarray) -> np.ndarray:
-    """Which normals belong only to triangles that are shaded flat."""
-    agreement = np.einsum("tki,ti->tk", mesh.normals[mesh.triangles], directions(faces))
-    flat = np.ones(len(normals.heirs), dtype=bool)
+def _flat(normals: CornerAttribute, mesh: Mesh, faces: np.ndarray) -> np.ndarray:
+    """Return a mask of the normals that belong only to flat-shaded triangles."""
+    agreement = np.einsum("tki,ti->tk", mesh.normals[mesh.triangles], unit_vectors(faces))
+    flat = np.ones(len(normals.successors), dtype=bool)
     flat[normals.corners[(agreement < 0.9999).any(axis=1)]] = False
     return flat
-
-
-def _sums(labels: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
-    return np.stack([np.bincount(labels, axis, count) for axis in vectors.T], axis=1)

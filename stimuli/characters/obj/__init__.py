@@ -1,4 +1,4 @@
-"""Wavefront OBJ meshes, with their MTL materials."""
+"""Read Wavefront OBJ meshes, with their MTL materials."""
 
 from .reader import read_obj
 

@@ -1,4 +1,4 @@
-"""What an OBJ file lists, as arrays."""
+"""Parse an OBJ file's vertices and faces into arrays."""
 
 from array import array
 from pathlib import Path
@@ -10,15 +10,15 @@ from .statements import excerpt, fault, numbers, statements
 
 MAX_BYTES = 100_000_000
 MAX_TRIANGLES = 2_000_000
-MAX_CORNERS = 2000  # of one polygon
+MAX_CORNERS = 2000  # per polygon
 MAX_MATERIALS = 1000
 
 FLAT, UNSTATED = 0, -1  # smoothing groups
 _KINDS = ("vertex", "texture coordinate", "normal")
-_LEFT_OUT = {"l": "lines", "p": "points", "curv": "curves", "surf": "free-form surfaces"}
+_UNSUPPORTED = {"l": "lines", "p": "points", "curv": "curves", "surf": "free-form surfaces"}
 
 
-class Contents:
+class ObjContents:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.libraries: dict[str, None] = {}
@@ -33,7 +33,7 @@ class Contents:
 
         for line, keyword, rest in statements(path, MAX_BYTES):
             try:
-                self._take(line, keyword, rest)
+                self._parse(line, keyword, rest)
             except ValueError as error:
                 raise (
                     error if isinstance(error, StimulusError) else fault(path, line, error)
@@ -54,7 +54,7 @@ class Contents:
         self.sizes, self.material_of, self.group_of, self._lines = faces.T
         self._check_corners()
 
-    def _take(self, line: int, keyword: str, rest: str) -> None:
+    def _parse(self, line: int, keyword: str, rest: str) -> None:
         if keyword == "v":
             values = numbers(rest, 3)
             self._add(0, values[:3])
@@ -73,8 +73,8 @@ class Contents:
             self._group = self._groups.setdefault(rest.lower(), len(self._groups))
         elif keyword == "mtllib":
             self.libraries[rest] = None
-        elif keyword in _LEFT_OUT:
-            self.left_out.add(_LEFT_OUT[keyword])
+        elif keyword in _UNSUPPORTED:
+            self.left_out.add(_UNSUPPORTED[keyword])
         elif line == 1:
             self.by_blender = "blender" in f"{keyword}{rest}".lower()
 
@@ -101,13 +101,13 @@ class Contents:
                     raise ValueError
                 self._corners.extend([*given, 0, 0][:3])
             except (ValueError, OverflowError):
-                cause = f"{excerpt(word)} is no corner, such as 7 or 7/3/2, counted from 1"
+                cause = f"{excerpt(word)} is not a corner such as 7 or 7/3/2, counted from 1"
                 raise ValueError(cause) from None
             if "-" in word:
-                self._count_back(given)
+                self._resolve_relative(given)
         self._faces.extend((len(words), material, self._group, line))
 
-    def _count_back(self, given: list[int]) -> None:
+    def _resolve_relative(self, given: list[int]) -> None:
         for kind, number in enumerate(given):
             if number < -self._counts[kind]:
                 raise ValueError(f"there is no {_KINDS[kind]} {number} before this face")

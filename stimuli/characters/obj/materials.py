@@ -1,4 +1,4 @@
-"""Reads the colours and textures of an OBJ file's MTL files."""
+"""Read the colours and textures of an OBJ file's MTL files."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -10,10 +10,10 @@ import numpy as np
 from PIL import Image
 
 from ...errors import StimulusError
-from ..gltf.materials import to_srgb
-from ..images import BadImage, ImageReader
+from ..colours import to_srgb
+from ..images import ImageError, ImageReader
 from ..mesh import Surface
-from .contents import Contents
+from .contents import ObjContents
 from .statements import excerpt, fault, numbers, statements
 
 MAX_BYTES = 5_000_000
@@ -29,19 +29,19 @@ _KEEP_TOGETHER = "Keep it in the OBJ file's folder, or below"
 
 
 @dataclass(frozen=True, eq=False)
-class Paint:
+class ObjMaterial:
     colour: tuple[float, ...] = _GREY  # sRGB
     surface: Surface = field(default_factory=Surface)
     scale: tuple[float, ...] = (1, 1)  # of its texture coordinates
     offset: tuple[float, ...] = (0, 0)
 
 
-class Materials:
-    def __init__(self, contents: Contents) -> None:
+class MtlReader:
+    def __init__(self, contents: ObjContents) -> None:
         self.files: dict[Path, None] = {}
         self.warnings: list[str] = []
         self._folder, self._linear = contents.path.parent, contents.by_blender
-        self._described: dict[str, dict[str, tuple[Path, int, str]]] = {}
+        self._statements: dict[str, dict[str, tuple[Path, int, str]]] = {}
         self._images: dict[tuple[Path | None, Path | None], np.ndarray] = {}
         self._reader = ImageReader()
         if len(contents.libraries) > MAX_LIBRARIES:
@@ -51,64 +51,69 @@ class Materials:
             # One name with spaces in it, or several names.
             several = re.split(r"(?<=\.mtl)\s+", names, maxsplit=MAX_LIBRARIES, flags=re.IGNORECASE)
             for name in [names] if self._find(names) else several:
-                if path := self._find(name, lost="its materials are grey"):
-                    self._read(path)
+                if path := self._find(name, consequence="its materials are grey"):
+                    self._read_library(path)
         self._complete = not self.warnings
 
-    def paint(self, name: str | None) -> Paint:
-        if (given := self._described.get(name or "")) is None:
+    def material(self, name: str | None) -> ObjMaterial:
+        if (given := self._statements.get(name or "")) is None:
             if name not in _UNNAMED and self._complete:
                 self.warnings.append(f"no MTL file has the material {excerpt(name)}, so it is grey")
-            return Paint()
-        paint = Paint()
+            return ObjMaterial()
+        material = ObjMaterial()
         if "kd" in given:
             colour = np.clip((_numbers(*given["kd"]) * 3)[:3], 0, 1)
-            paint = Paint(tuple(to_srgb(colour) if self._linear else colour))
+            material = ObjMaterial(tuple(to_srgb(colour) if self._linear else colour))
         if "d" in given and "map_d" not in given and _numbers(*given["d"])[0] < 1:
             self.warnings.append(f"the material {name!r} is translucent, but is drawn solid")
-        (picture, options), (mask, masked) = (self._map(given.get(k)) for k in ("map_kd", "map_d"))
+        (picture, options), (mask, masked) = (
+            self._texture(given.get(k)) for k in ("map_kd", "map_d")
+        )
         if not (picture or mask):
-            return paint
+            return material
         image, options = self._image(picture, mask), options if picture else masked
         wrap = "clamp" if options.get("clamp") == "on" else "repeat"
         cutoff = 0.5 if image[..., 3].min() < 128 <= image[..., 3].max() else 0.0
         place = given["map_kd" if picture else "map_d"][:2]
         return replace(
             # Beside a texture, exporters write black, grey or its mean colour: never a tint.
-            Paint((1, 1, 1)) if picture else paint,
+            ObjMaterial((1, 1, 1)) if picture else material,
             surface=Surface(image, (wrap, wrap), cutoff),
             scale=(*_numbers(*place, options.get("s", "1")), 1)[:2],
             offset=(*_numbers(*place, options.get("o", "0")), 0)[:2],
         )
 
-    def _read(self, path: Path) -> None:
+    def _read_library(self, path: Path) -> None:
         if path not in self.files:
             self.files[path], current = None, {}
             for line, keyword, rest in statements(path, MAX_BYTES):
                 if keyword == "newmtl":
-                    self._described.setdefault(rest, current := {})
+                    self._statements.setdefault(rest, current := {})
                 current[keyword] = path, line, rest.removeprefix("-halo")
 
-    def _map(self, given: tuple[Path, int, str] | None) -> tuple[Path | None, dict[str, str]]:
+    def _texture(self, given: tuple[Path, int, str] | None) -> tuple[Path | None, dict[str, str]]:
         if given is None or given[2] in ("", "."):
             return None, {}
         (library, _, text), options, at = given, {}, 0
         while option := _OPTION.match(text, at):
             options[option[1] or option[3]], at = option[2] or option[4], option.end()
         below = library.parent.relative_to(self._folder).as_posix()
-        return self._find(text[at:], below, lost="its material has a plain colour"), options
+        return self._find(text[at:], below, consequence="its material has a plain colour"), options
 
     @cached_property
     def _neighbours(self) -> dict[str, Path]:
-        """For names that were typed where case does not matter, or that lost their folder."""
+        """The nearby files by case-folded name, for names with the wrong case or no folder."""
         found = {}
         for pattern in ("*/*", "*"):
             for path in sorted(islice(self._folder.glob(pattern), 20_000)):
                 found[path.relative_to(self._folder).as_posix().casefold()] = path
         return found
 
-    def _find(self, name: str, below: str = ".", lost: str = "") -> Path | None:
-        """Only in the OBJ file's folder. A path from another computer is known by its end."""
+    def _find(self, name: str, below: str = ".", consequence: str = "") -> Path | None:
+        """Find a file within the OBJ file's folder, or warn with the `consequence`.
+
+        A path from another computer is matched by its last components.
+        """
         parts = [p for p in re.split(r"[\\/:]", name.strip('"'))[-9:] if p not in ("", ".", "..")]
         ends = ["/".join(parts[first:]) for first in range(len(parts))]
         for end in (*ends, *(f"textures/{last}" for last in parts[-1:])):
@@ -116,8 +121,8 @@ class Materials:
                 path = path or self._neighbours.get(end.casefold())
                 if path and _is_file_in(path, self._folder):
                     return path
-        if lost:
-            self.warnings.append(f"{excerpt(name)} is missing, so {lost}. {_KEEP_TOGETHER}")
+        if consequence:
+            self.warnings.append(f"{excerpt(name)} is missing, so {consequence}. {_KEEP_TOGETHER}")
         return None
 
     def _image(self, picture: Path | None, mask: Path | None) -> np.ndarray:
@@ -135,7 +140,7 @@ class Materials:
         self.files[path] = None
         try:
             return self._reader.decode(path)
-        except BadImage as bad:
+        except ImageError as bad:
             raise StimulusError(f"{path}: {'. '.join(bad.args)}") from None
 
 

@@ -1,12 +1,15 @@
-"""Cuts polygons, concave ones too, into triangles."""
+"""Triangulate polygons, including concave ones."""
 
 import numpy as np
 
-from ..gltf.primitives import directions
+from ..vectors import face_normals, unit_vectors
 
 
 def area_normals(points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """For each polygon, as long as twice its area. `points` has all their corners in turn."""
+    """Return each polygon's normal, with a length of twice its area.
+
+    `points` holds the corners of all the polygons in turn.
+    """
     firsts = np.cumsum(sizes) - sizes
     spokes = points - np.repeat(points[firsts], sizes, axis=0)
     # Each first spoke is zero, so no polygon takes anything from the next.
@@ -14,15 +17,15 @@ def area_normals(points: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 
 def triangulated(points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Triangles of the corners' numbers, and the polygon that each is cut from."""
-    firsts, normals = np.cumsum(sizes) - sizes, directions(area_normals(points, sizes))
+    """Return triangles as indices into `points`, and the polygon that each comes from."""
+    firsts, normals = np.cumsum(sizes) - sizes, unit_vectors(area_normals(points, sizes))
     owners = np.repeat(np.arange(len(sizes)), sizes - 2)
     starts = np.cumsum(sizes - 2) - (sizes - 2)
     turn = np.arange(len(owners)) - starts[owners]
     triangles = firsts[owners, None] + np.stack([0 * turn, turn + 1, turn + 2], axis=1)
     # A fan will do unless one of its triangles is turned over.
-    a, b, c = (points[corner] for corner in triangles.T)
-    folded = np.unique(owners[np.einsum("ij,ij->i", np.cross(b - a, c - a), normals[owners]) < 0])
+    agreement = np.einsum("ij,ij->i", face_normals(points, triangles), normals[owners])
+    folded = np.unique(owners[agreement < 0])
     quads = folded[sizes[folded] == 4]
     triangles[starts[quads, None] + np.arange(2)] = firsts[quads, None, None] + (
         (1, 2, 3),
@@ -36,18 +39,18 @@ def triangulated(points: np.ndarray, sizes: np.ndarray) -> tuple[np.ndarray, np.
 
 
 def _flattened(points: np.ndarray, normal: np.ndarray) -> np.ndarray:
-    """Complex, and anticlockwise."""
+    """Project a polygon onto the complex plane, so that it runs anticlockwise."""
     axis = np.argmax(np.abs(normal))
     return points[:, axis - 2] + 1j * np.sign(normal[axis]) * points[:, axis - 1]
 
 
 def _ears(points: np.ndarray) -> list[list[int]]:
-    """Clips corners whose triangle holds no other. A hole may be joined to the rim by a slit."""
+    """Triangulate by ear clipping. A hole may be joined to the outline by a slit."""
     left, ears, at = list(range(len(points))), [], 0
-    patience = 20 * len(left)  # an outline that crosses itself may have no ear
+    tries_left = 20 * len(left)  # an outline that crosses itself may have no ear
     while len(left) > 3:
         ear = [left[(at + step) % len(left)] for step in (-1, 0, 1)]
-        if (patience := patience - 1) < 0 or _is_ear(points[ear], points[left]):
+        if (tries_left := tries_left - 1) < 0 or _is_ear(points[ear], points[left]):
             ears.append(ear)
             left.remove(ear[1])
             at -= 2

@@ -1,4 +1,4 @@
-"""Makes a mesh of an OBJ file."""
+"""Build a mesh from an OBJ file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,21 +7,21 @@ import numpy as np
 
 from ...errors import StimulusError
 from ...motion import quaternions as quat
-from ..gltf.primitives import directions
 from ..mesh import Character, Mesh, Surface
 from ..static import rigid
-from .contents import FLAT, UNSTATED, Contents
-from .materials import Materials, Paint
+from ..vectors import sum_by_label, unit_vectors
+from .contents import FLAT, UNSTATED, ObjContents
+from .materials import MtlReader, ObjMaterial
 from .polygons import area_normals, triangulated
 
-_CREASE = np.cos(np.radians(30))  # from the smooth normal, where the file names no groups
+_CREASE = np.cos(np.radians(30))  # a larger angle to the smooth normal is a sharp edge, by default
 
 
 def read_obj(path: Path) -> tuple[Character, int]:
-    """In the file's own units and axes; and the number of vertices that it lists."""
-    contents = Contents(path)
-    materials = Materials(contents)
-    paints = [materials.paint(name) for name in contents.materials]
+    """Return the model in the file's own units and axes, and how many vertices the file lists."""
+    contents = ObjContents(path)
+    library = MtlReader(contents)
+    materials = [library.material(name) for name in contents.materials]
     points, sizes = contents.positions[contents.corners[:, 0]], contents.sizes
     face_of, areas = np.repeat(np.arange(len(sizes)), sizes), area_normals(points, sizes)
     if not areas.any():
@@ -29,10 +29,14 @@ def read_obj(path: Path) -> tuple[Character, int]:
     material_of = contents.material_of[face_of]
 
     mapped = np.logical_and.reduceat(contents.corners[:, 1] >= 0, np.cumsum(sizes) - sizes)
-    wanted = np.array([paint.surface.image is not None for paint in paints])[contents.material_of]
-    warnings = [*materials.warnings, *(f"its {k} are left out" for k in sorted(contents.left_out))]
+    wanted = np.array([material.surface.image is not None for material in materials])[
+        contents.material_of
+    ]
+    warnings = [*library.warnings, *(f"its {k} are left out" for k in sorted(contents.left_out))]
     if bare := np.count_nonzero(wanted & ~mapped):
-        warnings.append(f"{bare} faces have no texture coordinates, and take their texture's mean")
+        warnings.append(
+            f"{bare} faces have no texture coordinates, so they take their texture's mean colour"
+        )
     textured = wanted & mapped
 
     # Corners that agree in all of this are one vertex.
@@ -42,22 +46,25 @@ def read_obj(path: Path) -> tuple[Character, int]:
     kept, vertex_of = _distinct(keys)
     triangles, cut_from = triangulated(points, sizes)
     surfaces, surface_of = _surfaces(
-        paints, contents.material_of, textured, _backed(points, sizes, areas)
+        materials, contents.material_of, textured, _has_back_face(points, sizes, areas)
     )
     mesh = replace(
         Mesh.rigid(points[kept], vertex_of[triangles], (1, 1, 1)),
         normals=normals[kept],
-        colours=_colours(contents, paints, kept, material_of[kept], uv_of[kept] >= 0),
+        colours=_colours(contents, materials, kept, material_of[kept], uv_of[kept] >= 0),
         surfaces=surfaces,
         surface_of=surface_of[cut_from],
-        uvs=_uvs(contents, paints, uv_of[kept], material_of[kept]) if textured.any() else None,
+        uvs=_uvs(contents, materials, uv_of[kept], material_of[kept]) if textured.any() else None,
     )
-    files, warnings = (path, *materials.files), tuple(dict.fromkeys(warnings))
+    files, warnings = (path, *library.files), tuple(dict.fromkeys(warnings))
     return replace(rigid(mesh), warnings=warnings, files=files), len(contents.positions)
 
 
 def _distinct(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """One row of each kind, and each row's kind. It is quicker than `np.unique` along an axis."""
+    """Return one row of each group of equal rows, and each row's group.
+
+    This is quicker than `np.unique` along an axis.
+    """
     order = np.lexsort(columns[::-1])
     new = np.concatenate([[True], np.any([np.diff(c[order]) != 0 for c in columns], axis=0)])
     kinds = np.empty(len(order), dtype=int)
@@ -65,41 +72,46 @@ def _distinct(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
     return order[new], kinds
 
 
-def _sums(kinds: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """For each row, the sum over all rows of its kind."""
-    return np.stack([np.bincount(kinds, axis) for axis in vectors.T], axis=1)[kinds]
+def _group_sums(kinds: np.ndarray, vectors: np.ndarray) -> np.ndarray:
+    """Return, for each row, the sum over all the rows of its group."""
+    return sum_by_label(kinds, vectors)[kinds]
 
 
-def _normals(contents: Contents, areas: np.ndarray, face_of: np.ndarray) -> np.ndarray:
-    """At each corner: the file's, or else by the smoothing groups."""
-    normals = directions(np.vstack([contents.normals, np.zeros(3)]))[contents.corners[:, 2]]
+def _normals(contents: ObjContents, areas: np.ndarray, face_of: np.ndarray) -> np.ndarray:
+    """Return each corner's normal: the file's, or else one computed by smoothing group."""
+    normals = unit_vectors(np.vstack([contents.normals, np.zeros(3)]))[contents.corners[:, 2]]
     if (lacking := ~normals.any(axis=1)).any():
         own, groups = areas[face_of[lacking]], contents.group_of[face_of[lacking]]
-        smooth = directions(_sums(_distinct([contents.corners[lacking, 0], groups])[1], own))
-        flat = directions(own)
+        smooth = unit_vectors(
+            _group_sums(_distinct([contents.corners[lacking, 0], groups])[1], own)
+        )
+        flat = unit_vectors(own)
         agreement = np.einsum("ij,ij->i", smooth, flat)
         sharp = (groups == FLAT) | (agreement <= np.where(groups == UNSTATED, _CREASE, 0))
         normals[lacking] = np.where(sharp[:, None], flat, smooth)
     return np.where(normals.any(axis=1, keepdims=True), normals, quat.Y)
 
 
-def _backed(points: np.ndarray, sizes: np.ndarray, areas: np.ndarray) -> np.ndarray:
-    """Faces whose back is a face of its own, as SketchUp writes two-sided ones."""
+def _has_back_face(points: np.ndarray, sizes: np.ndarray, areas: np.ndarray) -> np.ndarray:
+    """Mark the faces whose back is a separate face, as SketchUp writes two-sided ones."""
     firsts = np.cumsum(sizes) - sizes
     box = [*np.minimum.reduceat(points, firsts).T, *np.maximum.reduceat(points, firsts).T]
-    both = _sums(_distinct(box)[1], areas)
+    both = _group_sums(_distinct(box)[1], areas)
     return np.linalg.norm(both, axis=1) < 1e-6 * np.linalg.norm(areas, axis=1)
 
 
 def _surfaces(
-    paints: list[Paint], material_of: np.ndarray, textured: np.ndarray, backed: np.ndarray
+    materials: list[ObjMaterial], material_of: np.ndarray, textured: np.ndarray, backed: np.ndarray
 ) -> tuple[tuple[Surface, ...], np.ndarray]:
-    """All other faces show from both sides, for modellers seldom mind which way they turn."""
+    """Return the distinct surfaces, and the surface of each face.
+
+    A face without a back face is double-sided, because modellers seldom mind the winding.
+    """
     faces, kind_of = _distinct([material_of, textured, backed])
     known: dict[object, tuple[int, Surface]] = {}
     numbers = []
     for face in faces:
-        surface = paints[material_of[face]].surface if textured[face] else Surface()
+        surface = materials[material_of[face]].surface if textured[face] else Surface()
         surface = replace(surface, double_sided=not backed[face])
         key = id(surface.image), surface.wrap, surface.double_sided
         numbers.append(known.setdefault(key, (len(known), surface))[0])
@@ -107,17 +119,17 @@ def _surfaces(
 
 
 def _colours(
-    contents: Contents,
-    paints: list[Paint],
+    contents: ObjContents,
+    materials: list[ObjMaterial],
     corners: np.ndarray,
     material_of: np.ndarray,
     textured: np.ndarray,
 ) -> np.ndarray:
-    """A texture comes before the vertex's colour, and that before the material's."""
+    """Return the vertex colours. A texture overrides a vertex's colour, and that a material's."""
     own = contents.colours[contents.corners[corners, 0]]
     own = own / 255 if contents.colours.max() > 2 else own
-    tints = np.array([paint.colour for paint in paints], dtype=float)
-    means = np.array([_mean(paint.surface.image) for paint in paints])
+    tints = np.array([material.colour for material in materials], dtype=float)
+    means = np.array([_mean(material.surface.image) for material in materials])
     plain = np.where(own >= 0, np.minimum(own, 1), (tints * means)[material_of])
     return np.where(textured[:, None], tints[material_of], plain)
 
@@ -127,7 +139,10 @@ def _mean(image: np.ndarray | None) -> np.ndarray:
 
 
 def _uvs(
-    contents: Contents, paints: list[Paint], numbers: np.ndarray, material_of: np.ndarray
+    contents: ObjContents,
+    materials: list[ObjMaterial],
+    numbers: np.ndarray,
+    material_of: np.ndarray,
 ) -> np.ndarray:
-    scales, offsets = np.array([(p.scale, p.offset) for p in paints])[material_of].swapaxes(0, 1)
+    scales, offsets = np.array([(p.scale, p.offset) for p in materials])[material_of].swapaxes(0, 1)
     return (contents.uvs[numbers] * scales + offsets) * (1, -1) + (0, 1)

@@ -1,4 +1,4 @@
-"""The statements of an OBJ or MTL file, and the numbers in them."""
+"""Split an OBJ or MTL file into statements, and parse their numbers."""
 
 import math
 import re
@@ -9,11 +9,11 @@ from ...errors import StimulusError
 from ...text import read_text
 
 _LINE = re.compile(r"^.*$", re.MULTILINE)
-_LARGEST = 1e12
+_MAX_VALUE = 1e12
 
 
 def statements(path: Path, max_bytes: int) -> Iterator[tuple[int, str, str]]:
-    """Each one's line number, its keyword in lower case, and the rest of it."""
+    """Yield each statement's line number, its keyword in lower case, and its arguments."""
     text, begun = read_text(path, max_bytes), []
     for number, match in enumerate(_LINE.finditer(text + "\n"), 1):
         line = match[0].strip()
@@ -24,17 +24,17 @@ def statements(path: Path, max_bytes: int) -> Iterator[tuple[int, str, str]]:
             begun = []
 
 
-def numbers(text: str, least: int) -> list[float]:
-    """Raises ValueError with the cause. Some exporters write their country's decimal comma."""
+def numbers(text: str, min_count: int) -> list[float]:
+    """Parse numbers, or raise ValueError with the cause. Some exporters write decimal commas."""
     words = text.partition("#")[0].replace(",", ".").replace("\N{MINUS SIGN}", "-").split()
     try:
         values = [float(word) for word in words]
     except ValueError:
         raise ValueError(f"{excerpt(text)} is not a list of numbers") from None
-    if len(values) < least:
-        raise ValueError(f"it has {len(values)} of the {least} numbers that it needs")
-    if not math.hypot(*values) < _LARGEST:
-        raise ValueError(f"{excerpt(text)} is not finite, or lies beyond {_LARGEST:g}")
+    if len(values) < min_count:
+        raise ValueError(f"it has {len(values)} of the {min_count} numbers that it needs")
+    if not math.hypot(*values) < _MAX_VALUE:
+        raise ValueError(f"{excerpt(text)} is not finite, or lies beyond {_MAX_VALUE:g}")
     return values
 
 

@@ -1,4 +1,4 @@
-"""Reads MakeHuman's base mesh, shapes it with targets, and fits its game-engine rig."""
+"""Read MakeHuman's base mesh, shape it with morph targets, and fit its game-engine rig."""
 
 import gzip
 import io
@@ -13,39 +13,39 @@ import numpy as np
 from PIL import Image
 
 from ...motion.clip import Skeleton
-from .sheet import Sheet
+from .patch import SurfacePatch
 
 _DATA = "anny/data/mpfb2/"  # the wheel's CC0 part
 
 
 @dataclass(frozen=True, eq=False)
-class Body:
-    """What clothes and hair are fitted to, in metres, with the bare soles on Y = 0."""
+class BaseBody:
+    """The body that clothes and hair are fitted to, in metres, with its bare soles on Y = 0."""
 
     skeleton: Skeleton
-    skin: Sheet
-    tights: Sheet  # a plain, coarse cover from the neck down
+    skin: SurfacePatch
+    tights: SurfacePatch  # a plain, coarse cover from the neck down
     eye: np.ndarray  # the left eyeball's surface points
-    lips: np.ndarray  # from 0 to 1 for each vertex of the skin
-    nails: np.ndarray  # likewise
-    mouth: np.ndarray  # likewise: its inside
+    lips: np.ndarray  # a mask from 0 to 1 over the vertices of the skin
+    nails: np.ndarray  # the same kind of mask
+    mouth: np.ndarray  # the same, for the inside of the mouth
 
-    def at(self, joint: str) -> np.ndarray:
+    def position(self, joint: str) -> np.ndarray:
         return self.skeleton.rest[self.skeleton.names.index(joint)]
 
-    def following(self, *starts: str) -> np.ndarray:
-        """1 for each joint whose name starts in one of these ways, and 0 for the others."""
+    def joint_mask(self, *starts: str) -> np.ndarray:
+        """Return 1 for each joint whose name has one of these prefixes, and 0 for the others."""
         return np.array([float(name.startswith(starts)) for name in self.skeleton.names])
 
-    def both(self, left: Sheet) -> Sheet:
-        """Something of the left side, with its like on the right."""
+    def both_sides(self, left: SurfacePatch) -> SurfacePatch:
+        """Join a patch on the left side with its mirror image on the right."""
         names, other = self.skeleton.names, {"_l": "_r", "_r": "_l"}
         opposite = [names.index(name[:-2] + other.get(name[-2:], name[-2:])) for name in names]
-        return Sheet.join([left, left.mirrored(opposite)])
+        return SurfacePatch.join([left, left.mirrored(opposite)])
 
 
-def read_body(wheel: Path, targets: Mapping[str, float], height: float) -> Body:
-    """A `*` in a target's name stands for both sides."""
+def read_body(wheel: Path, targets: Mapping[str, float], height: float) -> BaseBody:
+    """Read and shape the body. A `*` in a target's name stands for both sides."""
     with ZipFile(wheel) as archive:
 
         def read(name: str) -> bytes:
@@ -58,7 +58,7 @@ def read_body(wheel: Path, targets: Mapping[str, float], height: float) -> Body:
                 rows = np.array(text.split(), dtype=float).reshape(-1, 4)
                 points[rows[:, 0].astype(int)] += amount * rows[:, 1:]
         rig = json.loads(read("rigs/standard/rig.game_engine.json"))
-        weights = json.loads(read("rigs/standard/weights.game_engine.json"))["weights"]
+        bindings = json.loads(read("rigs/standard/weights.game_engine.json"))["weights"]
         masks = [read(f"textures/mpfb_{n}.jpg") for n in ("lips", "fingernails", "inside-mouth")]
 
     skin = np.unique(groups["body"])
@@ -66,26 +66,26 @@ def read_body(wheel: Path, targets: Mapping[str, float], height: float) -> Body:
     points *= height / points[skin, 1].max()
     cubes = {name: points[np.unique(quads)].mean(axis=0) for name, quads in groups.items()}
     skeleton = _skeleton(rig, cubes)
-    shares = np.zeros((len(points), len(skeleton.names)))
+    weights = np.zeros((len(points), len(skeleton.names)))
     for joint, name in enumerate(skeleton.names):
-        vertices, amounts = np.transpose(weights[name])
-        shares[vertices.astype(int), joint] = amounts
-    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-9)
+        vertices, amounts = np.transpose(bindings[name])
+        weights[vertices.astype(int), joint] = amounts
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-9)
 
-    def sheet(group: str) -> Sheet:
+    def patch(group: str) -> SurfacePatch:
         quads = groups[group]
         # The other diagonal on the right, so that the two sides are mirror images.
         quads = np.where(points[quads, :1].sum(axis=1) < 0, np.roll(quads, 1, axis=1), quads)
         triangles = quads[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
-        return Sheet.of(points, triangles, shares).only(np.arange(len(triangles)))
+        return SurfacePatch.of(points, triangles, weights).subset(np.arange(len(triangles)))
 
     lips, nails, mouth = (_sample(mask, uvs[skin]) for mask in masks)
     eye = points[np.unique(groups["helper-l-eye"])]
-    return Body(skeleton, sheet("body"), sheet("helper-tights"), eye, lips, nails, mouth)
+    return BaseBody(skeleton, patch("body"), patch("helper-tights"), eye, lips, nails, mouth)
 
 
 def _base_mesh(text: str) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]]:
-    """The vertices, a texture coordinate for each, and each group's quads."""
+    """Parse the vertices, a texture coordinate for each, and each group's quads."""
     rows: dict[str, list[str]] = {"v": [], "vt": []}
     faces: dict[str, list[str]] = {}
     group: list[str] = []
@@ -105,7 +105,10 @@ def _base_mesh(text: str) -> tuple[np.ndarray, np.ndarray, dict[str, np.ndarray]
 
 
 def _skeleton(rig: dict[str, Any], cubes: dict[str, np.ndarray]) -> Skeleton:
-    """From the pelvis. Each bone runs between two small cubes, which the targets move too."""
+    """Build the skeleton from the pelvis.
+
+    Each bone runs between two small helper cubes, which the targets move too.
+    """
 
     def branch(name: str) -> list[str]:
         return [name, *(n for child in rig if rig[child]["parent"] == name for n in branch(child))]

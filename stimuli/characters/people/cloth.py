@@ -1,4 +1,4 @@
-"""How cloth hangs, folds and ends."""
+"""Drape cloth, and give it folds, seams and hems."""
 
 from collections.abc import Callable, Sequence
 
@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 from scipy.ndimage import gaussian_filter1d
 
 from ...motion import quaternions as quat
-from .sheet import Sheet
+from .patch import SurfacePatch
 
-Field = Callable[[np.ndarray], np.ndarray]  # a number for each point
+ScalarField = Callable[[np.ndarray], np.ndarray]  # a number for each point
 
 _STEP = 0.01  # metres between cross-sections
 _ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)
@@ -23,14 +23,14 @@ def hang(
     bottom: np.ndarray,
     ease: float,
     taper: float,
-    least: Field = np.zeros_like,
+    min_radius: ScalarField = np.zeros_like,
     bridge: bool = False,
 ) -> np.ndarray:
-    """The points moved onto a tube of cloth that hangs along a line, over some other points.
+    """Move `points` onto a tube of cloth that hangs from `top` to `bottom`, around `over`.
 
-    Cloth bridges hollows, so each cross-section is convex, and it narrows downwards by no more
-    than `taper`. `least` gives its least radius, by the share of the way from top to bottom.
-    With `bridge` it also widens only gently, as over the small of the back.
+    Cloth bridges hollows, so each cross-section is convex, and it narrows downwards by no more than
+    `taper`. `min_radius` is a function of the fraction of the way from top to bottom. With `bridge`
+    the tube also widens only gently, as over the small of the back.
     """
     down, length = quat.unit(bottom - top), float(np.linalg.norm(bottom - top))
     across = quat.unit(np.cross(quat.Z, down))
@@ -44,57 +44,59 @@ def hang(
     outlines = np.maximum.accumulate(outlines + slope) - slope + ease
     if bridge:
         outlines = np.maximum.accumulate((outlines - flare)[::-1])[::-1] + flare
-    outlines = np.maximum(outlines, least(levels / length)[:, None])
+    outlines = np.maximum(outlines, min_radius(levels / length)[:, None])
     outlines = gaussian_filter1d(outlines, 1.5, axis=0, mode="nearest")
     outlines = gaussian_filter1d(outlines, 1.5, axis=1, mode="wrap")
 
     depths = (points - top) @ down
     outline = np.column_stack([np.interp(depths, levels, reach) for reach in outlines.T])
     centres = 2 * outline @ _AROUND.T / len(_ANGLES)
-    ways = quat.unit((points - top) @ plane.T - centres)
-    radii = ((outline - centres @ _AROUND) / np.maximum(ways @ _AROUND, 1e-6)).min(axis=1)
-    return top + depths[:, None] * down + (centres + ways * radii[:, None]) @ plane
+    directions = quat.unit((points - top) @ plane.T - centres)
+    radii = ((outline - centres @ _AROUND) / np.maximum(directions @ _AROUND, 1e-6)).min(axis=1)
+    return top + depths[:, None] * down + (centres + directions * radii[:, None]) @ plane
 
 
 def ripples(points: np.ndarray, wavelengths: ArrayLike, seed: int) -> np.ndarray:
-    """Smooth noise, mostly within -1 to 1, with a wavelength along each axis."""
+    """Return smooth noise, mostly within -1 to 1, with a wavelength along each axis."""
     random = np.random.default_rng(seed)
     waves = quat.unit(random.normal(size=(12, 3))) * random.uniform(0.7, 1.3, (12, 1))
     phases = (points / wavelengths) @ waves.T + random.random(12)
     return np.sin(2 * np.pi * phases).sum(axis=-1) / 4
 
 
-def folded(sheet: Sheet, heights: np.ndarray) -> Sheet:
-    """With its troughs darkened, since the renderer casts no shadows on a body."""
-    return sheet.raised(heights).shaded(1 + np.clip(10 * heights, -0.08, 0.04))
+def folded(patch: SurfacePatch, heights: np.ndarray) -> SurfacePatch:
+    """Raise folds and darken their troughs, since the renderer casts no shadows on a body."""
+    return patch.raised(heights).shaded(1 + np.clip(10 * heights, -0.08, 0.04))
 
 
-def seam(sheet: Sheet, field: Field, within: Field, shade: float, width: float = 0.003) -> Sheet:
-    """A thin line on a sheet, where one field is zero and the other is positive."""
-    line = sheet.raised(0.001).cut(within(sheet.points))
+def seam(
+    patch: SurfacePatch, field: ScalarField, within: ScalarField, shade: float, width: float = 0.003
+) -> SurfacePatch:
+    """Build a thin line on a patch, where `field` is zero and `within` is positive."""
+    line = patch.raised(0.001).cut(within(patch.points))
     line = line.cut(field(line.points) + width / 2)
     return line.cut(width / 2 - field(line.points)).shaded(shade)
 
 
 def edging(
-    sheet: Sheet, loop: np.ndarray, profile: Sequence[tuple[float, float, float]], count: int
-) -> Sheet:
-    """A hem or collar round an opening, which it also closes, so that nobody can look inside.
+    patch: SurfacePatch, loop: np.ndarray, profile: Sequence[tuple[float, float, float]], count: int
+) -> SurfacePatch:
+    """Build a hem or collar round an opening, and cap it so that nobody can look inside.
 
     Each row of the profile is a distance onwards along the cloth, one outwards, and a shade.
     """
     loop = np.append(loop, loop[0])
-    lengths = np.cumsum([0, *np.linalg.norm(np.diff(sheet.points[loop], axis=0), axis=1)])
+    lengths = np.cumsum([0, *np.linalg.norm(np.diff(patch.points[loop], axis=0), axis=1)])
     even = np.linspace(0, lengths[-1], count, endpoint=False)
-    points, normals, shares, colours = (
+    points, normals, weights, colours = (
         np.column_stack([np.interp(even, lengths, column) for column in values[loop].T])
-        for values in (sheet.points, sheet.normals, sheet.shares, sheet.colours)
+        for values in (patch.points, patch.normals, patch.weights, patch.colours)
     )
     normals = quat.unit(gaussian_filter1d(normals, 1, axis=0, mode="wrap"))
     onwards = quat.unit(np.cross(np.roll(points, -1, 0) - np.roll(points, 1, 0), normals))
     rows = [points + along * onwards + out * normals for along, out, _ in profile]
     rows.append(np.tile(rows[-1].mean(axis=0), (count, 1)))
-    shares = [*[shares] * len(profile), np.tile(shares.mean(axis=0), (count, 1))]
+    weights = [*[weights] * len(profile), np.tile(weights.mean(axis=0), (count, 1))]
     shades = np.repeat([*(shade for *_, shade in profile), 0.2], count)
-    band = Sheet.grid(np.array(rows)[::-1], np.concatenate(shares[::-1]))
+    band = SurfacePatch.grid(np.array(rows)[::-1], np.concatenate(weights[::-1]))
     return band.painted(np.tile(colours, (len(rows), 1))).shaded(shades[::-1])

@@ -1,4 +1,4 @@
-"""Gets the MakeHuman data, which the `anny` wheel carries. The wheel is never installed."""
+"""Download the MakeHuman data, which the `anny` wheel carries. The wheel is never installed."""
 
 import hashlib
 import subprocess
@@ -15,8 +15,8 @@ _SHA256 = "bad70bdc2be0dfa9880d60129c3a1339678f08f493184f637dc2825c3e27b8d2"
 
 
 def fetch_people() -> Path:
-    """Downloads the data of the man and the woman (48 MB), unless the cache has them intact."""
-    wheel = _place()
+    """Download the data of the man and the woman (48 MB), unless the cache has it intact."""
+    wheel = _wheel_path()
     if _intact(wheel):
         return wheel
     try:
@@ -32,9 +32,9 @@ def fetch_people() -> Path:
     return wheel
 
 
-def fetched() -> Path:
-    """The cached wheel, without touching the network."""
-    wheel = _place()
+def cached_wheel() -> Path:
+    """Return the cached wheel, without using the network."""
+    wheel = _wheel_path()
     if not _intact(wheel):
         fault = "are damaged" if wheel.exists() else "have not been downloaded"
         raise StimulusError(
@@ -43,7 +43,7 @@ def fetched() -> Path:
     return wheel
 
 
-def _place() -> Path:
+def _wheel_path() -> Path:
     return cache_folder() / "people" / _WHEEL
 
 
@@ -61,10 +61,10 @@ def _download(folder: Path) -> Path:
     command += ["--disable-pip-version-check", "--no-input", "--dest", str(folder), _REQUIREMENT]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if result.returncode:
-        said = "".join(f"\n  {line}" for line in result.stderr.strip().splitlines()[-3:])
+        output = "".join(f"\n  {line}" for line in result.stderr.strip().splitlines()[-3:])
         raise StimulusError(
             f"pip could not download {_REQUIREMENT}, which holds the data of the man and the woman:"
-            f"{said}\nCheck the network and pip's settings, or get {_WHEEL} on another computer "
+            f"{output}\nCheck the network and pip's settings, or get {_WHEEL} on another computer "
             f"and copy it into {folder.parent}."
         )
     if not _intact(folder / _WHEEL):

@@ -1,4 +1,4 @@
-"""Puts a body, its clothes and its hair together as a character."""
+"""Assemble a body, its clothes and its hair into a character."""
 
 from dataclasses import replace
 from functools import cache
@@ -8,13 +8,13 @@ import numpy as np
 
 from ...motion import quaternions as quat
 from ..mesh import Character, Mesh
+from .appearance import APPEARANCES
 from .body import read_body
 from .clothes import Clothes
 from .face import brows, complexion, eyes
-from .fetch import fetched
+from .fetch import cached_wheel
 from .hair import Hair
-from .looks import LOOKS
-from .sheet import Sheet
+from .patch import SurfacePatch
 from .shoes import SOLE, shoes
 from .simplify import simplified
 
@@ -23,31 +23,31 @@ _TOLERANCE = 0.0008  # metres
 
 @cache
 def person(name: Literal["man", "woman"]) -> Character:
-    """Standing in an A-pose on Y = 0, facing +Z. Needs the data that `fetch_people` gets."""
-    look = LOOKS[name]
-    body = read_body(fetched(), look.targets, look.height)
+    """Build a person in an A-pose on Y = 0, facing +Z, from the data of `fetch_people`."""
+    look = APPEARANCES[name]
+    body = read_body(cached_wheel(), look.targets, look.height)
     clothes = Clothes(body, look)
     uppers, soles = shoes(body, look.shoes)
     trousers = clothes.trousers()
     pieces = {
         "skin": clothes.skin(complexion(body, look)),
-        "hair": Sheet.join([Hair(body, look).sheet(), brows(body, look)]),
+        "hair": SurfacePatch.join([Hair(body, look).build(), brows(body, look)]),
         "shirt": clothes.shirt(),
-        "trousers": Sheet.join([trousers, clothes.seams(trousers)]),
+        "trousers": SurfacePatch.join([trousers, clothes.seams(trousers)]),
         "shoes": uppers,
-        "": Sheet.join([eyes(body, look), soles]),
+        "": SurfacePatch.join([eyes(body, look), soles]),
     }
-    whole = Sheet.join(list(pieces.values()))
+    whole = SurfacePatch.join(list(pieces.values()))
     # Normals come from the fine surface, so it shades almost as it did before it was simplified.
     normals = whole.normals
     x, y, z = (pieces["skin"].points - body.eye.mean(axis=0) * (0, 1, 1)).T
     face = (abs(x) < 0.08) & (y > -0.14) & (y < 0.075) & (z > -0.06)
     skin = np.select([face, y > -0.06], [0, 0.6], 1) * _TOLERANCE
     tolerances = {"skin": skin, "shirt": _TOLERANCE, "trousers": _TOLERANCE}
-    thinned = {part: simplified(pieces[part], most) for part, most in tolerances.items()}
-    coarse = Sheet.join(list((pieces | thinned).values()))
+    reduced = {part: simplified(pieces[part], tolerance) for part, tolerance in tolerances.items()}
+    coarse = SurfacePatch.join(list((pieces | reduced).values()))
     used = np.unique(coarse.triangles)
-    whole = coarse.only(np.arange(len(coarse.triangles)))
+    whole = coarse.subset(np.arange(len(coarse.triangles)))
 
     labels = np.repeat(list(pieces), [len(piece.points) for piece in pieces.values()])[used]
     parts = {part: labels == part for part in pieces if part}
@@ -58,4 +58,4 @@ def person(name: Literal["man", "woman"]) -> Character:
     offsets = body.skeleton.offsets.copy()
     offsets[0] += lift
     skeleton = replace(body.skeleton, offsets=offsets)
-    return replace(Character.bound(mesh.following(joints, whole.shares), skeleton), parts=parts)
+    return replace(Character.bound(mesh.bound_to(joints, whole.weights), skeleton), parts=parts)

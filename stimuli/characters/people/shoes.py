@@ -1,4 +1,4 @@
-"""Laced trainers, made to the measure of the feet."""
+"""Build laced trainers that fit the feet."""
 
 from dataclasses import replace
 
@@ -6,8 +6,8 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 
 from ..mesh import Colour
-from .body import Body
-from .sheet import Sheet, ramp
+from .body import BaseBody
+from .patch import SurfacePatch, smoothstep
 
 SOLE = 0.018  # metres from the floor to the bare foot
 _RUBBER = (0.88, 0.87, 0.84)
@@ -18,9 +18,9 @@ _LAST = [(0, 0, 0, 0.2), (0.06, 0.098, 0, 0.27), (0.2, 0.128, 0, 0.3), (0.4, 0.1
          (0.95, 0.092, -0.02, 0.08), (1, 0, -0.028, 0.04)]  # fmt: skip
 
 
-def shoes(body: Body, colour: Colour) -> tuple[Sheet, Sheet]:
-    """The uppers, and the soles with the laces."""
-    ankle, ball, skin = body.at("foot_l"), body.at("ball_l"), body.skin.points
+def shoes(body: BaseBody, colour: Colour) -> tuple[SurfacePatch, SurfacePatch]:
+    """Return the uppers, and the soles with the laces."""
+    ankle, ball, skin = body.position("foot_l"), body.position("ball_l"), body.skin.points
     foot = skin[(skin[:, 1] < 0.05) & (skin[:, 0] > 0)]
     heel, length = foot[:, 2].min() - 0.007, np.ptp(foot[:, 2]) + 0.02
     places, widths, centres, heights = np.transpose(_LAST)
@@ -28,27 +28,27 @@ def shoes(body: Body, colour: Colour) -> tuple[Sheet, Sheet]:
     last = PchipInterpolator(places, np.c_[widths**2, centres, heights])
 
     def surface(along: np.ndarray, angles: np.ndarray, grow: float = 0.0) -> np.ndarray:
-        """Angles run over the top, from 0 on the outer edge to pi on the inner."""
+        """Return points on the upper. Angles run over the top, from 0 outside to pi inside."""
         squares, centre, height = np.moveaxis(last(along), -1, 0)
         power = np.interp(along, (0.2, 0.6), (0.5, 0.85))  # upright at the heel, domed at the toes
         x = (np.sqrt(abs(squares)) + grow) * np.sign(np.cos(angles)) * abs(np.cos(angles)) ** power
         y = (height + grow) * abs(np.sin(angles)) ** power
         return np.stack(np.broadcast_arrays(x + centre, y, along), axis=-1) * length
 
-    def worn(rows: np.ndarray, colour: Colour, closed: bool = False) -> Sheet:
-        sheet = Sheet.grid(rows, 1.0, closed).painted(colour)
-        x, y, z = sheet.points.T
+    def worn(rows: np.ndarray, colour: Colour, closed: bool = False) -> SurfacePatch:
+        patch = SurfacePatch.grid(rows, 1.0, closed).painted(colour)
+        x, y, z = patch.points.T
         spring = 0.012 * np.clip((z / length - 0.7) / 0.3, 0, 1) ** 2
         points = np.c_[x + ankle[0] + 0.02 * z, y + spring + 0.006, z + heel]
-        toes = ramp(points[:, 2], ball[2] - 0.03, ball[2] + 0.03)
-        shin = ramp(points[:, 1], ankle[1], ankle[1] + 0.04) * ramp(z, 0.12, 0.08)
+        toes = smoothstep(points[:, 2], ball[2] - 0.03, ball[2] + 0.03)
+        shin = smoothstep(points[:, 1], ankle[1], ankle[1] + 0.04) * smoothstep(z, 0.12, 0.08)
         amounts = np.c_[toes, shin * (1 - toes), (1 - shin) * (1 - toes)]
-        shares = amounts @ [body.following(joint) for joint in ("ball_l", "calf_l", "foot_l")]
-        return replace(sheet, points=points, shares=shares)
+        weights = amounts @ [body.joint_mask(joint) for joint in ("ball_l", "calf_l", "foot_l")]
+        return replace(patch, points=points, weights=weights)
 
     along = (1 - np.cos(np.linspace(0, np.pi, 19)))[:, None] / 2
     upper = worn(surface(along, np.linspace(0, np.pi, 13)), colour)
-    upper = upper.shaded(0.85 + 0.15 * ramp(upper.points[:, 1], 0.006, 0.03))
+    upper = upper.shaded(0.85 + 0.15 * smoothstep(upper.points[:, 1], 0.006, 0.03))
     turn = np.linspace(0, 2 * np.pi, 12, endpoint=False)
     ring = np.c_[0.027 * np.sin(turn), 0 * turn, 0.036 * np.cos(turn) + 0.05]
     sock = worn(ring + np.outer((0.04, 0.08, 0.12), (0, 1, 0))[:, None], colour, True).shaded(0.5)
@@ -67,4 +67,6 @@ def shoes(body: Body, colour: Colour) -> tuple[Sheet, Sheet]:
         worn(surface(at + np.array([[0], [0.014]]), across, 0.008), _RUBBER)
         for at in np.linspace(0.47, 0.67, 5)
     ]
-    return body.both(Sheet.join([upper, sock])), body.both(Sheet.join([sole, *laces]))
+    return body.both_sides(SurfacePatch.join([upper, sock])), body.both_sides(
+        SurfacePatch.join([sole, *laces])
+    )

@@ -1,4 +1,4 @@
-"""Leaves out the vertices that a surface misses least."""
+"""Simplify a surface patch within a tolerance."""
 
 from dataclasses import replace
 
@@ -7,18 +7,20 @@ from numpy.typing import ArrayLike
 
 from ..lod.collapses import NEVER, collapses
 from ..mesh import Mesh
-from .sheet import Sheet
+from .patch import SurfacePatch
 
 
-def simplified(sheet: Sheet, tolerance: ArrayLike) -> Sheet:
-    """Fewer triangles over the same vertices, each merge adding an error of `tolerance` or less.
+def simplified(patch: SurfacePatch, tolerance: ArrayLike) -> SurfacePatch:
+    """Reduce the triangles over the same vertices; each merge adds at most `tolerance`.
 
     The tolerance may differ by vertex. Differences of colour and of skin weights count as
     error too, and open edges stay as they are.
     """
-    allowed = np.full(len(sheet.points), tolerance)
-    allowed[sheet.borders] = 0
-    mesh = replace(Mesh.rigid(sheet.points, sheet.triangles, (0, 0, 0)), colours=sheet.colours)
-    order = collapses(mesh.following(range(sheet.shares.shape[1]), sheet.shares), tolerance=allowed)
+    allowed = np.full(len(patch.points), tolerance)
+    allowed[patch.borders] = 0
+    mesh = replace(Mesh.rigid(patch.points, patch.triangles, (0, 0, 0)), colours=patch.colours)
+    order = collapses(
+        mesh.bound_to(range(patch.weights.shape[1]), patch.weights), tolerance=allowed
+    )
     corners = order.paints.after(NEVER)[order.paints.corners[order.ends == NEVER]]
-    return replace(sheet, triangles=order.paints.vertices[corners])
+    return replace(patch, triangles=order.paints.vertices[corners])

@@ -1,1 +1,1 @@
-"""Impostors: `views`, `sheet` and `cards` are geometry alone; the others need OpenGL."""
+"""Impostors. `views`, `atlas` and `billboards` are pure geometry; the others need OpenGL."""

@@ -1,4 +1,4 @@
-"""The pictures that an impostor needs in one scene, and their places in a texture."""
+"""Find the pictures that an impostor needs in one scene, and pack them into a texture."""
 
 import hashlib
 import math
@@ -15,22 +15,22 @@ from ...motion.processing.skeleton_lod import Outline
 from ...scene import Actor, Scene
 from .views import Views, cell_axes, keys_of
 
-MOST_BYTES = 1_500_000_000  # of one actor's baked textures
-MAX_GPU_BYTES = 2_000_000_000  # of all that stay on the GPU between trials
-MOST_PICTURES = 20_000
+MAX_BYTES = 1_500_000_000  # of one actor's baked textures
+MAX_GPU_BYTES = 2_000_000_000  # of all the textures that stay on the GPU between trials
+MAX_PICTURES = 20_000
 MIPMAPS = 4  # halvings, for figures that are much further away than the nearest
 
-_MOST_FRAMES = 3_600
-_WIDEST = 16_384  # texels
-_ROOM = 0.01  # of the body's size, for skin that bulges between its outermost points
+_MAX_FRAMES = 3_600
+_MAX_SIDE = 16_384  # texels
+_MARGIN = 0.01  # of the body's size, for skin that bulges between its outermost points
 _SHADOW_COARSER = 2  # than the baked body: the ground is seen at a low angle
-_NEAREST = 1.3  # times the body's reach, for the camera
+_MIN_DISTANCE = 1.3  # of the camera, in multiples of the body's reach
 _MAX_CACHED_LAYOUTS = 256
 
 
 @dataclass(frozen=True, eq=False)
 class Atlas:
-    """Each picture's place in a texture, at one resolution. All count from the bottom left."""
+    """Each picture's place in a texture, at one resolution. The origin is the bottom left."""
 
     size: tuple[int, int]
     texels: np.ndarray  # (cells,), metres
@@ -40,7 +40,10 @@ class Atlas:
 
 
 class AtlasLayout:
-    """Only what the scene shows from its start to its end. No level but the finest matters."""
+    """The pictures of one actor that a scene shows from its start to its end.
+
+    They depend only on the finest level; `atlas` packs them for any coarser one.
+    """
 
     def __init__(self, actor: Actor, scene: Scene) -> None:
         assert actor.impostor
@@ -48,7 +51,7 @@ class AtlasLayout:
         self.baked_texel, self.distance = actor.impostor.baked_texel, actor.impostor.distance
         self.blur = math.log2(max(actor.impostor.pixel / self.baked_texel, 1))
         self.casts_shadow = not actor.character.mesh.glows
-        self.maps = ("COLOUR", "NORMAL", "PARTS")[: 3 if actor.copies else 2]
+        self.maps = ("COLOUR", "NORMAL", "PARTS") if actor.copies else ("COLOUR", "NORMAL")
         self.mipmaps = bool(actor.route and actor.route.speed) or self.blur > 1.01
         self.cells = self._needed(actor, scene.key_time, scene.duration)
         self._keys = keys_of(self.cells)
@@ -56,9 +59,9 @@ class AtlasLayout:
         outline = cache(lambda frame: actor.outline(frame) - actor.middle(frame))
         outlines = [outline(frame) for frame in self.cells["frame"].tolist()]
         self.reach = max(float(np.linalg.norm(points, axis=1).max()) for points in outlines)
-        if self.distance < _NEAREST * self.reach:
+        if self.distance < _MIN_DISTANCE * self.reach:
             raise StimulusError(
-                f"the camera is too near the {actor.name} for a flat picture to stand for it. "
+                f"the camera is too near the {actor.name} to draw it as an impostor. "
                 "Raise the scene's `distance`."
             )
         self._extents = np.array([*map(self._extent, self.cells, outlines)])
@@ -67,9 +70,9 @@ class AtlasLayout:
         middle = first.carry(self.views.middles(first.frames))[0]
         self._on_screen = (scene.camera.project(middle, size[0] / size[1]) + 1) / 2 * size % 1
         self.baked = self.atlas(self.baked_texel)
-        if (needed := self.bytes(self.baked)) > MOST_BYTES or max(self.baked.size) > _WIDEST:
-            amounts = f"{needed / 1e6:.0f} MB of textures", f"{MOST_BYTES // 10**6} MB"
-            raise _too_much(actor, *amounts, "Start the range at a coarser level, or shorten")
+        if (needed := self.bytes(self.baked)) > MAX_BYTES or max(self.baked.size) > _MAX_SIDE:
+            amounts = f"{needed / 1e6:.0f} MB of textures", f"{MAX_BYTES // 10**6} MB"
+            raise _over_limit(actor, *amounts, "Start the range at a coarser level, or shorten")
 
     def find(self, cells: np.ndarray) -> np.ndarray:
         return np.searchsorted(self._keys, keys_of(cells))
@@ -89,7 +92,7 @@ class AtlasLayout:
         return Atlas(size, texels, starts, sizes, places)
 
     def _grid(self, texel: float) -> np.ndarray:
-        """Where texels start, so that what a standing actor gets does not hang on the window.
+        """Return the texel grid's offset, so a standing actor's look is the same in any window.
 
         At 1:1 they lie a quarter pixel off the screen's grid: on it they would be a perfect copy,
         and half off it at their most blurred. At half that size, four of them fill each pixel.
@@ -103,29 +106,29 @@ class AtlasLayout:
         assert actor.impostor and rate
         span = [-key_time, max(min(duration - key_time, actor.impostor.until), -key_time)]
         first, last = np.rint(actor.playback.held(span) * rate).astype(int)
-        if last - first > _MOST_FRAMES:
-            raise _too_much(actor, f"{last - first} poses", str(_MOST_FRAMES))
+        if last - first > _MAX_FRAMES:
+            raise _over_limit(actor, f"{last - first} poses", str(_MAX_FRAMES))
         found = []
         for frame in range(first, last + 1):
-            for shadow in (False, True)[: 1 + self.casts_shadow]:
+            for shadow in (False, True) if self.casts_shadow else (False,):
                 found += map(_distinct, self.views.cells(actor.figures(frame / rate), shadow)[0])
-        if len(cells := _distinct(np.concatenate(found))) > MOST_PICTURES:
-            raise _too_much(actor, f"{len(cells)} pictures", str(MOST_PICTURES))
+        if len(cells := _distinct(np.concatenate(found))) > MAX_PICTURES:
+            raise _over_limit(actor, f"{len(cells)} pictures", str(MAX_PICTURES))
         return cells
 
     def _extent(self, cell: np.void, outline: np.ndarray) -> np.ndarray:
-        """The bottom left and top right of the body in a picture, in metres from its middle."""
+        """Return the body's bottom left and top right in a picture, in metres from its middle."""
         seen = outline @ cell_axes(cell).T
         flat = seen[:, :2] if cell["shadow"] else seen[:, :2] / (1 - seen[:, 2:] / self.distance)
-        room = 2 * _ROOM * self.reach
-        return np.array([flat.min(axis=0) - room, flat.max(axis=0) + room])
+        margin = 2 * _MARGIN * self.reach
+        return np.array([flat.min(axis=0) - margin, flat.max(axis=0) + margin])
 
 
 _layouts: OrderedDict[tuple[object, ...], AtlasLayout] = OrderedDict()
 
 
 def layout_of(actor: Actor, scene: Scene) -> AtlasLayout:
-    """The same object for every level that needs the same pictures."""
+    """Return an actor's layout: the same object for every level with the same pictures."""
     assert actor.impostor
     playback = _content(actor.playback)
     baked = replace(actor.impostor, texel=0, beyond=0, smooth=True)
@@ -144,7 +147,10 @@ def layouts_of(scene: Scene) -> list[AtlasLayout]:
 
 
 def _content(motion: object) -> object:
-    """An edit makes its clip anew for each trial, which has to find what was baked before."""
+    """Return a key made from the motion's content.
+
+    An edit makes a new clip for each trial, which still has to find what was baked before.
+    """
     if isinstance(motion, np.ndarray):
         return hashlib.sha256(np.ascontiguousarray(motion).data).digest()
     if isinstance(motion, Playback | Clip | Pose | Outline):
@@ -158,7 +164,7 @@ def _distinct(cells: np.ndarray) -> np.ndarray:
 
 
 def _packed(sizes: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
-    """In rows, the tallest first, to a texture that is about square."""
+    """Pack rectangles in rows, the tallest first, into a texture that is about square."""
     width = max(int(sizes[:, 0].max()), math.isqrt(round(1.1 * sizes.prod(axis=1).sum())))
     places, x, bottom, top = np.zeros_like(sizes), 0, 0, 0
     for index in np.argsort(-sizes[:, 1], kind="stable"):
@@ -169,7 +175,7 @@ def _packed(sizes: np.ndarray) -> tuple[np.ndarray, tuple[int, int]]:
     return places, (int((places + sizes)[:, 0].max()), top)
 
 
-def _too_much(actor: Actor, needed: str, limit: str, fix: str = "Shorten") -> StimulusError:
+def _over_limit(actor: Actor, needed: str, limit: str, fix: str = "Shorten") -> StimulusError:
     return StimulusError(
         f"the {actor.name}'s impostor needs {needed}, and the limit is {limit}. {fix} the scene, "
         "or lower `fps`."

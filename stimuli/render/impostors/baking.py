@@ -1,4 +1,4 @@
-"""Draws an impostor's pictures into its maps, and scales them down."""
+"""Draw an impostor's pictures into its maps, and scale them down."""
 
 from collections.abc import Callable
 
@@ -16,7 +16,7 @@ _DEPTH = 5  # times the body's reach: room for it even at the nearest camera
 
 
 def bake(layout: AtlasLayout, maps: Maps, painter: MeshPainter, tick: Callable[[], None]) -> None:
-    """`tick` is called for each picture in each map."""
+    """Draw every picture into every map, and call `tick` for each."""
     atlas, views = layout.baked, layout.views
     mesh, frames = mesh_of(views.actor), set(layout.cells["frame"].tolist())
     poses = {frame: Posed(mesh, views.actor.frame_palette(frame)) for frame in frames}
@@ -26,7 +26,7 @@ def bake(layout: AtlasLayout, maps: Maps, painter: MeshPainter, tick: Callable[[
         with maps.drawing(index) as target:
             for number, cell in enumerate(layout.cells):
                 tick()
-                if index and cell["shadow"]:  # its outline is all that it has
+                if index and cell["shadow"]:  # a shadow needs only the coverage
                     continue
                 size, axes = tuple(atlas.sizes[number].tolist()), cell_axes(cell)
                 gl.glBindFramebuffer(gl.GL_FRAMEBUFFER, canvas.drawn)
@@ -66,7 +66,10 @@ def shrink(
 
 
 def _projection(layout: AtlasLayout, number: int, axes: np.ndarray) -> np.ndarray:
-    """Through the plane of the card, from the baking distance; the sun's rays are parallel."""
+    """Return a picture's projection onto the plane of its billboard.
+
+    It is perspective from the baking distance for the body, and parallel for the shadow.
+    """
     atlas = layout.baked
     right, up, towards = np.column_stack([axes, -axes @ layout.middles[number]])
     w = np.array([0, 0, 0, 1]) - (

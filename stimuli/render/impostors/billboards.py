@@ -1,4 +1,4 @@
-"""The quads that stand for an actor at one time, as their corners are sent to be drawn."""
+"""Compute the quads that stand for an actor at one time."""
 
 from dataclasses import dataclass
 
@@ -15,19 +15,19 @@ CORNERS = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 @dataclass(frozen=True, eq=False)
 class Billboards:
-    """The furthest first."""
+    """The quads of an actor or its copies, the furthest first."""
 
     figures: Figures
-    middles: np.ndarray  # (cards, 3)
-    corners: np.ndarray  # (cards, 4, 3)
-    towards: np.ndarray  # (cards, 3): the way that each faces
-    mirrored: np.ndarray  # (cards,)
+    middles: np.ndarray  # (quads, 3)
+    corners: np.ndarray  # (quads, 4, 3)
+    towards: np.ndarray  # (quads, 3): the direction that each faces
+    mirrored: np.ndarray  # (quads,)
     pictures: list[np.ndarray]  # each one's cell; two lists where poses are mixed
-    texels: list[np.ndarray]  # for each list, (cards, 4, 2): the corners' places in the texture
+    texels: list[np.ndarray]  # for each list, (quads, 4, 2): the corners' places in the texture
 
 
 class BillboardBuilder:
-    """Lays out one actor's cards for any time in a scene."""
+    """A builder of one actor's billboards, for any time in a scene."""
 
     def __init__(self, actor: Actor, scene: Scene) -> None:
         assert actor.impostor
@@ -38,7 +38,7 @@ class BillboardBuilder:
         self._span = -scene.key_time, scene.duration - scene.key_time
 
     def distance(self, figures: Figures) -> float:
-        """Of the first figure, from the camera."""
+        """Return the distance from the camera to the first figure."""
         first = figures[np.array([0])]
         return float(
             np.linalg.norm(self._eye - first.carry(self.layout.views.middles(first.frames)))

@@ -1,4 +1,4 @@
-"""Keeps impostors' maps, and draws their cards: one call for an actor or a whole crowd."""
+"""Keep impostors' maps, and draw their billboards: one call for an actor or a whole crowd."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ from .baking import bake, shrink
 from .billboards import BillboardBuilder
 from .textures import Maps
 
-_SCALED_BYTES = 800_000_000  # of those that are kept from before the session
+_MAX_SCALED_BYTES = 800_000_000  # of the scaled maps that are made before the session
 _SOLID, _EDGES, _WHOLE = (0.99, 2), (0.01, 0.99), (0.01, 2)  # how much of a texel a body covers
 _ATTRIBUTES = ("position", "uv", "towards", "bounds", "bounds2", "dye1", "dye2", "dye3")
 
@@ -38,9 +38,9 @@ class BillboardPainter:
         self._unused: list[int] = []
 
     def baked(self, layout: AtlasLayout, tick: Callable[[], None] = lambda: None) -> Maps:
-        """From the GPU, or else from the cache, or else baked now."""
+        """Return the maps from the GPU, or else from the disk cache, or else bake them."""
         if layout not in self._baked:
-            while self._baked and self._kept() + layout.bytes(layout.baked) > MAX_GPU_BYTES:
+            while self._baked and self._baked_bytes() + layout.bytes(layout.baked) > MAX_GPU_BYTES:
                 self._baked.popitem(last=False)
             maps = self._allocate(layout, layout.baked)
             path = store.path_of(layout, gl.glGetString(gl.GL_RENDERER).decode())
@@ -54,18 +54,18 @@ class BillboardPainter:
         return self._baked[layout]
 
     def keep_scaled(self, scene: Scene) -> None:
-        """Its maps then last as long as those that they are scaled from, if there is room."""
+        """Keep the scene's scaled maps for as long as their originals, if there is room."""
         for actor, loaded in self.load(scene).items():
             assert actor.impostor
             baked = self.baked(loaded.builder.layout)
             scaled = self._scaled_bytes() + loaded.maps.bytes
             if loaded.maps is not baked and scaled <= min(
-                _SCALED_BYTES, MAX_GPU_BYTES - self._kept()
+                _MAX_SCALED_BYTES, MAX_GPU_BYTES - self._baked_bytes()
             ):
                 self._scaled.setdefault(baked, {})[actor.impostor.texel] = loaded.maps
 
     def load(self, scene: Scene) -> dict[Actor, LoadedImpostor]:
-        """They last as long as the scene does."""
+        """Load the scene's impostors. They stay loaded while the scene lives."""
         if scene not in self._loaded:
             actors = (actor for actor in scene.actors if actor.impostor and not actor.hidden)
             self._loaded[scene] = {actor: self._load_actor(actor, scene) for actor in actors}
@@ -83,7 +83,7 @@ class BillboardPainter:
     def bodies(
         self, shown: Sequence[tuple[LoadedImpostor, Figures]], moment: float, **uniforms: Any
     ) -> None:
-        """The furthest first.
+        """Draw the impostors, which have to be sorted furthest first.
 
         Where actors touch, one's soft edge must not hide the other's body, or the background
         would show through: so all that is solid is drawn before any edge.
@@ -110,8 +110,9 @@ class BillboardPainter:
             "uv": np.dstack([texels / atlas.size for texels in billboards.texels]),
             "towards": np.column_stack([billboards.towards, 1 - 2 * billboards.mirrored])[:, None],
         }
-        features = ("GLOWS",) * (not layout.casts_shadow)
-        features += ("BLEND",) * (len(billboards.pictures) > 1)
+        features = () if layout.casts_shadow else ("GLOWS",)
+        if len(billboards.pictures) > 1:
+            features += ("BLEND",)
         if shadow or "BLEND" in features:
             for name, some in zip(("bounds", "bounds2"), billboards.pictures, strict=False):
                 # Half a texel in, so that interpolation never reaches the picture next door.
@@ -121,13 +122,13 @@ class BillboardPainter:
             features += ("COPIES",)
             dyes = packed_colours(actor.copies, billboards.figures)
             columns |= {name: column[:, None] for name, column in dyes.items()}
-        fragment = "card_shadow.frag" if shadow else "card.frag"
-        program = self._programs("card.vert", fragment, features, _ATTRIBUTES)
+        fragment = "billboard_shadow.frag" if shadow else "billboard.frag"
+        program = self._programs("billboard.vert", fragment, features, _ATTRIBUTES)
         program.use(**uniforms)
         for unit, name in enumerate(("colours", "normals", "parts")[: len(layout.maps)]):
             loaded.maps.bind(unit, unit, actor.impostor.smooth, between_mipmaps=not actor.copies)
             program.sample(name, unit)
-        if actor.copies:  # a card's own edge is empty, so samples would only cost time
+        if actor.copies:  # a billboard's own edge is empty, so multisampling would only cost time
             gl.glDisable(gl.GL_MULTISAMPLE)
         self._stream.quads(columns, _ATTRIBUTES)
         gl.glEnable(gl.GL_MULTISAMPLE)
@@ -147,7 +148,7 @@ class BillboardPainter:
             gl.glDeleteTextures([self._unused.pop()])
         return Maps(layout, atlas, self._unused)
 
-    def _kept(self) -> int:
+    def _baked_bytes(self) -> int:
         return sum(maps.bytes for maps in self._baked.values())
 
     def _scaled_bytes(self) -> int:

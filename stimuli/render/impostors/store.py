@@ -1,4 +1,8 @@
-"""Baked maps on disk, under a name that changes with anything that they are made from."""
+"""Cache baked maps on disk, under a hash of everything that they are made from.
+
+That includes the text of the baking shaders, so any edit to them, even to a comment, has every
+impostor baked again.
+"""
 
 import hashlib
 import os
@@ -14,7 +18,7 @@ from ..gl_objects import shader_source
 from ..meshes import mesh_of
 from .atlas import AtlasLayout
 
-MOST_BYTES = 2_000_000_000  # then those that were used longest ago make room
+MAX_BYTES = 2_000_000_000  # beyond this, the least recently used files are deleted
 
 _VERSION = 1  # raise it when baking changes in any way that its inputs do not show
 
@@ -43,7 +47,7 @@ def path_of(layout: AtlasLayout, renderer: str) -> Path:
 
 
 def load(path: Path, layout: AtlasLayout) -> np.ndarray | None:
-    """(maps, height, width, 4) bytes; None if they are missing or damaged."""
+    """Return (maps, height, width, 4) bytes, or None if the file is missing or damaged."""
     try:
         pixels = np.frombuffer(zlib.decompress(path.read_bytes()), np.uint8)
         maps = pixels.reshape(len(layout.maps), *layout.baked.size[::-1], 4)
@@ -55,7 +59,7 @@ def load(path: Path, layout: AtlasLayout) -> np.ndarray | None:
 
 
 def save(path: Path, maps: list[np.ndarray]) -> None:
-    """A cache that cannot be written only costs the next session its baking."""
+    """Save the maps, and evict old ones. A failure only means baking again in the next session."""
     packer = zlib.compressobj(1)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -64,5 +68,5 @@ def save(path: Path, maps: list[np.ndarray]) -> None:
             file.write(packer.flush())
         kept = 0
         for other in sorted(path.parent.iterdir(), key=lambda p: -p.stat().st_mtime):
-            if (kept := kept + other.stat().st_size) > MOST_BYTES:
+            if (kept := kept + other.stat().st_size) > MAX_BYTES:
                 other.unlink()

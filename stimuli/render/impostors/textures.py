@@ -7,14 +7,15 @@ from contextlib import contextmanager
 import numpy as np
 
 from ...errors import GraphicsError
-from ..gl_objects import gl
+from ..gl_objects import RGBA_BYTES, gl
 from .atlas import MIPMAPS, Atlas, AtlasLayout
-
-_FORM = gl.GL_RGBA, gl.GL_UNSIGNED_BYTE
 
 
 class Maps:
-    """Its textures go to `unused` with it, to be deleted when no stimulus is playing."""
+    """An impostor's textures.
+
+    When it is collected they are added to `unused`, to be deleted while no stimulus is playing.
+    """
 
     def __init__(self, layout: AtlasLayout, atlas: Atlas, unused: list[int]) -> None:
         if max(atlas.size) > (largest := int(gl.glGetIntegerv(gl.GL_MAX_TEXTURE_SIZE))):
@@ -25,17 +26,17 @@ class Maps:
         self.size, self.bytes, self._mipmaps = atlas.size, layout.bytes(atlas), layout.mipmaps
         self.textures = [int(gl.glGenTextures(1)) for _ in layout.maps]
         weakref.finalize(self, unused.extend, self.textures)
-        flat = gl.GL_TEXTURE_2D
+        target = gl.GL_TEXTURE_2D
         for texture in self.textures:
-            gl.glBindTexture(flat, texture)
-            gl.glTexParameteri(flat, gl.GL_TEXTURE_WRAP_S, gl.GL_CLAMP_TO_EDGE)
-            gl.glTexParameteri(flat, gl.GL_TEXTURE_WRAP_T, gl.GL_CLAMP_TO_EDGE)
-            gl.glTexParameteri(flat, gl.GL_TEXTURE_MAX_LEVEL, MIPMAPS * layout.mipmaps)
-            gl.glTexImage2D(flat, 0, gl.GL_RGBA8, *self.size, 0, *_FORM, None)
+            gl.glBindTexture(target, texture)
+            gl.glTexParameteri(target, gl.GL_TEXTURE_WRAP_S, gl.GL_CLAMP_TO_EDGE)
+            gl.glTexParameteri(target, gl.GL_TEXTURE_WRAP_T, gl.GL_CLAMP_TO_EDGE)
+            gl.glTexParameteri(target, gl.GL_TEXTURE_MAX_LEVEL, MIPMAPS * layout.mipmaps)
+            gl.glTexImage2D(target, 0, gl.GL_RGBA8, *self.size, 0, *RGBA_BYTES, None)
 
     @contextmanager
     def drawing(self, index: int) -> Iterator[int]:
-        """Gives a bound framebuffer over one map, which it empties first."""
+        """Clear one map, and yield a bound framebuffer that draws into it."""
         with self._bound(index) as framebuffer:
             gl.glViewport(0, 0, *self.size)
             gl.glClearColor(0, 0, 0, 0)
@@ -44,16 +45,16 @@ class Maps:
         self._finish(index)
 
     def read(self, index: int) -> np.ndarray:
-        """(height, width, 4) bytes, from the bottom."""
+        """Return one map as (height, width, 4) bytes, bottom row first."""
         with self._bound(index):
             gl.glPixelStorei(gl.GL_PACK_ROW_LENGTH, 0)
-            pixels = gl.glReadPixels(0, 0, *self.size, *_FORM)
+            pixels = gl.glReadPixels(0, 0, *self.size, *RGBA_BYTES)
         return np.frombuffer(pixels, np.uint8).reshape(*self.size[::-1], 4)
 
     def write(self, index: int, pixels: np.ndarray) -> None:
         gl.glBindTexture(gl.GL_TEXTURE_2D, self.textures[index])
         gl.glPixelStorei(gl.GL_UNPACK_ROW_LENGTH, 0)
-        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, 0, 0, *self.size, *_FORM, pixels)
+        gl.glTexSubImage2D(gl.GL_TEXTURE_2D, 0, 0, 0, *self.size, *RGBA_BYTES, pixels)
         self._finish(index)
 
     def bind(self, index: int, unit: int, smooth: bool, between_mipmaps: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""Which picture stands for an actor at a time: its pose, seen from the nearest sampled view."""
+"""Choose the picture that stands for an actor: its pose, from the nearest sampled view."""
 
 from functools import cache, cached_property
 
@@ -16,7 +16,7 @@ _SYMMETRY_POSES = 3
 
 
 class Views:
-    """Seen from the camera for the body, and from the sun for its shadow."""
+    """An actor's sampled views: from the camera for the body, and from the sun for its shadow."""
 
     def __init__(self, actor: Actor, scene: Scene) -> None:
         assert actor.impostor
@@ -30,13 +30,13 @@ class Views:
             self._first[False] = np.zeros((2, 1))
 
     def middles(self, frames: np.ndarray) -> np.ndarray:
-        """The points that the views look at, in the playback's space."""
+        """Return the points that the views look at, in the playback's space."""
         if self.actor.cycle:
             return np.broadcast_to(self._middle(0), (len(frames), 3))
         return np.array([*map(self._middle, frames.tolist())]).reshape(-1, 3)
 
     def cells(self, figures: Figures, shadow: bool) -> tuple[list[np.ndarray], np.ndarray]:
-        """Each figure's picture, or the two that it mixes; and whether that is mirrored."""
+        """Return each figure's picture, or the two that it blends, and whether it is mirrored."""
         first = self._first[shadow]
         steps = np.floor((self._angles(figures, shadow) - first) / self._step + 0.5)
         azimuths, elevations = np.rint(1000 * (first + self._step * steps)).astype(int)
@@ -55,7 +55,7 @@ class Views:
 
     @cached_property
     def symmetric(self) -> bool:
-        """Whether half a cycle later it is its own mirror image, colours included."""
+        """Whether the actor is its own mirror image half a cycle later, colours included."""
         mesh, cycle = self.actor.character.mesh, self.actor.cycle
         if (
             not cycle
@@ -77,14 +77,14 @@ class Views:
         return True
 
     def _angles(self, figures: Figures, shadow: bool) -> np.ndarray:
-        """Azimuths from each figure's own front, and elevations, in degrees."""
+        """Return the azimuths from each figure's own front, and the elevations, in degrees."""
         towards = self._eye - figures.carry(self.middles(figures.frames))
         x, y, z = (np.broadcast_to(self.sun, towards.shape) if shadow else towards).T
         return np.degrees([np.arctan2(x, z) - figures.headings, np.arctan2(y, np.hypot(x, z))])
 
 
 def axes_of(towards: np.ndarray) -> np.ndarray:
-    """(..., 3, 3) rows: a picture's right, its up, and the way to whoever looks at it."""
+    """Return (..., 3, 3) rows: a picture's right, its up, and the direction to its viewer."""
     right = quat.unit(np.cross(quat.Y, towards) + 1e-12 * quat.X)
     return np.stack([right, np.cross(towards, right), towards], axis=-2)
 
@@ -96,6 +96,6 @@ def cell_axes(cell: np.void) -> np.ndarray:
 
 
 def keys_of(cells: np.ndarray) -> np.ndarray:
-    """One number for each, to sort and look up by."""
+    """Return one integer for each cell, to sort and look up by."""
     key = 2 * cells["frame"].astype(np.int64) + cells["shadow"]
     return (key * 2**20 + cells["azimuth"]) * 2**20 + cells["elevation"]

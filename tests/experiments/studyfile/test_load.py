@@ -80,7 +80,7 @@ def test_every_way_of_saving_gives_the_same_study(load, content):
         ('style = "underarm"', 'clip = "cmu:999_99"', 6, "Run `limen fetch cmu:999_99`"),
         ('style = "underarm"', 'clip = { fiel = "a.bvh" }', 6, "Did you mean 'file'?"),
         ('style = "underarm"', 'character = "manikin"', 6, "Did you mean 'mannequin'?"),
-        ('style = "underarm"', 'character.colours.torso = "blu"', 6, "'blu' is no colour"),
+        ('style = "underarm"', 'character.colours.torso = "blu"', 6, "'blu' is not a colour"),
         ('"2afc"', '"2afc"\nkeys = ["left", "escape"]', 4, "Escape stops the session"),
         ('"2afc"', '"2afc"\nkeys = ["a", "A"]', 2, "Make them differ"),
         ('name = "señal"', 'format = 2\nname = "x"', 1, "Upgrade limen"),

@@ -192,7 +192,7 @@ def test_what_is_missing_is_said_and_nothing_outside_the_folder_is_read(obj, tex
     ("text", "message"),
     [
         (CORNERS + "f 1 2 9", "line 5: the face uses vertex 9, but the file has 4"),
-        (CORNERS + "f 0 1 2", "line 5: '0' is no corner"),
+        (CORNERS + "f 0 1 2", "line 5: '0' is not a corner"),
         (CORNERS + "f -5 1 2", "line 5: there is no vertex -5"),
         (CORNERS + "f 1 2", "line 5: a face needs 3 corners"),
         ("v 1 nan 0\n" + WALL, "line 1: '1 nan 0' is not finite"),

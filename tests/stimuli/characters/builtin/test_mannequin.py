@@ -95,6 +95,6 @@ def test_ellipsoid_has_its_volume_also_when_mirrored():
 
 def test_weights_are_normalised():
     ball = ellipsoid(1, GREY, detail=6)
-    mesh = ball.following([4, 7], np.tile([0.3, 0.5], (len(ball.vertices), 1)))
+    mesh = ball.bound_to([4, 7], np.tile([0.3, 0.5], (len(ball.vertices), 1)))
     assert mesh.bones[0, :2].tolist() == [7, 4]
     assert mesh.weights[0] == pytest.approx((0.625, 0.375, 0, 0))

@@ -129,7 +129,7 @@ def test_what_was_shaded_flat_still_is():
 
 
 def test_pieces_that_touch_but_follow_other_bones_are_not_joined():
-    twins = Mesh.join([BALL.mesh.following([0]), BALL.mesh.following([1])])
+    twins = Mesh.join([BALL.mesh.bound_to([0]), BALL.mesh.bound_to([1])])
     assert count_points(twins) == 2 * len(BALL.mesh.vertices)
 
 

@@ -1,11 +1,11 @@
 #version 120
-#include card.glsl
+#include billboard.glsl
 #include light.glsl
 #include dye.glsl
 uniform sampler2D normals, parts;
 uniform mat4 view;
 uniform float reach;
-uniform vec2 covers;  // only texels with a cover from the first up to the second are drawn
+uniform vec2 covers;  // only texels whose coverage is in this range are drawn
 varying vec4 facing, first, second, third;
 
 void main() {

@@ -1,4 +1,4 @@
-"""What differs between the man and the woman. Lengths are metres, and colours are sRGB."""
+"""The appearance of the man and of the woman. Lengths are in metres, and colours are sRGB."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from ..mesh import Colour
 
 
 @dataclass(frozen=True)
-class Look:
-    targets: Mapping[str, float]  # MakeHuman's, and how much of each
+class Appearance:
+    targets: Mapping[str, float]  # the weight of each of MakeHuman's morph targets
     height: float  # barefoot and bald
     skin: Colour
     lips: Colour
@@ -22,10 +22,10 @@ class Look:
     brow: float  # its thickness
     lashes: float  # their length
     neckline: tuple[float, float]  # the collar's drop below the neck's joint, and its slope
-    sleeve: float  # the share of the upper arm that it covers
-    hem: float  # the shirt's, above the hip joints
+    sleeve: float  # the fraction of the upper arm that it covers
+    hem: float  # the height of the shirt's hem above the hip joints
     taper: float  # how steeply the shirt may follow the body inwards
-    leg: tuple[float, float]  # the trousers' least radius at the knee and at the ankle
+    leg: tuple[float, float]  # the trousers' minimum radius at the knee and at the ankle
 
 
 def _macro(sex: str) -> dict[str, float]:
@@ -39,8 +39,8 @@ def _macro(sex: str) -> dict[str, float]:
     }
 
 
-LOOKS = {
-    "man": Look(
+APPEARANCES = {
+    "man": Appearance(
         targets=_macro("male")
         | {
             "torso/measure-shoulder-dist-decr": 0.35,
@@ -71,7 +71,7 @@ LOOKS = {
         taper=0.07,
         leg=(0.064, 0.06),
     ),
-    "woman": Look(
+    "woman": Appearance(
         targets=_macro("female")
         | {
             "neck/measure-neck-height-decr": 0.3,

@@ -1,11 +1,11 @@
-// Reads one of an impostor's maps at a fragment of its card.
+// Reads one of an impostor's maps at a fragment of its billboard.
 uniform sampler2D colours;
 varying vec3 world;
 varying vec4 texel, within, within2;
 
-// Interpolation alone does for two texels a pixel, so mipmaps start only beyond that.
+// Interpolation is enough for two texels per pixel, so mipmaps start only beyond that.
 #ifdef COPIES
-const float SHARPER = -0.5;  // they read one mipmap only, which is rounded
+const float SHARPER = -0.5;  // copies read one mipmap only, which is rounded
 #else
 const float SHARPER = -1.0;
 #endif

@@ -1,8 +1,8 @@
 #version 120
 attribute vec3 position;
-attribute vec4 uv;  // in the first picture, and in the second
+attribute vec4 uv;  // xy in the first picture, zw in the second
 attribute vec4 bounds, bounds2;
-attribute vec4 towards;  // the camera; then -1 for a mirrored picture, or else 1
+attribute vec4 towards;  // xyz points to the camera; w is -1 for a mirrored picture, or else 1
 attribute vec4 dye1, dye2, dye3;
 uniform mat4 view;
 varying vec3 world;

@@ -1,7 +1,7 @@
 #version 120
 #define BOUNDED
-// The shaded ground itself, for blending by minimum: where shadows overlap, none is darker.
-#include card.glsl
+// Draws the shaded ground itself. It is blended by minimum, so overlapping shadows are no darker.
+#include billboard.glsl
 #include ground.glsl
 
 void main() {
