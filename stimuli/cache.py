@@ -7,5 +7,5 @@ from platformdirs import user_cache_path
 
 
 def cache_folder() -> Path:
-    """The folder that LIMEN_CACHE names, or else the user's own cache."""
+    """Return the folder that LIMEN_CACHE names, or else the user's cache folder."""
     return Path(os.environ.get("LIMEN_CACHE") or user_cache_path("limen")).absolute()

@@ -8,7 +8,7 @@ from .motion.loading import cmu
 
 
 def fetch(name: str) -> Path:
-    """Downloads into the cache, unless it is there already, and gives the cached file.
+    """Download an asset into the cache, unless it is there already, and return its path.
 
     Args:
         name: "people", for the realistic man and woman; or a take, such as "cmu:124_01".

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..text.names import nearest
 
-PLUGIN_MODULE = "limen_plugin_"  # how the module of a study's plugin file is named
+PLUGIN_MODULE = "limen_plugin_"  # prefix of the module name of a study's plugin file
 
 
 class StimulusError(ValueError):
@@ -19,7 +19,7 @@ class GraphicsError(StimulusError):
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest of the known words, or else all of them."""
+    """Return a sentence that suggests the closest known word, or else lists them all."""
     known = list(dict.fromkeys(known))
     if found := nearest(word, known):
         return f"Did you mean '{found}'?"
@@ -27,13 +27,13 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def built_in(thing: object) -> bool:
-    """Whether a function, a class or its instance is limen's own."""
+    """Return whether a function, a class or an instance is limen's own."""
     return thing.__module__.startswith("limen.")
 
 
 @contextmanager
 def user_code_errors(function: Callable[..., Any], when: str = "") -> Iterator[None]:
-    """Whatever goes wrong inside becomes a message with the line in that function's file."""
+    """Turn any error inside into a `StimulusError` that gives the line in the function's file."""
     try:
         yield
     except Exception as error:
@@ -46,7 +46,7 @@ def user_code_errors(function: Callable[..., Any], when: str = "") -> Iterator[N
 
 
 def plugin_error_message(error: BaseException) -> str | None:
-    """The message for an error that passed through a plugin file, if it did."""
+    """Return the message for an error that passed through a plugin file, or else None."""
     for frame, _ in reversed([*traceback.walk_tb(error.__traceback__)]):
         if frame.f_globals.get("__name__", "").startswith(PLUGIN_MODULE):
             return describe_error(error, frame.f_code.co_filename)
@@ -54,7 +54,7 @@ def plugin_error_message(error: BaseException) -> str | None:
 
 
 def describe_error(error: BaseException, file: str, line: int = 0, when: str = "") -> str:
-    """Names the last line of that file that the error passed through."""
+    """Describe an error, with the last line of `file` that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     line = next((f.lineno for f in reversed(frames) if f.filename == file), line) or 0
     cause, fix = f"{type(error).__name__}: {error}", " Mend the code there."
@@ -66,4 +66,5 @@ def describe_error(error: BaseException, file: str, line: int = 0, when: str = "
         cause, fix = str(error), ""
     cause = " ".join(cause.split())
     stop = "" if cause.endswith((".", "?")) else "."
-    return f"{file}{f', line {line}' * bool(line)}{when}: {cause}{stop}{fix}"
+    place = f"{file}, line {line}" if line else file
+    return f"{place}{when}: {cause}{stop}{fix}"

@@ -14,7 +14,7 @@ from .errors import StimulusError
 
 
 def find_file(given: object, info: ValidationInfo) -> Path:
-    """The file, from the study's folder. Raises ValueError with the fix."""
+    """Resolve a path against the study's folder. Raise ValueError if there is no such file."""
     if not isinstance(given, str | os.PathLike):
         raise ValueError("it has to be a file's path, in quotes")
     if not (name := str(given)).isprintable():
@@ -37,7 +37,7 @@ def _near(missing: Path) -> str | None:
 
 
 def relative_name(path: Path, folder: Path | None) -> str:
-    """A name that stays the same when a study moves with its files."""
+    """Return a name for the file that stays the same when a study moves with its files."""
     if path.is_relative_to(cache_folder()):
         return f"cache:{path.relative_to(cache_folder()).as_posix()}"
     if folder is None or folder.anchor != path.anchor:
@@ -46,16 +46,17 @@ def relative_name(path: Path, folder: Path | None) -> str:
 
 
 def name_file(given: Path | str, info: SerializationInfo) -> str:
-    """For the record. A string is a name, not a path."""
+    """Serialise a path for the session's record. A string is a name, and is kept as it is."""
     folder = (info.context or {}).get("folder")
     return given if isinstance(given, str) else relative_name(given, folder)
 
 
 @contextmanager
 def drafted(out: Path, kind: str, signature: str, headers: tuple[str, ...]) -> Iterator[Path]:
-    """A file to write, which then takes the place of `out`.
+    """Yield a temporary path to write to, and then move that file to `out`.
 
-    Only one of its own kind is overwritten: with the signature near an end, or with such a header.
+    An existing file is overwritten only if it is of the same kind: it has the signature near either
+    end, or starts with one of the headers.
     """
     if out.exists() and not _is_own(out, signature, headers):
         raise StimulusError(f"{out} exists and is not known to be {kind}. Give a new name.")

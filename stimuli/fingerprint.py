@@ -17,9 +17,8 @@ from .scene import Actor, Scene
 # Uneven shares of the duration, which neither follow a gait's period nor fall between two frames.
 _MOMENTS = (np.arange(1, 25) * (np.sqrt(5) - 1) / 2) % 1
 _PROJECTIONS = 4
-_WAVES = np.array(
-    [[0, 0, 0], [7.1, 2.3, 3.7], [-2.9, 9.7, 4.3], [3.1, -4.7, 11.3]]
-)  # radians a metre
+# Wave vectors, in radians per metre.
+_WAVES = np.array([[0, 0, 0], [7.1, 2.3, 3.7], [-2.9, 9.7, 4.3], [3.1, -4.7, 11.3]])
 _TEXTURE_SIDE = 64  # texels that are sampled along each side
 
 
@@ -66,7 +65,7 @@ def _project(values: ArrayLike) -> np.ndarray:
 
 
 def _motion(actor: Actor, times: np.ndarray) -> list[np.ndarray]:
-    """Only the joints that carry the mesh count, as no other is seen."""
+    """Return the motion of the joints that carry the mesh, since no others are seen."""
     pose, joints = actor.pose(times), actor.character.joints
     visible = actor.playback.seen(times)[:, joints, None]
     # Matrices, because a quaternion and its negative are the same rotation.
@@ -78,7 +77,7 @@ def _motion(actor: Actor, times: np.ndarray) -> list[np.ndarray]:
 
 
 def _waves(mesh: Mesh) -> np.ndarray:
-    """Weights that depend on where a vertex is, and not on its place in the list."""
+    """Return weights that depend on a vertex's position, and not on its index."""
     return np.cos(_WAVES @ mesh.vertices.T + np.arange(len(_WAVES))[:, None]) / len(mesh.vertices)
 
 

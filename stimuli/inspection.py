@@ -19,11 +19,12 @@ from .motion.skeleton.humanoid import find_humanoid
 def inspect_file(
     path: str | PathLike[str], *, frame: int | None = None, **settings: Any
 ) -> dict[str, Any]:
-    """The document that `limen inspect --json` prints.
+    """Return the summary of a file that `limen inspect --json` prints.
 
     Args:
-        frame: From 0: adds `positions`, in the file's own units and axes; None in a marker's gap.
-        settings: As for `load_clip`.
+        frame: A frame number, counted from 0. It adds `positions`, in the file's own units and
+            axes. A marker's position is None in a gap.
+        settings: The keywords of `load_clip`.
     """
     source = ClipSettings.checked(file=path, **settings)
     if source.path.suffix.lower() == ".obj":
@@ -66,7 +67,7 @@ def inspect_file(
 
 
 def _inspect_obj(source: ClipSettings, frame: int | None) -> dict[str, Any]:
-    """It has the keys of a plain glTF mesh."""
+    """Summarise an OBJ file, with the same keys as a static glTF mesh."""
     if frame or source.animation is not None:
         raise StimulusError(f"{source.path} holds no motion. Drop --frame and --animation.")
     character, vertices = read_obj(source.path)

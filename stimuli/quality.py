@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from .characters.lod.simplify import simplified
 from .characters.mesh import Character, Mesh
 
-_FEWEST_VERTICES = 2_500  # below this a body starts to look angular
+_MIN_VERTICES = 2_500  # below this a body starts to look angular
 
 
 @dataclass(frozen=True)
 class Quality:
-    samples: int  # of each pixel, which smooth the edges
-    vertices: float = 1.0  # the share of a moving character's that is drawn
+    samples: int  # per pixel, for anti-aliasing
+    vertices: float = 1.0  # the share of a moving character's vertices that is drawn
 
     def mesh_of(self, character: Character) -> Mesh:
-        """What is drawn of it. Rigid objects, point lights and coarse meshes stay whole."""
+        """Return the mesh to draw. Rigid objects, point lights and coarse meshes stay whole."""
         mesh = character.mesh
-        share = max(self.vertices, _FEWEST_VERTICES / len(mesh.vertices))
+        share = max(self.vertices, _MIN_VERTICES / len(mesh.vertices))
         if share >= 1 or len(character.joints) == 1 or mesh.glows:
             return mesh
         return simplified(character, share).mesh

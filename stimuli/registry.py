@@ -1,4 +1,4 @@
-"""Named kinds of things, each a class of typed settings."""
+"""Validated settings classes, and the registries from which a study picks them by name."""
 
 import importlib
 import inspect
@@ -21,7 +21,7 @@ def _with_descriptions(schema: dict[str, Any], settings: type[BaseModel]) -> Non
 
 
 class Settings(BaseModel):
-    """Checked when made, and never changed."""
+    """Immutable settings that are validated on construction."""
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", allow_inf_nan=False, json_schema_extra=_with_descriptions
@@ -36,7 +36,7 @@ class Settings(BaseModel):
 
 
 class ShorthandSettings(Settings):
-    """Settings that a bare name or path can stand for, as their first key."""
+    """Settings that can be given as a bare name or path, which sets their first key."""
 
     @model_validator(mode="before")
     @classmethod
@@ -45,7 +45,7 @@ class ShorthandSettings(Settings):
 
     @classmethod
     def checked(cls, **given: Any) -> Self:
-        """From a function's arguments, with a user's error for a bad one."""
+        """Build the settings from a function's arguments. Raise `StimulusError` for a bad one."""
         for key in given.keys() - cls.model_fields.keys():
             raise StimulusError(f"There is no setting {key!r}. {suggest(key, cls.model_fields)}")
         try:
@@ -53,11 +53,12 @@ class ShorthandSettings(Settings):
         except ValidationError as error:
             fault = error.errors()[0]
             cause = str(fault.get("ctx", {}).get("error", fault["msg"])).rstrip(".")
-            raise StimulusError(f"{fault['loc'][0]}: {cause}{'.' * (cause[-1] != '?')}") from None
+            stop = "" if cause.endswith("?") else "."
+            raise StimulusError(f"{fault['loc'][0]}: {cause}{stop}") from None
 
 
 def shorthand_class(annotation: Any) -> type[ShorthandSettings] | None:
-    """The kind of source that a field takes, if it takes one."""
+    """Return the `ShorthandSettings` subclass that a field takes, or None."""
     kinds = (
         kind
         for kind in (annotation, *get_args(annotation))
@@ -76,7 +77,7 @@ class Kind(Settings):
         return (inspect.getdoc(cls) or "").partition("\n")[0]
 
     def as_table(self, folder: Path | None = None) -> dict[str, Any]:
-        """As a study file in that folder would give it, with every default filled in."""
+        """Return the table that a study file in `folder` would give, with defaults filled in."""
         return {"kind": self.kind, **self.model_dump(mode="json", context={"folder": folder})}
 
 
@@ -90,7 +91,7 @@ class Registry(Mapping[str, type[K]], Generic[K]):
         self._kinds: dict[str, type] = {}
 
     def register(self, name: str) -> Callable[[Registered], Registered]:
-        """Decorates a class, so that studies can pick it by that name."""
+        """Return a class decorator that lets studies pick the class by this name."""
         if not (isinstance(name, str) and re.fullmatch(r"[^\s_]+", name) and name.islower()):
             raise StimulusError('give it a name of small letters and hyphens, such as "head-tilt".')
 
@@ -111,7 +112,7 @@ class Registry(Mapping[str, type[K]], Generic[K]):
         return add
 
     def forget(self, modules: str) -> None:
-        """All that comes from modules whose names start so."""
+        """Unregister every kind whose module's name starts with `modules`."""
         self._kinds = {n: k for n, k in self._kinds.items() if not k.__module__.startswith(modules)}
 
     def __getitem__(self, name: str) -> type[K]:
@@ -125,6 +126,6 @@ class Registry(Mapping[str, type[K]], Generic[K]):
 
 
 def import_modules(package: str) -> None:
-    """Importing one registers the kinds that it holds, so a new kind needs no line elsewhere."""
+    """Import all of a package's modules, which registers the kinds that they define."""
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
         importlib.import_module(f"{package}.{module.name}")

@@ -1,4 +1,4 @@
-"""How an actor is drawn, if not as one mesh: as an impostor, and in many copies."""
+"""The ways to draw an actor other than as one mesh: as an impostor, and in many copies."""
 
 import math
 from dataclasses import dataclass
@@ -6,16 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-DYES = 4  # groups of body parts that each copy colours as it likes
+DYES = 4  # number of groups of body parts that can have their own colour in each copy
 
 
 @dataclass(frozen=True)
 class Impostor:
     """Pictures of the actor on a quad that faces the camera: one for each pose and view."""
 
-    texel: float  # metres, in the plane through the actor's middle
-    baked_texel: float  # as the pictures are made; they are scaled down from it
-    distance: float  # of the camera that makes them, in metres
+    texel: float  # size of a texel in metres, in the plane through the actor's centre
+    baked_texel: float  # size of a texel when baking; the pictures are then scaled down
+    distance: float  # metres from the baking camera to the actor
     step: float  # degrees between views, around the actor and in elevation
     blend: bool = False  # only every second pose has pictures; those between mix two
     smooth: bool = True  # texels are interpolated, not drawn as squares
@@ -26,11 +26,11 @@ class Impostor:
 
 @dataclass(frozen=True, eq=False)
 class Copies:
-    """Many of one actor, who each go straight on at the speed of its route."""
+    """Copies of one actor, each of which walks straight on at the speed of the actor's route."""
 
     positions: np.ndarray  # (copies, 3), at the key event
     headings: np.ndarray  # (copies,), radians from +Z towards +X
-    poses: int  # in the cycle; copies that are in the same one are drawn together
+    poses: int  # number of poses in the cycle; copies in the same pose are drawn together
     phases: np.ndarray  # (copies,): the pose at the key event
     parts: tuple[tuple[str, ...], ...]  # the names of the body parts in each of the DYES
     colours: np.ndarray  # (copies, DYES, 3), sRGB
@@ -42,12 +42,12 @@ class Copies:
 
 @dataclass(frozen=True, eq=False)
 class Figures:
-    """An actor, or its copies, at one time."""
+    """The placement and pose of an actor, or of each of its copies, at one time."""
 
     positions: np.ndarray  # (figures, 3): where the origin of its playback is
     headings: np.ndarray  # (figures,)
     frames: np.ndarray  # (figures,): which held pose, counted from the key event or in the cycle
-    numbers: np.ndarray  # (figures,): which copy
+    numbers: np.ndarray  # (figures,): the index of each copy
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -57,7 +57,7 @@ class Figures:
         return Figures(*(column[kept] for column in columns))
 
     def carry(self, points: np.ndarray) -> np.ndarray:
-        """One point of each figure, from the playback's space to the world."""
+        """Transform one point per figure from the playback's space to world space."""
         (x, y, z), sin, cos = points.T, np.sin(self.headings), np.cos(self.headings)
         turned = np.broadcast_arrays(cos * x + sin * z, y, cos * z - sin * x)
         return self.positions + np.column_stack(turned)

@@ -39,34 +39,34 @@ class Camera:
 
     @cached_property
     def axes(self) -> np.ndarray:
-        """Rows: the picture's right, its up, and the way that the camera looks."""
+        """The camera's right, up and forward axes, as rows, in world space."""
         ahead = quat.unit(np.subtract(self.target, self.position))
         right = quat.unit(np.cross(ahead, quat.Y))
         return np.array([right, np.cross(right, ahead), ahead])
 
     def half_view(self, aspect: float) -> np.ndarray:
-        """Half the picture's width and height, one metre from the camera."""
+        """Return half the picture's width and height, one metre from the camera."""
         return np.tan(np.radians(self.fov) / 2) * np.array([aspect, 1.0])
 
     def over_ground(self, points: np.ndarray) -> np.ndarray:
-        """Metres along the ground to points."""
+        """Return the horizontal distance from the camera to each point, in metres."""
         return np.hypot(points[..., 0] - self.position[0], points[..., 2] - self.position[2])
 
     def pixels_per_metre(self, point: np.ndarray, size: Size) -> float:
-        """Upwards, on something at that point that faces the camera."""
+        """Return the vertical pixels per metre of a surface at `point` that faces the camera."""
         towards = quat.unit(self.position - point)
         up = quat.unit(quat.Y - towards * towards[1])
         low, high = self.project([point - 1e-3 * up, point + 1e-3 * up], size[0] / size[1])
         return float(np.linalg.norm((high - low) * size) / 2 / 2e-3)
 
     def sees(self, points: np.ndarray, radius: float, aspect: float) -> np.ndarray:
-        """Whether any part of a ball round each point may be in the picture."""
+        """Return whether any part of a sphere around each point may be in view."""
         seen, half = np.subtract(points, self.position) @ self.axes.T, self.half_view(aspect)
         across, up = (np.abs(seen[:, :2]) <= seen[:, 2:] * half + radius * np.hypot(1, half)).T
         return across & up
 
     def project(self, points: ArrayLike, aspect: float) -> np.ndarray:
-        """Where points fall in the picture, whose edges are at -1 and 1."""
+        """Project world points into the picture, whose edges are at -1 and 1."""
         seen = np.subtract(points, self.position) @ self.axes.T
         return seen[..., :2] / np.maximum(seen[..., 2:], 1e-9) / self.half_view(aspect)
 
@@ -78,7 +78,7 @@ class Light:
     horizon: Colour = (0.47, 0.52, 0.57)
     ground: Colour = (0.38, 0.42, 0.44)
     tiles: float = 0.05  # the ground's contrast; at 0, feet that walk in place do not seem to slide
-    sunlight: Colour = (1.0, 1.0, 1.0)  # linear; like `ambient`, a multiple of the usual
+    sunlight: Colour = (1.0, 1.0, 1.0)  # linear; like `ambient`, a multiple of the default
     ambient: float = 1.0
     shade: Colour = (0.60, 0.62, 0.66)  # what a shadow leaves of the ground's colour
 
@@ -99,18 +99,19 @@ class Actor:
 
     @property
     def cycle(self) -> int:
-        """How many poses a looping playback holds; 0 for any other, or if they do not repeat."""
+        """The number of poses in a looping playback; 0 if it or its poses do not repeat."""
         if self.copies:
             return self.copies.poses
         poses = self.playback.period * (self.playback.updates or 0)
-        return max(round(poses), 1) * (self.playback.loops and abs(poses - round(poses)) < 1e-6)
+        repeats = self.playback.loops and abs(poses - round(poses)) < 1e-6
+        return max(round(poses), 1) if repeats else 0
 
     def pose(self, times: np.ndarray) -> Pose:
         pose = self.playback.pose(times) if times.ndim else _pose_at(self.playback, float(times))
         return self.route.carry(pose, times) if self.route else pose
 
     def recorded(self, times: np.ndarray, frame_time: float) -> Clip:
-        """What it shows at these evenly spaced times, as a clip that starts at 0."""
+        """Record the actor at evenly spaced times, as a clip that starts at 0."""
         playback, clip = self.playback, self.playback.clip
         rotations, translations = playback.sample(times)
         if self.route:
@@ -121,12 +122,12 @@ class Actor:
         return replace(moved, frame_time=frame_time, start=0.0, events={})
 
     def palette(self, time: np.ndarray) -> np.ndarray:
-        """A bone that does not show shrinks to a point."""
+        """Return the skinning matrices at this time. A hidden bone shrinks to a point."""
         shown = self.playback.seen(time)[self.character.joints, None, None]
         return self.character.palette(self.pose(time)) * shown
 
     def frame_palette(self, frame: int) -> np.ndarray:
-        """Of a held pose, where the playback has it and not where the route takes it."""
+        """Return the skinning matrices of a held pose, in the playback's space (no route)."""
         smooth = replace(self, route=None, playback=replace(self.playback, updates=None))
         return smooth.palette(np.array(frame / self._frame_rate))
 
@@ -136,13 +137,16 @@ class Actor:
         return self.cycle / playback.period if self.copies else playback.updates or 1
 
     def outline(self, frame: int) -> np.ndarray:
-        """The outermost points of a held pose, likewise."""
+        """Return the outermost points of a held pose, in the playback's space."""
         hull, palette = outermost(self.character.mesh), self.frame_palette(frame)
         points, shown = hull.skinned(palette), palette[hull.bones[:, 0]].any(axis=(1, 2))
         return points[shown] if shown.any() else points
 
     def middle(self, frame: int) -> np.ndarray:
-        """Of that pose. All of a cycle's have the same, over the origin."""
+        """Return the centre of a held pose's bounding box.
+
+        For a cycle it is the same in every pose, and above the origin.
+        """
         if self.cycle:
             return np.array([0, self.outline(0)[:, 1].max() / 2, 0])
         points = self.outline(frame)
@@ -160,7 +164,7 @@ class Actor:
         return Figures(positions, headings, frames, np.arange(len(frames)))
 
     def as_impostor(self, figures: Figures, time: float, camera: Camera) -> np.ndarray:
-        """Which of its figures are not the mesh at that time."""
+        """Return a mask of the figures that are drawn as impostors at this time."""
         if not (self.impostor and time < self.impostor.until):
             return np.zeros(len(figures), dtype=bool)
         return camera.over_ground(figures.positions) >= self.impostor.beyond
@@ -173,7 +177,7 @@ def _pose_at(playback: Playback, time: float) -> Pose:
 
 class PropPath(Protocol):
     def positions(self, scene: "Scene", times: np.ndarray) -> np.ndarray:
-        """Where a prop is at these seconds from the key event."""
+        """Return the prop's world positions at these seconds from the key event."""
         ...
 
 
@@ -189,11 +193,11 @@ class Flat:
     """An image or a video in the middle of the picture. It keeps time from the trial's start."""
 
     footage: Footage
-    room: Size  # that the largest of its set needs, so that all are scaled alike
+    room: Size  # the largest size in its set, so that all are scaled alike
     enlarge: bool = False
 
     def scale(self, size: Size) -> float:
-        """Screen pixels to one of the file's, in a picture of that size."""
+        """Return the screen pixels per pixel of the file, in a picture of this size."""
         filling = min(size[0] / self.room[0], size[1] / self.room[1])
         return filling if self.enlarge else min(filling, 1.0)
 
@@ -212,7 +216,7 @@ class Scene:
     light: Light = field(default_factory=Light)
     key_time: float = 0.0
     duration: float = 1.0
-    size: Size = DEFAULT_SIZE  # of the picture that it is made for
+    size: Size = DEFAULT_SIZE  # of the picture that the scene is staged for
     flat: Flat | None = None  # shown on the sky's colour, in place of all else
     quality: Quality = FULL
 
@@ -234,7 +238,7 @@ class Scene:
         return replace(self, props=tuple(new if p.name == new.name else p for p in self.props))
 
     def tracks(self, times: ArrayLike) -> dict[tuple[str, str], np.ndarray]:
-        """World positions by actor and joint. A prop has one joint, named like itself.
+        """Return world positions by actor and joint. A prop has one joint, named like itself.
 
         A person's main joints go by their roles, any others by their names. A gap is NaN.
         Copies are numbered from 1, and have their hips alone.
@@ -257,7 +261,7 @@ class Scene:
         return tracks
 
     def meshes(self, time: float) -> list[tuple[Mesh, np.ndarray]]:
-        """All but impostors and copies: each mesh, with a 3x4 matrix for each of its bones."""
+        """Return each mesh with a 3x4 matrix per bone, leaving out impostors and copies."""
         moment = np.array(time - self.key_time)
         meshes = [
             (actor.character.mesh, actor.palette(moment))

@@ -1,4 +1,4 @@
-"""What the edits share that simplify one actor, or all."""
+"""The base class of edits that simplify one actor, or all of them."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -13,7 +13,7 @@ class ActorEdit(Edit):
     order = 1
 
     actor: str | None = None
-    """Who is edited, such as "target"; by default everyone who is shown."""
+    """The actor to edit, such as "target"; by default every actor that is shown."""
 
     @abstractmethod
     def change_actor(self, actor: Actor, level: float) -> Actor: ...

@@ -37,7 +37,7 @@ class BandEdit(PoseEdit):
         return self
 
     def in_band(self, motion: Motion, frames: int) -> np.ndarray:
-        """Which of the frequencies of so many frames lie in it, as `rfft` has them."""
+        """Return a mask of the `rfft` frequencies of `frames` samples that lie in the band."""
         clip, (low, high) = motion.clip, self.hertz
         found = np.fft.rfftfreq(max(frames, 1), clip.frame_time)
         inside = (low <= found) & (found <= high)
@@ -68,7 +68,7 @@ class BandGain(BandEdit):
     order = 0.2  # before the edits that add motion of their own, which it would scale
 
     hertz: tuple[Hertz, Hertz] = (1.5, 4.0)
-    """The band, which gets the whole gain. It fades out over an octave on either side."""
+    """The band in Hz that gets the full gain. The gain fades over an octave on either side."""
 
     def change_actor(self, actor: Actor, level: float) -> Actor:
         motion = motion_of(actor)
@@ -90,7 +90,7 @@ class BandGain(BandEdit):
         return with_motion(actor, motion.with_feet_kept(edited))
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """From the spectra of the arms and the torso. The legs have to keep to the planted feet."""
+        """Measure the gain in the arms and torso only, since planted feet constrain the legs."""
         motion = motion_of(reference.actors[0])
         joints = joints_of(motion.feet.body, "arms", "torso")
         new, old = (

@@ -1,4 +1,4 @@
-"""What every edit provides."""
+"""The base class of all edits, and their registry."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from ..scenes import SceneSettings
 class Edit(Kind):
     """A pure function of a level, and of a scene's settings or the built scene."""
 
-    scenes: ClassVar[tuple[str, ...]] = ()  # the kinds of scene that it applies to; none for any
+    scenes: ClassVar[tuple[str, ...]] = ()  # the kinds of scene that it applies to; empty for all
     unit: ClassVar[str]
     neutral: ClassVar[float | None]  # None if no level is the reference
     limits: ClassVar[tuple[float, float]]
@@ -23,93 +23,93 @@ class Edit(Kind):
     scene_defaults: ClassVar[Mapping[str, Mapping[str, object]]] = {}
     representation: ClassVar[bool] = False  # it simplifies what is drawn, not what happens
     order: ClassVar[float] = 0  # among combined edits, a higher one works on a lower one's result
-    physical: ClassVar[bool] = True  # else it reads back as quantities that rise with its strength
-    # What it varies on purpose, of the cues that `limen check` warns of: feet that slide, feet
-    # above or in the floor, and the motion's length.
+    physical: ClassVar[bool] = True  # if not, its read-back only has to rise with its strength
+    # The cues that it varies on purpose, so that `limen check` does not warn of them: feet that
+    # slide, feet above or in the floor, and the motion's length.
     intended: ClassVar[tuple[Literal["slide", "floor", "length"], ...]] = ()
 
     @property
     def origin(self) -> float:
-        """The level away from which the edit gets stronger."""
+        """The weakest level: the edit gets stronger with the distance from it."""
         return self.limits[not self.rises] if self.neutral is None else self.neutral
 
     @property
     def needs_comparison(self) -> bool:
-        """Whether the level shows in some other way too, unless the reference is shown with it."""
+        """Whether the level gives another cue too, unless the reference is shown with it."""
         return False
 
     @property
     def replaces_motion(self) -> bool:
-        """Whether captures of its own take the place of the scene's motion, at every level."""
+        """Whether the edit's own captures replace the scene's motion at every level."""
         return False
 
     def limits_for(self, settings: SceneSettings) -> tuple[float, float]:
-        """The levels that this scene's material can give. It should build no scene."""
+        """Return the lowest and highest level possible in this scene, without building it."""
         return self.limits
 
     def hint_for_level(self, level: float) -> str:
-        """Which of its own keys to change, if that is all that keeps it from this level."""
+        """Say which of the edit's keys would make this level possible; empty if none would."""
         return ""
 
     def listed_levels(self, settings: SceneSettings) -> tuple[float, ...]:
-        """The only levels that this scene's material has; none if it can give any."""
+        """Return the only levels that this scene has, or nothing if any level is possible."""
         return ()
 
     def suits(self, settings: SceneSettings) -> bool:
-        """A scene that extends another takes that one's edits."""
+        """Return whether the edit applies to this kind of scene, or to one that it extends."""
         kinds = {vars(kind).get("kind") for kind in type(settings).__mro__}
         return not self.scenes or not kinds.isdisjoint(self.scenes)
 
     def files(self) -> list[Path]:
-        """Those that it reads."""
+        """Return the files that the edit reads."""
         return []
 
     def change_settings(self, settings: SceneSettings, level: float) -> SceneSettings:
-        """Runs before the scene is built."""
+        """Edit the scene's settings, before the scene is built."""
         return settings
 
     def change_scene(self, scene: Scene, level: float) -> Scene:
-        """Runs after it."""
+        """Edit the built scene, before it is staged."""
         return scene
 
     def change_staged(self, scene: Scene, level: float, levels: tuple[float, float]) -> Scene:
-        """Runs once the camera and the picture's size are known. `levels` is the whole range."""
+        """Edit the scene once its camera and size are known. `levels` is the whole range."""
         return scene
 
     def reference(self, edited: Scene, plain: Scene) -> Scene:
-        """Where no level is neutral: what the edited scene is compared with."""
+        """Return the reference for an edit that has no neutral level."""
         return plain
 
     def check_reference(self, reference: Scene, level: float) -> None:
-        """Raises `StimulusError` if held edits leave a reference that this level cannot have."""
+        """Raise `StimulusError` if held edits leave a reference that does not suit this level."""
 
     def still(self, scene: Scene) -> Scene:
-        """A version whose key moment shows the edit."""
+        """Return a version of the scene that shows the edit at its key event."""
         return scene
 
     def amend_description(self, lines: list[str], settings: SceneSettings) -> list[str]:
-        """The scene's description, without what this edit makes untrue at every level."""
+        """Return the scene's description without what the edit makes untrue at every level."""
         return lines
 
     def describe(self, scene: Scene) -> list[str]:
-        """In words, what it chose where the settings are silent."""
+        """Describe what the edit chose where its settings gave no value."""
         return []
 
     def scene_warnings(self, scene: Scene) -> list[str]:
-        """What else than the edit may show in this scene, at an end of the range."""
+        """Warn of unintended cues in this scene, which is at one end of the range."""
         return []
 
     def reference_warnings(self, reference: Scene, before: Scene) -> list[str]:
-        """What may look wrong in the reference as it is played. `before` is what the edit gets."""
+        """Warn of what may look wrong in the reference. `before` is the edit's input."""
         return []
 
     def comparison_warnings(self, scene: Scene, reference: Scene) -> list[str]:
-        """Likewise, what only a comparison tells. Each goes on from "at level 2"."""
+        """Warn of cues that only show against the reference. Each continues "at level 2"."""
         return []
 
     @abstractmethod
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """Named measurements that should each equal the level.
+        """Return named measurements that should each equal the level.
 
         They come from positions or pixels, never from a stored parameter.
         """

@@ -20,8 +20,8 @@ from .base import EDITS
 from .mixing import ActorRig, MixingEdit
 from .motion import Motion, PoseEdit, motion_of, with_motion
 
-_UNLIKE = 0.2  # metres between matching poses
-_RETIMED = 1.3
+_MAX_POSE_DISTANCE = 0.2  # metres between matching poses
+_MAX_TEMPO_RATIO = 1.3
 
 
 @EDITS.register("blend")
@@ -36,7 +36,7 @@ class Blend(MixingEdit, PoseEdit):
     clip: ClipSettings
     """The other motion, on any human skeleton: a file, or a table of `file` and how to read it."""
     cycle: bool | None = None
-    """Whether one stride of it is looped; by default if both walk or run. Always in a walk."""
+    """Whether to loop one stride of it; by default if both walk or run, and always in a walk."""
 
     def sources(self) -> tuple[ClipSettings, ...]:
         return (self.clip,)
@@ -61,21 +61,21 @@ class Blend(MixingEdit, PoseEdit):
         ]
 
     def scene_warnings(self, scene: Scene) -> list[str]:
-        doubts = super().scene_warnings(scene)
+        warnings = super().scene_warnings(scene)
         pair = material_of(scene.actors[0].playback.clip, Pairing)
         other = self.clips[0].name
-        if pair and pair.distance > _UNLIKE:
-            doubts.append(
+        if pair and pair.distance > _MAX_POSE_DISTANCE:
+            warnings.append(
                 f"matching poses of {pair.first.name} and {other} lie {100 * pair.distance:.0f} cm "
                 "apart, so their blend may be no real motion. Trim both to the same action, or "
                 "`mirror` one"
             )
-        if pair and not 1 / _RETIMED < pair.tempo < _RETIMED:
-            doubts.append(
+        if pair and not 1 / _MAX_TEMPO_RATIO < pair.tempo < _MAX_TEMPO_RATIO:
+            warnings.append(
                 f"to keep the trial's length, {other} plays at {pair.tempo:.2f} times its speed. "
                 "Choose a clip of a nearer tempo, or for gaits the `walk` scene"
             )
-        return doubts
+        return warnings
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         clip = motion_of(scene.actors[0]).clip
@@ -91,8 +91,8 @@ def _pairing(
     if not period and cycle is not False:
         period = _stride_seconds(first) if cycle or (_walks(first) and _walks(other)) else None
     if not period:
-        return paired(first, body.doing(other), motion.feet, key, None, loops=False)
-    walk = body.walking(other)
+        return paired(first, body.retargeted(other), motion.feet, key, None, loops=False)
+    walk = body.gait_cycle(other)
     # With laps to spare, for any phase at either end.
     laps = int(np.ceil(1.2 * (first.end - first.start) / period)) + LAPS
     second = repeated(replace(walk.clip, events={}), walk.stride * quat.Z, laps)

@@ -14,12 +14,12 @@ class EditStep:
 
     edit: Edit
     level: float
-    range: tuple[float, float] | None = None  # of an edit that varies
+    range: tuple[float, float] | None = None  # the range of levels, if the edit varies
 
 
 @dataclass(frozen=True)
 class Combination:
-    """The order in which a study lists them changes nothing: see `Edit.order`."""
+    """Edits that are applied together, sorted by `Edit.order` and not by the study's order."""
 
     steps: tuple[EditStep, ...]
 
@@ -42,11 +42,11 @@ class Combination:
         return staged
 
     def up_to(self, last: EditStep) -> "Combination":
-        """Without what is laid over that step's result, and would hide it from a measurement."""
+        """Drop the edits of a higher order, which would hide that step from a measurement."""
         return Combination(tuple(s for s in self.steps if s.edit.order <= last.edit.order))
 
     def reference(self, step: EditStep, build: "Builder") -> Scene:
-        """All but that step, which is at its neutral level if it has one."""
+        """Build the reference: the step at its neutral level, or else as its edit defines it."""
         others, neutral = tuple(other for other in self.steps if other != step), step.edit.neutral
         if neutral is None:
             return step.edit.reference(build(self), build(Combination(others)))

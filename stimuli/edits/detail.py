@@ -16,9 +16,11 @@ from ..scene import Actor, Scene
 from .actors import ActorEdit
 from .base import EDITS
 
-_USUAL_SCREEN = 60  # Hz
-_FEWEST_POINTS = 50  # with fewer, one more or less is over 1% of them
-_WATCHED = np.linspace(-1.6, 1.6, 2001)  # seconds around the key event, in which poses are counted
+_TYPICAL_REFRESH = 60  # Hz
+_MIN_POINTS = 50  # with fewer, one more or less is over 1% of them
+_SAMPLE_TIMES = np.linspace(
+    -1.6, 1.6, 2001
+)  # seconds around the key event, in which poses are counted
 
 
 @EDITS.register("lod")
@@ -33,16 +35,16 @@ class MeshDetail(ActorEdit):
         return replace(actor, character=simplified(actor.character, level))
 
     def scene_warnings(self, scene: Scene) -> list[str]:
-        doubts = []
+        warnings = []
         for actor in self.chosen(scene):
             if actor.character.mesh.glows:
-                doubts.append(f"the {actor.name} is made of lights, and lod puts some of them out")
-            if (points := count_points(actor.character.mesh)) < _FEWEST_POINTS:
-                doubts.append(
+                warnings.append(f"the {actor.name} is made of lights, and lod removes some of them")
+            if (points := count_points(actor.character.mesh)) < _MIN_POINTS:
+                warnings.append(
                     f"the {actor.name} has only {points} vertices at an end of the range, so "
                     "neither its shape nor the level can be kept there. Use a finer mesh"
                 )
-        return doubts
+        return warnings
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         return {
@@ -54,7 +56,7 @@ class MeshDetail(ActorEdit):
 
 @EDITS.register("skeleton-lod")
 class SkeletonDetail(ActorEdit):
-    """Animates only so many joints, besides the hips; the others keep their mean pose."""
+    """Animates only this number of joints, besides the hips; the others keep their mean pose."""
 
     unit = "joints"
     neutral = None
@@ -82,13 +84,15 @@ class SkeletonDetail(ActorEdit):
         return replace(actor, playback=stiffened(actor.playback, outline, order[: round(level)]))
 
     def scene_warnings(self, scene: Scene) -> list[str]:
-        doubts = [f"with fewer joints the {p.name} leaves from another place" for p in scene.props]
+        warnings = [
+            f"with fewer joints the {p.name} leaves from another place" for p in scene.props
+        ]
         if sum(not actor.hidden for actor in scene.actors) > 1:
-            doubts.append("with fewer joints the actors may miss, or pass through, each other")
-        return doubts
+            warnings.append("with fewer joints the actors may miss, or pass through, each other")
+        return warnings
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """Counts the joints that turn or slide against their parents while the scene is shown."""
+        """Count the joints that rotate or translate against their parents during the scene."""
         times, counts = np.linspace(0, scene.duration, 500) - scene.key_time, {}
         for actor in self.chosen(scene):
             skeleton, pose = actor.playback.clip.skeleton, actor.pose(times)
@@ -103,7 +107,7 @@ class SkeletonDetail(ActorEdit):
 
 @EDITS.register("update-rate")
 class UpdateRate(ActorEdit):
-    """Shows only so many poses a second. A walker's way over the ground stays smooth."""
+    """Shows only this number of poses per second. A walker's travel stays smooth."""
 
     unit = "poses a second"
     neutral = None
@@ -120,7 +124,7 @@ class UpdateRate(ActorEdit):
         return replace(actor, playback=replace(actor.playback, updates=level))
 
     def check_reference(self, reference: Scene, level: float) -> None:
-        """An impostor has a rate of its own, which the reference keeps."""
+        """Refuse a level above a held impostor's own rate, which the reference keeps."""
         for actor in (actor for actor in reference.actors if actor.impostor):
             if (own := actor.playback.updates or level) < 0.99 * level:
                 raise StimulusError(
@@ -130,30 +134,30 @@ class UpdateRate(ActorEdit):
                 )
 
     def scene_warnings(self, scene: Scene) -> list[str]:
-        chosen, doubts = self.chosen(scene), []
-        if any((actor.playback.updates or 0) >= _USUAL_SCREEN for actor in chosen):
-            doubts.append(
-                f"on a {_USUAL_SCREEN} Hz screen, every level from {_USUAL_SCREEN} up gives a new "
-                "pose in each frame. Start the range below your screen's rate"
+        chosen, warnings = self.chosen(scene), []
+        if any((actor.playback.updates or 0) >= _TYPICAL_REFRESH for actor in chosen):
+            warnings.append(
+                f"on a {_TYPICAL_REFRESH} Hz screen, every level from {_TYPICAL_REFRESH} up gives "
+                "a new pose in each frame. Start the range below your screen's rate"
             )
         if len(chosen) < sum(not actor.hidden for actor in scene.actors):
-            doubts.append("with only one held, the actors may miss, or pass through, each other")
-        return doubts
+            warnings.append("with only one held, the actors may miss, or pass through, each other")
+        return warnings
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """From the times at which the pose changes."""
+        """Measure the rate from the times at which the pose changes."""
         rates = {}
         for actor in self.chosen(scene):
-            pose = replace(actor, route=None).pose(_WATCHED)
+            pose = replace(actor, route=None).pose(_SAMPLE_TIMES)
             changes = np.diff(np.concatenate([pose.positions, pose.rotations], axis=2), axis=0)
-            gaps = np.diff(_WATCHED[1:][np.abs(changes).max(axis=(1, 2)) > 1e-9])
+            gaps = np.diff(_SAMPLE_TIMES[1:][np.abs(changes).max(axis=(1, 2)) > 1e-9])
             if not len(gaps):
                 raise StimulusError(
                     f"the {actor.name} does not move its joints around the key event, so it has "
                     "no update rate. Choose another edit."
                 )
             # Where it stands still, two poses in a row are alike.
-            rates[f"{actor.name}'s poses a second"] = float(
+            rates[f"{actor.name}'s poses per second"] = float(
                 1 / gaps[gaps < 1.5 * gaps.min()].mean()
             )
         return rates

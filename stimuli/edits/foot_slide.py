@@ -18,7 +18,7 @@ from .base import EDITS
 from .motion import Motion, PoseEdit, frames_shown, motion_of, times_shown, with_motion
 
 _DEGREES = {"forward": 0, "left": 90, "backward": 180, "right": 270}
-_CROUCH = 0.05  # metres
+_MAX_HIP_DROP = 0.05  # metres
 _ON_FLOOR = 0.0004  # metres: a locked foot that is not planted is higher
 
 
@@ -34,7 +34,7 @@ class FootSlide(PoseEdit):
     scene_defaults: ClassVar = {"walk": {"path": "across"}}
 
     direction: Literal["forward", "backward", "left", "right"] = "forward"
-    """The way that it slides, as the person faces."""
+    """The direction of the slide, relative to the way that the person faces."""
 
     def change_actor(self, actor: Actor, level: float) -> Actor:
         if actor.playback.loops and not (actor.route and actor.route.speed):
@@ -43,18 +43,19 @@ class FootSlide(PoseEdit):
                 '`path` to "across" or "towards".'
             )
         motion = motion_of(actor)
-        ways, slips = self._ways(motion, motion.clip.frames), []
+        directions, slips = self._directions(motion, motion.clip.frames), []
         usual, full = _full_stances(motion.contacts, motion.clip)
         for foot, planted in enumerate(motion.contacts):
             slips.append(np.zeros((len(planted) - 1, 3)))
             for run in stances(planted):
                 steps = run.stop - run.start - 1
                 pace = level / (steps if (foot, run) in full else max(steps, usual))
-                slips[foot][run.start : run.stop - 1] = pace * quat.unit(ways[run].mean(axis=0))
+                along = quat.unit(directions[run].mean(axis=0))
+                slips[foot][run.start : run.stop - 1] = pace * along
         clip = lock_feet(_locked(motion), motion.feet, motion.contacts, np.array(slips))
         return with_motion(actor, clip)
 
-    def _ways(self, motion: Motion, frames: Pose) -> np.ndarray:
+    def _directions(self, motion: Motion, frames: Pose) -> np.ndarray:
         front = ahead(motion.feet.body, frames.positions, motion.clip.frame_time, motion.cycle)
         return quat.rotate(quat.about(quat.Y, np.radians(_DEGREES[self.direction])), front)
 
@@ -62,14 +63,16 @@ class FootSlide(PoseEdit):
         body = motion_of(reference.actors[0]).feet.body
         new, old = (frames_shown(one.actors[0]).positions for one in (scene, reference))
         sinking = body.middle("hip", old - new)[:, 1].max()
-        crouch = (
-            f"the hips sink by {100 * sinking:.0f} cm for the legs to reach the sliding feet. "
-            "Narrow the range, or choose another `direction`"
-        )
-        return super().comparison_warnings(scene, reference) + [crouch] * int(sinking > _CROUCH)
+        warnings = super().comparison_warnings(scene, reference)
+        if sinking > _MAX_HIP_DROP:
+            warnings.append(
+                f"the hips sink by {100 * sinking:.0f} cm for the legs to reach the sliding feet. "
+                "Narrow the range, or choose another `direction`"
+            )
+        return warnings
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """From the skin, as it is drawn, for as long as it touches the floor."""
+        """Measure the slide on the drawn mesh, for as long as each sole touches the floor."""
         actor = scene.actors[0]
         motion, frames = motion_of(actor), actor.pose(times_shown(actor))
         poses = map(Pose, frames.rotations, frames.positions)
@@ -77,9 +80,9 @@ class FootSlide(PoseEdit):
         soles = [np.array([*map(m.skinned, palettes)]) for m in sole_meshes(actor.character)]
         soles = soles or [skin.points(frames) for skin in motion.feet.skins]
         heights, slips = zip(*map(touch, soles), strict=True)
-        ways = self._ways(motion, frames)
+        directions = self._directions(motion, frames)
         slides = [
-            float(slips[foot][run.start : run.stop - 1].sum(0) @ quat.unit(ways[run].mean(0)))
+            float(slips[foot][run.start : run.stop - 1].sum(0) @ quat.unit(directions[run].mean(0)))
             for foot, run in _full_stances(np.array(heights) < _ON_FLOOR, motion.clip)[1]
         ]
         return {"least slide": min(slides), "most slide": max(slides)}
@@ -91,9 +94,10 @@ def _locked(motion: Motion) -> Clip:
 
 
 def _full_stances(contacts: np.ndarray, clip: Clip) -> tuple[float, list[tuple[int, slice]]]:
-    """The usual stance's steps from frame to frame, and by foot those that slide the whole level.
+    """Return the median stance's length in frame steps, and each full stance as (foot, frames).
 
-    The others are brief, or cut short by an end of the clip. They slide at the usual one's speed.
+    Full stances slide by the whole level. The others are brief, or cut short by an end of the clip,
+    and slide at the median stance's speed.
     """
     runs = [(foot, run) for foot, planted in enumerate(contacts) for run in stances(planted)]
     steps = np.array([run.stop - run.start - 1 for _, run in runs])

@@ -38,14 +38,14 @@ def edit(
     read_back: ReadBack | None = None,
     staged: bool = False,
 ) -> Callable[[Function], Function]:
-    """Registers a function `(subject, level, **settings) -> subject` as an edit.
+    """Register a function `(subject, level, **settings) -> subject` as an edit.
 
     The type of its first argument says what it changes: each actor's `Clip`, the `Scene`, or the
     `SceneSettings` before the scene is built. Further arguments become keys of the study file.
 
     Args:
-        name: What study files call it.
-        unit: Of its level, such as "degrees".
+        name: The edit's name in study files.
+        unit: The unit of its level, such as "degrees".
         neutral: The level at which it changes nothing.
         limits: The lowest and the highest level that it can give.
         scenes: The kinds of scene that it suits; by default any.
@@ -63,7 +63,7 @@ def edit(
         subject, fields = _signature(function)
         if staged and subject is not Scene:
             raise StimulusError("with `staged`, the function has to take the Scene.")
-        base = _OfStaged if staged else _BASES[subject]
+        base = _StagedEdit if staged else _BASES[subject]
         summary = inspect.getdoc(function) or f"The edit {name}."
         kind = create_model(
             function.__name__, __base__=base, __module__=function.__module__, **fields
@@ -99,7 +99,7 @@ def _signature(function: Callable[..., Any]) -> tuple[type, dict[str, Any]]:
     return subjects[0], fields
 
 
-class _OfFunction(Edit):
+class _FunctionEdit(Edit):
     code: ClassVar[tuple[Callable[..., Any], ReadBack | None]]
 
     def files(self) -> list[Path]:
@@ -124,7 +124,7 @@ class _OfFunction(Edit):
         return changed
 
     def _refuse_change(self, before: object, after: object, names: Sequence[str]) -> None:
-        """The stage would undo it, and every level would look alike."""
+        """Refuse a change that the stage would undo, which would make all levels look alike."""
         for name in (name for name in names if getattr(before, name) != getattr(after, name)):
             raise StimulusError(
                 f"{self.kind} changes `{name}`, which all levels share. To vary the camera or the "
@@ -132,32 +132,32 @@ class _OfFunction(Edit):
             )
 
 
-class _OfSettings(_OfFunction):
+class _SettingsEdit(_FunctionEdit):
     def change_settings(self, settings: SceneSettings, level: float) -> SceneSettings:
         changed = self._call(settings, level, SceneSettings)
         with user_code_errors(self.code[0], f" at level {level:g}"):
-            # Made anew, as a copy is unchecked and keeps the scene that its original has built.
+            # Validate again: a copy is unchecked, and keeps its original's cached scene.
             given = {key: getattr(changed, key) for key in changed.model_fields_set}
             changed = type(changed).model_validate(given)
         self._refuse_change(settings, changed, LOOK)
         return changed
 
 
-class _OfScene(_OfFunction):
+class _SceneEdit(_FunctionEdit):
     def change_scene(self, scene: Scene, level: float) -> Scene:
         changed = self._call(scene, level, Scene)
         self._refuse_change(scene, changed, _STAGE)
         return changed
 
 
-class _OfStaged(_OfFunction):
+class _StagedEdit(_FunctionEdit):
     def change_staged(self, scene: Scene, level: float, levels: tuple[float, float]) -> Scene:
         changed = self._call(scene, level, Scene)
         self._refuse_change(scene, changed, ("key_time", "duration"))
         return changed
 
 
-class _OfClip(_OfFunction):
+class _ClipEdit(_FunctionEdit):
     def change_scene(self, scene: Scene, level: float) -> Scene:
         for actor in scene.actors:
             # A copy, so that changing it in place cannot reach the reference or a later trial.
@@ -165,19 +165,19 @@ class _OfClip(_OfFunction):
             own = replace(
                 clip, rotations=clip.rotations.copy(), translations=clip.translations.copy()
             )
-            new = replace(self._call(own, level, Clip))  # which forgets the poses that it had
+            new = replace(self._call(own, level, Clip))  # drops the clip's cached poses
             with user_code_errors(self.code[0], f" at level {level:g}"):
-                _require_sound(new)
+                _check_clip(new)
             playback = replace(actor.playback, clip=new)
             scene = scene.with_actor(replace(actor, playback=playback))
         return scene
 
 
-def _require_sound(clip: Clip) -> None:
+def _check_clip(clip: Clip) -> None:
     frames, joints = len(clip.rotations), len(clip.skeleton.names)
     for name, shape in (("rotations", (frames, joints, 4)), ("translations", (frames, joints, 3))):
         if (values := getattr(clip, name)).shape != shape or not np.isfinite(values).all():
             raise StimulusError(f"the clip's `{name}` have to be finite numbers, of shape {shape}.")
 
 
-_BASES = {Clip: _OfClip, Scene: _OfScene, SceneSettings: _OfSettings}
+_BASES = {Clip: _ClipEdit, Scene: _SceneEdit, SceneSettings: _SettingsEdit}

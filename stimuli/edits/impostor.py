@@ -20,8 +20,8 @@ _FINEST_NEEDED = 0.5  # pixels per texel, beyond which a finer bake adds nothing
 _CROWD_VIEWS = 11.25  # degrees: 32 around, as each copy needs a view of its own
 _CLOSE_VIEWS = 1.0  # for one actor, whose pictures each serve several moments
 _EXACT_VIEWS = 0.01  # where each moment has a picture anyway; half a degree can be a pixel
-_DISTANCES_AN_OCTAVE = 4  # from which pictures are taken, where the level moves the actor
-_WATCHED = 30.0  # seconds either side of the key event, in which walkers cross a distance
+_DISTANCES_PER_OCTAVE = 4  # baking distances, when the level moves the camera
+_CROSSING_SECONDS = 30.0  # seconds either side of the key event, in which walkers cross a distance
 
 
 class ImpostorEdit(ActorEdit):
@@ -29,9 +29,9 @@ class ImpostorEdit(ActorEdit):
     order = 3  # its pictures are of whatever the other edits leave
 
     fps: float = Field(30, ge=1, le=240)
-    """Poses a second that get pictures. The mesh that it is compared with shows the same ones."""
+    """Poses per second that are baked. The reference mesh shows the same poses."""
     blend: bool = False
-    """Only every second pose gets pictures, which halves the memory; those between mix two."""
+    """Bakes only every second pose, which halves the memory, and blends the poses between."""
     filter: Literal["linear", "nearest"] = "linear"
     """Whether texels are interpolated, or drawn as squares."""
 
@@ -63,10 +63,10 @@ class ImpostorEdit(ActorEdit):
             if actor.character.mesh.glows
         ]
 
-    def _made(
+    def _make_impostor(
         self, actor: Actor, scene: Scene, texel: float, baked: float, step: float | None
     ) -> Impostor:
-        """`texel` and `baked` are in pixels, where the actor is at the key event."""
+        """Make the impostor. `texel` and `baked` are in screen pixels, at the key event."""
         middle = middle_of(actor, scene)
         pixel = 1 / scene.camera.pixels_per_metre(middle, scene.size)
         # Rounded, so that what is equal but for the last bits is baked once.
@@ -90,15 +90,17 @@ class _Resolution(ImpostorEdit):
         # Scaling down by a ratio near 1 would blur, so a level would depend on its range.
         finest = min(level, *levels)
         baked = min(finest, max(finest / 2, _FINEST_NEEDED))
-        return self._made(actor, scene, level, baked, self.views)
+        return self._make_impostor(actor, scene, level, baked, self.views)
 
     def scene_warnings(self, scene: Scene) -> list[str]:
         finest = min(pixels_per_texel(actor, scene) for actor in self.chosen(scene))
-        too_fine = (
-            f"below {_FINEST_NEEDED:g} pixels per texel an impostor comes no closer to the mesh. "
-            "Start the range there"
-        )
-        return super().scene_warnings(scene) + [too_fine] * (finest < 0.98 * _FINEST_NEEDED)
+        warnings = super().scene_warnings(scene)
+        if finest < 0.98 * _FINEST_NEEDED:
+            warnings.append(
+                f"below {_FINEST_NEEDED:g} pixels per texel an impostor comes no closer to the "
+                "mesh. Start the range there"
+            )
+        return warnings
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         return {
@@ -109,10 +111,10 @@ class _Resolution(ImpostorEdit):
 
 @EDITS.register("impostor")
 class ImpostorResolution(_Resolution):
-    """Draws pictures of the actor on a quad, with so many screen pixels to a texel."""
+    """Draws pictures of the actor on a quad; the level is the screen pixels per texel."""
 
     by: Literal["resolution", "distance"] = "resolution"
-    """What the level changes. By distance, the scene's own is that of the strongest level."""
+    """What the level varies. With "distance", the strongest level has the scene's distance."""
 
     @property
     def needs_comparison(self) -> bool:
@@ -124,7 +126,7 @@ class ImpostorResolution(_Resolution):
         actor, *others = self.chosen(scene)
         if others or actor.copies:
             raise StimulusError('by = "distance" can move only one actor. Name it with `actor`.')
-        near = self._made(actor, scene, max(levels), max(levels), self.views)
+        near = self._make_impostor(actor, scene, max(levels), max(levels), self.views)
         further, middle, camera = max(levels) / level, middle_of(actor, scene), scene.camera
         if further * near.distance + 2 * middle[1] > FAR_PLANE:
             raise StimulusError(
@@ -135,7 +137,7 @@ class ImpostorResolution(_Resolution):
             tuple((middle + further * (point - middle)).tolist())
             for point in (camera.position, camera.target)
         )
-        octaves = round(_DISTANCES_AN_OCTAVE * math.log2(further)) / _DISTANCES_AN_OCTAVE
+        octaves = round(_DISTANCES_PER_OCTAVE * math.log2(further)) / _DISTANCES_PER_OCTAVE
         far = replace(near, distance=near.distance * 2**octaves, pixel=near.pixel * 2**octaves)
         camera = replace(camera, position=position, target=target)
         return replace(scene.with_actor(replace(actor, impostor=far)), camera=camera)
@@ -143,7 +145,7 @@ class ImpostorResolution(_Resolution):
 
 @EDITS.register("impostor-pop")
 class ImpostorPop(_Resolution):
-    """An impostor turns into the mesh at the key event, when it has so many pixels to a texel."""
+    """Swaps an impostor for the mesh at the key event; the level is its pixels per texel there."""
 
     scene_defaults: ClassVar = {"walk": {"path": "towards"}}
 
@@ -155,7 +157,7 @@ class ImpostorPop(_Resolution):
         return replace(super().impostor(actor, scene, level, levels), until=0.0)
 
     def still(self, scene: Scene) -> Scene:
-        """The impostor's last moment, as at the key event it has become the mesh."""
+        """Show the impostor's last moment, since at the key event it has become the mesh."""
         for actor in self.chosen(scene):
             if actor.impostor:
                 scene = scene.with_actor(
@@ -164,7 +166,7 @@ class ImpostorPop(_Resolution):
         return scene
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """At the last moment at which the scene does not draw the mesh."""
+        """Measure the resolution at the last moment before the mesh is drawn."""
         moments, found = np.linspace(0, scene.duration, 2001) - scene.key_time, {}
         for actor in self.chosen(scene):
             figures = actor.figures(0.0)
@@ -175,14 +177,14 @@ class ImpostorPop(_Resolution):
 
 @EDITS.register("impostor-views")
 class ImpostorViews(ImpostorEdit):
-    """An impostor whose views lie so many degrees apart, so that it turns in jumps."""
+    """Draws an impostor whose views lie this many degrees apart, so that it turns in jumps."""
 
     unit = "degrees"
     limits = (1.0, 120.0)
     scene_defaults: ClassVar = {"walk": {"path": "turning", "spin": 30}, "object": {"spin": 30}}
 
     pixels_per_texel: float = Field(1, ge=0.25, le=32)
-    """Its resolution, at every level."""
+    """The impostor's resolution, which is the same at every level."""
 
     def change_actor(self, actor: Actor, level: float) -> Actor:
         return replace(super().change_actor(actor, level), route=actor.route)  # turns smoothly
@@ -190,10 +192,12 @@ class ImpostorViews(ImpostorEdit):
     def impostor(
         self, actor: Actor, scene: Scene, level: float, levels: tuple[float, float]
     ) -> Impostor:
-        return self._made(actor, scene, self.pixels_per_texel, self.pixels_per_texel, level)
+        return self._make_impostor(
+            actor, scene, self.pixels_per_texel, self.pixels_per_texel, level
+        )
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """The jump from one picture's view to the next."""
+        """Measure the angle from one picture's view to the next."""
         found = {}
         for actor in self.chosen(scene):
             count = round(2 * scene.duration * (actor.playback.updates or 0)) + 2
@@ -219,7 +223,7 @@ class ImpostorViews(ImpostorEdit):
 
 @EDITS.register("impostor-distance")
 class ImpostorDistance(ImpostorEdit):
-    """Walkers are meshes up to so many metres from the camera, and impostors beyond."""
+    """Draws walkers as meshes up to this distance from the camera, and as impostors beyond."""
 
     scenes = ("crowd",)
     unit = "m"
@@ -227,7 +231,7 @@ class ImpostorDistance(ImpostorEdit):
     rises = False
 
     texels: int = Field(128, ge=8, le=1024)
-    """A walker's height in its pictures."""
+    """A walker's height in the impostor's pictures, in texels."""
     views: float = Field(_CROWD_VIEWS, ge=0.5, le=180)
     """Degrees between views."""
 
@@ -240,7 +244,7 @@ class ImpostorDistance(ImpostorEdit):
         return Impostor(texel, texel, distance, self.views, self.blend, smooth, beyond=level)
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """Between the furthest walker that is ever a mesh, and the nearest that is not."""
+        """Measure the distance midway between the furthest mesh and the nearest impostor."""
         (actor,) = self.chosen(scene)
         trial = np.linspace(0, scene.duration, 31) - scene.key_time
         if not _distances(actor, scene, trial, in_view=True)[1].size:
@@ -250,7 +254,9 @@ class ImpostorDistance(ImpostorEdit):
                 "Raise `count`, or start the range nearer."
             )
         # For longer than the trial, so that in a thin crowd somebody crosses the line too.
-        meshes, impostors = _distances(actor, scene, np.linspace(-_WATCHED, _WATCHED, 301))
+        meshes, impostors = _distances(
+            actor, scene, np.linspace(-_CROSSING_SECONDS, _CROSSING_SECONDS, 301)
+        )
         if meshes.size:
             return {"swap distance": float(meshes.max() + impostors.min()) / 2}
         if actor.impostor and actor.impostor.beyond:
@@ -264,7 +270,7 @@ class ImpostorDistance(ImpostorEdit):
 def _distances(
     actor: Actor, scene: Scene, moments: np.ndarray, in_view: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
-    """From the camera, of the copies that are meshes and of those that are impostors."""
+    """Return the distances from the camera of the meshes, and those of the impostors."""
     camera, meshes, impostors = scene.camera, [], []
     for moment in moments.tolist():
         figures = actor.figures(moment)

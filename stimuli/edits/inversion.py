@@ -16,25 +16,25 @@ from ..scene import Actor, Scene
 from .base import EDITS
 from .lights import LightsEdit, travels, with_lights
 
-_RATE = 120  # frames a second, of a walker's way
+_RATE = 120  # frames per second at which a walker's route is baked
 
 
 @EDITS.register("inversion")
 class Inversion(LightsEdit):
-    """Turns point lights in the picture, about their middle. At 180 they are upside down."""
+    """Rotates point lights in the picture, about their centre. At 180 they are upside down."""
 
     unit = "degrees"
     limits = (0.0, 180.0)
     order = 3
 
     axis: Literal["view", "horizontal"] = "view"
-    """The line of sight, clockwise; or the picture's horizontal, which keeps left and right."""
+    """The axis: the line of sight (clockwise), or the horizontal, which keeps left and right."""
 
     def change_staged(self, scene: Scene, level: float, levels: tuple[float, float]) -> Scene:
         actor, camera = _without_route(scene), scene.camera
         times, clip = moments_of(scene) - scene.key_time, actor.playback.clip
         places = actor.pose(times).positions[actor.playback.seen(times)]
-        # On the line through the middle of what they cover of the picture, which they so keep.
+        # The pivot is behind the centre of their extent in the picture, so they keep that extent.
         seen = (places - camera.position) @ camera.axes.T
         flat = seen[:, :2] / seen[:, 2:]
         sight = np.append((flat.min(axis=0) + flat.max(axis=0)) / 2, 1) @ camera.axes
@@ -44,16 +44,16 @@ class Inversion(LightsEdit):
         return scene.with_actor(with_lights(actor, with_places(clip, turned)))
 
     def scene_warnings(self, scene: Scene) -> list[str]:
-        actor, doubts = scene.actors[0], super().scene_warnings(scene)
+        actor, warnings = scene.actors[0], super().scene_warnings(scene)
         if self.axis == "view" and not self.in_place and travels(actor):
-            doubts.append(
+            warnings.append(
                 f"the {actor.name}'s travel turns too, so its direction shows the level. Keep it "
                 'in place (`in_place`, or a walk\'s `path`), or use axis = "horizontal"'
             )
-        return doubts
+        return warnings
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """The one turn that best takes the reference's lights to these."""
+        """Measure the single rotation that best maps the reference's lights onto these."""
         times = moments_of(scene) - scene.key_time
         new, old = (one.actors[0].pose(times).positions[:, 1:] for one in (scene, reference))
         new, old = ((places - places.mean(axis=(0, 1))).reshape(-1, 3) for places in (new, old))
@@ -62,7 +62,7 @@ class Inversion(LightsEdit):
 
 
 def _without_route(scene: Scene) -> Actor:
-    """With its route worked into its clip. A cycle that stays in one place stays a cycle."""
+    """Return the actor with its route baked into its clip. A cycle in place stays a cycle."""
     actor = scene.actors[0]
     playback, route = actor.playback, actor.route or Route()
     if not (route.speed or route.spin):

@@ -24,16 +24,16 @@ from ..scene import Actor, Scene
 from .base import EDITS
 from .motion import MotionEdit, motion_of, with_motion
 
-_PACE = 1.25  # of what follows the landing, beyond which it is told of
-_OFF = 0.1  # of g, likewise
-_DOUBT = "the jump"  # how the notes start that `limen check` warns of
+_MAX_PACE_RATIO = 1.25  # a recovery that is retimed by more than this gets a warning
+_GRAVITY_TOLERANCE = 0.1  # share of g by which the reference's fall may be off without a warning
+_WARNING_PREFIX = "the jump"  # marks the clip's notes that `limen check` shows as warnings
 
 
 class JumpEdit(MotionEdit):
     scenes = ("clip",)
 
     at: float | None = Field(None, ge=0)
-    """Seconds into the file near which the jump is; by default the highest one is edited."""
+    """The jump's rough time in the file, in seconds; by default the highest jump is edited."""
 
     @abstractmethod
     def relaunch(self, jump: Jump, level: float) -> Relaunched: ...
@@ -47,22 +47,24 @@ class JumpEdit(MotionEdit):
 
     def change_actor(self, actor: Actor, level: float) -> Actor:
         clip, pace = self.relaunch(self.jump_of(actor), level)
-        return with_motion(actor, replace(clip, notes=(*clip.notes, *_doubts(pace))))
+        return with_motion(actor, replace(clip, notes=(*clip.notes, *_pace_warnings(pace))))
 
     def scene_warnings(self, scene: Scene) -> list[str]:
-        return [note for note in scene.actors[0].playback.clip.notes if note.startswith(_DOUBT)]
+        return [
+            note for note in scene.actors[0].playback.clip.notes if note.startswith(_WARNING_PREFIX)
+        ]
 
     def reference_warnings(self, reference: Scene, before: Scene) -> list[str]:
         rate = reference.actors[0].playback.rate
         played = self.jump_of(before.actors[0]).launch.gravity * rate**2
-        if abs(played / GRAVITY - 1) <= _OFF:
+        if abs(played / GRAVITY - 1) <= _GRAVITY_TOLERANCE:
             return []
         how, fix = "", "Check the clip's `fps` and `metres_per_unit`, and the character's size"
         if rate != 1:
             how, fix = f", played at {rate:g} times its speed,", "Check the held `speed`"
         return [
-            f"{_DOUBT}{how} falls at {played:.1f} m/s² before its flight is edited, so the "
-            f"reference may look wrong too. {fix}"
+            f"{_WARNING_PREFIX}{how} falls at {played:.1f} m/s² before its flight is edited, so "
+            f"the reference may look wrong too. {fix}"
         ]
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
@@ -74,7 +76,7 @@ class JumpEdit(MotionEdit):
 
 @EDITS.register("gravity")
 class Gravity(JumpEdit):
-    """A jump's flight under other gravity. It leaves and meets the floor as fast as before."""
+    """Scales the gravity of a jump's flight. Take-off and landing speeds stay the same."""
 
     unit = "ratio"
     neutral = 1.0
@@ -97,7 +99,7 @@ class TakeOffVelocity(JumpEdit):
     order = -1  # its m/s are those of the jump as it was captured
 
     direction: Literal["vertical", "horizontal"] = "vertical"
-    """Upwards; or the way that the jump travels, which for one on the spot is ahead."""
+    """Upwards, or along the jump's travel (ahead, for a jump on the spot)."""
 
     def relaunch(self, jump: Jump, level: float) -> Relaunched:
         if self.direction == "horizontal":
@@ -118,16 +120,16 @@ class TakeOffVelocity(JumpEdit):
         return "onward speed added", float(added @ jump.ahead)
 
 
-def _doubts(pace: float) -> Iterator[str]:
-    if not 1 / _PACE <= pace <= _PACE:
+def _pace_warnings(pace: float) -> Iterator[str]:
+    if not 1 / _MAX_PACE_RATIO <= pace <= _MAX_PACE_RATIO:
         yield (
-            f"{_DOUBT}'s recovery plays at {pace:.2f} times its speed to end on time, which may "
-            "show. Narrow the range, or take a clip that goes on for longer"
+            f"{_WARNING_PREFIX}'s recovery plays at {pace:.2f} times its speed to end on time, "
+            "which may show. Narrow the range, or take a clip that goes on for longer"
         )
 
 
 def _launch(actor: Actor, jump: Jump) -> Launch:
-    """As it is played, from that jump's take-off until it is as low again."""
+    """Measure the launch as played, from take-off until the centre of mass is as low again."""
     playback = actor.playback
     moments = playback.clip.times[playback.clip.times > jump.take_off - 0.1]
     times = (moments[moments < jump.take_off + 8 * jump.duration] - playback.anchor) / playback.rate

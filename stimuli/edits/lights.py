@@ -1,4 +1,4 @@
-"""What the edits of point lights share."""
+"""The base class and helpers of the point-light edits."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -16,18 +16,18 @@ from ..motion.skeleton.humanoid import humanoid_or_none
 from ..scene import Actor, Scene
 from .base import Edit
 
-_FEWEST = 3
-_TRAVELS = 0.5  # metres
+_MIN_LIGHTS = 3
+_MIN_TRAVEL = 0.5  # metres
 
 
 class LightsEdit(Edit):
-    """At every level, the neutral one too, the figure becomes loose lights: markers."""
+    """An edit that turns the figure into free markers at every level, the neutral one too."""
 
     scenes = ("clip", "walk")
     neutral = 0.0
 
     in_place: bool = False
-    """Takes a clip's travel out at every level, as if on a treadmill."""
+    """Removes a clip's travel at every level, as if on a treadmill."""
 
     def change_lights(self, actor: Actor, level: float) -> Actor:
         return actor
@@ -38,13 +38,13 @@ class LightsEdit(Edit):
             raise StimulusError(
                 f'{self.kind} is for point lights. In the scene, set character = "point-light".'
             )
-        if (count := len(actor.character.joints)) < _FEWEST:
+        if (count := len(actor.character.joints)) < _MIN_LIGHTS:
             raise StimulusError(
-                f"{self.kind} needs {_FEWEST} lights or more, and {actor.playback.clip.name} has "
-                f"{count}. Choose another clip."
+                f"{self.kind} needs {_MIN_LIGHTS} lights or more, and {actor.playback.clip.name} "
+                f"has {count}. Choose another clip."
             )
         playback, still = actor.playback, self.in_place and not actor.playback.loops
-        character, clip = _loosened(actor.character, playback.clip, still)
+        character, clip = _as_markers(actor.character, playback.clip, still)
         loose = replace(actor, character=character, playback=replace(playback, clip=clip))
         return scene.with_actor(self.change_lights(loose, level))
 
@@ -62,25 +62,25 @@ def with_lights(actor: Actor, lights: Clip) -> Actor:
 
 
 def recorded(actor: Actor) -> Clip:
-    """Its clip, without the padding."""
+    """Return the actor's clip without its padding."""
     clip = actor.playback.clip
     return clip if actor.playback.loops else unpadded(clip, SETTLING)
 
 
 def path_of(actor: Actor) -> np.ndarray:
-    """For each frame of its clip, the travel that its lights share."""
+    """Return the translation that the lights share, for each frame of the actor's clip."""
     clip = actor.playback.clip
     return np.zeros((len(clip.times), 3)) if actor.playback.loops else travel(clip)
 
 
 def travels(actor: Actor) -> bool:
     carried = bool(actor.route and actor.route.speed)
-    return carried or np.ptp(path_of(actor), axis=0).max() > _TRAVELS
+    return carried or np.ptp(path_of(actor), axis=0).max() > _MIN_TRAVEL
 
 
 @lru_cache(maxsize=32)
-def _loosened(character: Character, clip: Clip, in_place: bool) -> tuple[Character, Clip]:
-    """A person's lights are named by their roles. They no longer turn with their bones."""
+def _as_markers(character: Character, clip: Clip, in_place: bool) -> tuple[Character, Clip]:
+    """Turn the lights into markers that do not rotate. A person's are named by their roles."""
     joints, body = character.joints, humanoid_or_none(clip.skeleton)
     roles = {joint: role for role, joint in body.joints.items()} if body else {}
     names = ("origin", *(roles.get(joint) or clip.skeleton.names[joint] for joint in joints))

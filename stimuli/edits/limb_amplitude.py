@@ -22,10 +22,10 @@ from ..scenes import SceneSettings
 from .base import EDITS
 from .motion import Motion, PoseEdit, frames_shown, motion_of, with_motion
 
-_STEPS = (0.3, 1.5)  # beyond which a walk is a shuffle, or a row of lunges
-_CLOSE = 0.001  # of the level
+_LEG_LIMITS = (0.3, 1.5)  # beyond which a walk is a shuffle, or a row of lunges
+_TOLERANCE = 0.001  # relative to the level
 _STILL = 1e-4  # radians or metres
-_TRAVELS = 1.0  # metres
+_MIN_TRAVEL = 1.0  # metres
 
 
 @EDITS.register("limb-amplitude")
@@ -37,30 +37,30 @@ class LimbAmplitude(PoseEdit):
     limits = (0.0, 4.0)
 
     part: BodyPart = "arms"
-    """What swings. With the legs, the stride and the speed over the ground change alike."""
+    """The part that swings. With the legs, stride and ground speed change in proportion."""
 
     def limits_for(self, settings: SceneSettings) -> tuple[float, float]:
-        return _STEPS if self.part == "legs" else self.limits
+        return _LEG_LIMITS if self.part == "legs" else self.limits
 
     def change_actor(self, actor: Actor, level: float) -> Actor:
         motion = motion_of(actor)
-        usual = self._usual(motion, motion.clip.frames)
+        usual = self._reference_amplitude(motion, motion.clip.frames)
         if self.part == "legs":
-            return with_motion(actor, self._stepping(motion, level, usual))
+            return with_motion(actor, self._scale_steps(motion, level, usual))
         joints, rotations = joints_of(motion.feet.body, self.part), motion.clip.rotations.copy()
         rotations[:, joints] = _scaled(motion, joints, level)
         return with_motion(actor, replace(motion.clip, rotations=rotations))
 
-    def _stepping(self, motion: Motion, level: float, usual: float) -> Clip:
-        """Keeping the feet planted changes their swing a little, which is made up."""
+    def _scale_steps(self, motion: Motion, level: float, usual: float) -> Clip:
+        """Scale the steps, and iterate because planting the feet changes their swing a little."""
         clip, ratio, found = motion.clip, level, 1.0
         for _ in range(4):
             clip = scaled_steps(motion.clip, motion.feet, motion.contacts, ratio, motion.cycle)
             found = self._amplitude(motion, clip.frames) / usual
-            if abs(found - level) <= _CLOSE * level:
+            if abs(found - level) <= _TOLERANCE * level:
                 return clip
             ratio = float(np.clip(ratio + (level - found) * (ratio - 1) / (found - 1), 0.1, 2))
-        if abs(found - level) > 10 * _CLOSE * level:
+        if abs(found - level) > 10 * _TOLERANCE * level:
             raise StimulusError(
                 f"{clip.name} takes too few steps for its legs to swing {level:g} times as far "
                 "with its feet planted. Narrow the range, or choose another `part`."
@@ -70,9 +70,9 @@ class LimbAmplitude(PoseEdit):
     def scene_warnings(self, scene: Scene) -> list[str]:
         ends = np.array([0, scene.duration]) - scene.key_time
         roots = (motion_of(a).feet.body.middle("hip", a.pose(ends).positions) for a in scene.actors)
-        if self.part == "legs" and any(np.linalg.norm(b - a) > _TRAVELS for a, b in roots):
+        if self.part == "legs" and any(np.linalg.norm(b - a) > _MIN_TRAVEL for a, b in roots):
             return [
-                "longer steps cover more ground, so the way travelled shows the level too. Unless "
+                "longer steps cover more ground, so the distance travelled is a cue too. Unless "
                 'that is meant, use a walk scene with path = "in-place"'
             ]
         return []
@@ -80,12 +80,14 @@ class LimbAmplitude(PoseEdit):
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         new, old = scene.actors[0], reference.actors[0]
         motion = motion_of(old)
-        ratio = self._amplitude(motion, frames_shown(new)) / self._usual(motion, frames_shown(old))
+        ratio = self._amplitude(motion, frames_shown(new)) / self._reference_amplitude(
+            motion, frames_shown(old)
+        )
         return {
             "swing of the ankles" if self.part == "legs" else f"swing of the {self.part}": ratio
         }
 
-    def _usual(self, motion: Motion, frames: Pose) -> float:
+    def _reference_amplitude(self, motion: Motion, frames: Pose) -> float:
         if (amplitude := self._amplitude(motion, frames)) < _STILL:
             raise StimulusError(
                 f"nothing moves in the {self.part} of {motion.clip.name}, so there is no swing to "
@@ -94,7 +96,7 @@ class LimbAmplitude(PoseEdit):
         return amplitude
 
     def _amplitude(self, motion: Motion, frames: Pose) -> float:
-        """A root mean square over the frames: of the ankles' metres, or the joints' radians."""
+        """Return the RMS swing over the frames: in metres at the ankles, else in radians."""
         body = motion.feet.body
         if self.part == "legs":
             swings = ankle_swings(body, frames.positions, motion.clip.frame_time, motion.cycle)
@@ -108,7 +110,7 @@ class LimbAmplitude(PoseEdit):
 
 
 def _scaled(motion: Motion, joints: list[int], ratio: float) -> np.ndarray:
-    """These joints' rotations, whose swings are `ratio` times as large in the root mean square."""
+    """Return these joints' rotations, with their RMS swing scaled by `ratio`."""
     clip = motion.clip
     mean, swings = about_mean(clip.rotations[:, joints])
     smooth = without_jitter(swings, clip.frame_time, motion.cycle)

@@ -8,7 +8,7 @@ from ..errors import StimulusError
 from ..media.footage import digest
 from ..scene import Scene
 from ..scenes import SceneSettings
-from ..scenes.media import FURTHEST_LEVEL, Media, MediaScene, offer
+from ..scenes.media import MAX_LEVEL, Media, MediaScene, offer
 from .base import EDITS, Edit
 
 
@@ -17,7 +17,7 @@ class MediaLevel(Edit):
     """Shows the image or video that was made for the level."""
 
     scenes = ("media",)
-    limits = (-FURTHEST_LEVEL, FURTHEST_LEVEL)
+    limits = (-MAX_LEVEL, MAX_LEVEL)
 
     # Other edits have these two as constants of their class.
     unit: str = Field("units", min_length=1, max_length=40)  # pyright: ignore[reportIncompatibleVariableOverride]
@@ -59,7 +59,7 @@ class MediaLevel(Edit):
         ]
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """The level of the file whose frames, as they were decoded, the scene gives in time."""
+        """Find the level of the file whose decoded frames match those that the scene shows."""
         assert isinstance(scene, MediaScene) and scene.flat
         footage = scene.flat.footage
         frames, times = footage.frames(), footage.starts[: len(footage.digests(scene.duration))]

@@ -1,16 +1,15 @@
-"""What the edits share that mix the scene's motion with other clips."""
+"""The base class of edits that mix the scene's motion with other clips."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from ..characters.casting import Cast
 from ..characters.mesh import Character
 from ..characters.walker import captured_walker
 from ..errors import StimulusError
+from ..measures.kinematics import same_skeleton
 from ..motion.clip import Clip
 from ..motion.feet.soles import Feet
 from ..motion.loading.load import ClipSettings
@@ -22,7 +21,7 @@ from .motion import MotionEdit
 
 
 class MixingEdit(MotionEdit):
-    """Its order is below 0, so that other edits work on the mix."""
+    """An edit that mixes in other clips. Its order is below 0, so other edits work on the mix."""
 
     @abstractmethod
     def sources(self) -> tuple[ClipSettings, ...]: ...
@@ -43,12 +42,12 @@ class MixingEdit(MotionEdit):
         return [path for clip in self.clips for path in clip.files]
 
     def scene_warnings(self, scene: Scene) -> list[str]:
-        return [f"{clip.name}: {slip}" for clip in self.clips for slip in clip.warnings]
+        return [f"{clip.name}: {warning}" for clip in self.clips for warning in clip.warnings]
 
 
 @dataclass(frozen=True)
 class ActorRig:
-    """An actor's, to put other clips on."""
+    """An actor's character and feet, onto which other clips are retargeted."""
 
     character: Character
     feet: Feet
@@ -57,14 +56,12 @@ class ActorRig:
         moved = retarget(clip, self.feet.body.skeleton, self.feet.stance)
         return Cast(self.character, moved, "", fitted=False)
 
-    def doing(self, clip: Clip) -> Clip:
-        """A clip of the same performer needs no retargeting."""
-        own, theirs = self.feet.body.skeleton, clip.skeleton
-        alike = (own.names, own.parents) == (theirs.names, theirs.parents)
-        if alike and np.allclose(own.offsets[1:], theirs.offsets[1:], atol=1e-5):
+    def retargeted(self, clip: Clip) -> Clip:
+        """Return the clip on this skeleton. One of the same performer needs no retargeting."""
+        if same_skeleton(own := self.feet.body.skeleton, clip.skeleton):
             return replace(clip, skeleton=own)
         return self.cast(clip).clip
 
-    def walking(self, clip: Clip) -> Playback:
-        """One cycle of it."""
+    def gait_cycle(self, clip: Clip) -> Playback:
+        """Return one gait cycle of the clip, on this skeleton."""
         return captured_walker(self, clip, None).playback

@@ -1,4 +1,4 @@
-"""What the edits share that change how a person moves."""
+"""The base classes and helpers of edits that change how a person moves."""
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
@@ -42,7 +42,7 @@ class MotionEdit(Edit):
 
 
 class PoseEdit(MotionEdit):
-    """One that changes the poses and keeps their timing, so that each has its reference."""
+    """An edit that changes poses but not timing, so each has a matching pose in the reference."""
 
     def comparison_warnings(self, scene: Scene, reference: Scene) -> list[str]:
         fix = "Narrow the range, or look at it with `limen preview`"
@@ -51,7 +51,7 @@ class PoseEdit(MotionEdit):
 
 @dataclass(frozen=True, eq=False)
 class Motion:
-    """What an actor does, alike in every scene: an open clip over still ground."""
+    """An actor's motion in the same form for every scene: an open clip over fixed ground."""
 
     clip: Clip  # without its padding; or three laps of a cycle
     feet: Feet
@@ -63,20 +63,20 @@ class Motion:
 
     @cached_property
     def contacts(self) -> np.ndarray:
-        """(2, frames): whether the left and the right foot is planted."""
+        """A (2, frames) mask of when the left and the right foot are planted."""
         found = find_contacts(self.clip, self.feet)
         if not self.cycle:
             return found
-        lap = (found.shape[1] - 1) // LAPS  # all laps like the one whose stances are whole
+        lap = (found.shape[1] - 1) // LAPS  # repeat the middle lap, whose stances are whole
         return found[:, lap + np.arange(found.shape[1]) % lap]
 
     def with_feet_kept(self, edited: Clip) -> Clip:
-        """An edited version, whose feet are planted just as this one's are."""
+        """Return the edited clip with its feet planted as they are in this motion."""
         return keep_feet(edited, self.clip, self.feet, self.contacts)
 
 
 def motion_of(actor: Actor) -> Motion:
-    """The same object each time, so that what follows from it can be cached."""
+    """Return the actor's motion: the same object each time, so that it can key a cache."""
     return _motion(actor.character, actor.playback)
 
 
@@ -90,16 +90,16 @@ def _motion(character: Character, playback: Playback) -> Motion:
 
 
 def with_motion(actor: Actor, clip: Clip) -> Actor:
-    """Playing an edited `Motion.clip`. A walker's route follows any change in its stride."""
+    """Return the actor playing an edited `Motion.clip`. A walker's route follows its stride."""
     if actor.playback.loops:
         return with_clip(actor, *in_place(clip))
     return with_clip(actor, padded(clip, SETTLING))
 
 
 def with_clip(actor: Actor, clip: Clip, stride: float | None = None) -> Actor:
-    """Playing this clip as it is (so padded, or a cycle), with the soles and stance that it had.
+    """Return the actor playing a padded clip or a cycle, with its soles and stance unchanged.
 
-    `stride` is a cycle's, if that has changed. The route then carries it at the speed that fits.
+    Give `stride` if a cycle's has changed. The route's speed is then scaled to match.
     """
     old, route = actor.playback, actor.route
     new = replace(
@@ -113,17 +113,17 @@ def with_clip(actor: Actor, clip: Clip, stride: float | None = None) -> Actor:
 
 
 def times_shown(actor: Actor) -> np.ndarray:
-    """The seconds from the key event at which each frame of its `Motion.clip` is shown."""
+    """Return the seconds from the key event at which each frame of `Motion.clip` is shown."""
     return (motion_of(actor).clip.times - actor.playback.anchor) / actor.playback.rate
 
 
 def frames_shown(actor: Actor) -> Pose:
-    """Its poses at those times, where its playback has them and not where a route takes them."""
+    """Return the actor's poses at `times_shown`, in the playback's space (no route)."""
     return actor.playback.pose(times_shown(actor))
 
 
 def added_turns(actor: Actor, usual: Actor, joints: list[int]) -> np.ndarray:
-    """(frames, joints, 3): the rotation vectors that it adds to the usual, in T-pose axes."""
+    """Return the rotation vectors added to `usual`, as (frames, joints, 3) in T-pose axes."""
     skeleton = usual.playback.clip.skeleton
     new, old = (skeleton.local(frames_shown(one).rotations)[:, joints] for one in (actor, usual))
     return quat.rotate(usual.playback.t_pose.rotations[joints], vectors_from(old, new))

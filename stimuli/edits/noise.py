@@ -14,12 +14,12 @@ from .band_gain import BandEdit, Hertz
 from .base import EDITS
 from .motion import Motion, added_turns, motion_of, with_motion
 
-_ANY_WAY = np.ones(3)
+_ALL_AXES = np.ones(3)
 # The axes, in a T-pose, about which each may turn. Sideways, a limb would go into its neighbour.
 _LIMBS = {
     "shoulder": quat.X + quat.Y,
     "elbow": quat.Y,
-    "hand": _ANY_WAY,
+    "hand": _ALL_AXES,
     "hip": quat.X,
     "knee": quat.X,
 }
@@ -27,7 +27,7 @@ _LIMBS = {
 
 @EDITS.register("noise")
 class Noise(BandEdit):
-    """Adds smooth random turns to the main joints. The level is each one's root mean square."""
+    """Adds smooth random rotations to the main joints. The level is each joint's RMS angle."""
 
     unit = "degrees"
     neutral = 0.0
@@ -37,9 +37,9 @@ class Noise(BandEdit):
     hertz: tuple[Hertz, Hertz] = (0.5, 4.0)
     """The noise has equal power at all frequencies between these, and none at others."""
     part: Literal["body", "arms", "torso"] = "body"
-    """What it shakes. A planted foot stays as it is."""
+    """The part that gets the noise. A planted foot stays as it is."""
     seed: int = Field(0, ge=0)
-    """Another gives other noise. Every level scales the same."""
+    """The seed of the noise. All levels scale the same noise."""
 
     def change_actor(self, actor: Actor, level: float) -> Actor:
         motion = motion_of(actor)
@@ -48,9 +48,9 @@ class Noise(BandEdit):
         return with_motion(actor, motion.with_feet_kept(clip) if self.part == "body" else clip)
 
     def _noise(self, motion: Motion) -> tuple[list[int], np.ndarray]:
-        """The joints, and for each (frames, 3) with a root mean square length of 1."""
+        """Return the joints, and (frames, joints, 3) noise whose RMS length is 1 in each joint."""
         body, count = motion.feet.body, len(motion.clip.rotations)
-        axes = {body.joints["head"]: _ANY_WAY} | dict.fromkeys(body.spine[1:2], _ANY_WAY)
+        axes = {body.joints["head"]: _ALL_AXES} | dict.fromkeys(body.spine[1:2], _ALL_AXES)
         axes |= {body.joints[f"{s}_{role}"]: own for role, own in _LIMBS.items() for s in SIDES}
         # An open clip takes half of a period, so that it does not end as it starts.
         period = (count - 1) // LAPS if motion.cycle else 2 * (count - 1)
@@ -64,7 +64,7 @@ class Noise(BandEdit):
         return np.array([*axes])[kept].tolist(), noise[:, kept]
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """Above the hips, as the legs have to keep to the planted feet."""
+        """Measure the noise above the hips only, since planted feet constrain the legs."""
         motion = motion_of(reference.actors[0])
         upper = joints_of(motion.feet.body, "arms", "torso")
         joints = [joint for joint in self._noise(motion)[0] if joint in upper]

@@ -13,26 +13,26 @@ from ..scene import Actor, Scene
 from .base import EDITS
 from .lights import LightsEdit, path_of, recorded
 
-_USUAL_CYCLE = 1.0  # seconds
-_SHORTEST = 0.3  # seconds that have to be left of a clip
+_DEFAULT_CYCLE = 1.0  # seconds
+_MIN_SECONDS = 0.3  # seconds that have to be left of a clip
 
 
 @EDITS.register("phase-scramble")
 class PhaseScramble(LightsEdit):
-    """Makes each point light early or late by its own time. It keeps its own path."""
+    """Shifts each point light in time by its own delay. Each light keeps its path."""
 
     unit = "share of a cycle"
     limits = (0.0, 1.0)
     order = 1
 
     seed: int = Field(0, ge=0)
-    """Decides which light gets which delay."""
+    """The seed that decides which light gets which delay."""
     cycle: float | None = Field(None, ge=0.05, le=60)
     """Seconds that the delays span at level 1; by default a walk's cycle, or for a clip 1."""
 
     def _span(self, actor: Actor) -> float:
         clip = actor.playback.clip
-        return self.cycle or (clip.end - clip.start if actor.playback.loops else _USUAL_CYCLE)
+        return self.cycle or (clip.end - clip.start if actor.playback.loops else _DEFAULT_CYCLE)
 
     def change_lights(self, actor: Actor, level: float) -> Actor:
         playback, span, path = actor.playback, self._span(actor), path_of(actor)[:, None]
@@ -47,7 +47,7 @@ class PhaseScramble(LightsEdit):
         seen = np.take_along_axis(clip.seen, frames.astype(int), axis=0)
         clip = replace(with_places(clip, places), seen=seen)
         if not playback.loops:  # at every level, only the part for which all lights have a record
-            if (length := recorded(actor).end - recorded(actor).start) < span + _SHORTEST:
+            if (length := recorded(actor).end - recorded(actor).start) < span + _MIN_SECONDS:
                 raise StimulusError(
                     f"{clip.name} lasts {length:.2f} s, and phase-scramble takes {span:g} s of "
                     "that. Lower its `cycle`, or give a longer clip."
@@ -57,7 +57,7 @@ class PhaseScramble(LightsEdit):
         return replace(actor, playback=replace(playback, clip=clip, anchor=anchor))
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """The spread of delays with which the reference's lights rise and fall like these."""
+        """Fit the spread of delays that makes the reference's heights match these lights'."""
         edited, usual = scene.actors[0], reference.actors[0]
         shown, lights = recorded(edited), usual.playback.clip
         times = np.linspace(shown.start, min(shown.end, shown.start + 4), 60)

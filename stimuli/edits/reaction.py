@@ -8,10 +8,10 @@ from ..motion.actions.push import heading
 from ..scene import Scene
 from ..scenes import SceneSettings
 from ..scenes.push.scene import Push
-from ..scenes.push.sources import MOST_ANGLE, MOST_DELAY, TARGET, PushScene
+from ..scenes.push.sources import MAX_ANGLE, MAX_DELAY, TARGET, PushScene
 from .base import EDITS, Edit
 
-_LEAST_DISPLACEMENT = 0.02  # metres
+_MIN_DISPLACEMENT = 0.02  # metres
 
 
 class _Reaction(Edit):
@@ -37,13 +37,13 @@ class ReactionDelay(_Reaction):
     """Makes the target react late, or if negative early."""
 
     unit = "seconds"
-    limits = (-MOST_DELAY, MOST_DELAY)
+    limits = (-MAX_DELAY, MAX_DELAY)
 
     def change_scene(self, scene: Scene, level: float) -> Scene:
         return _push(scene).reacting(delay=level)
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """The shift in time that lays the start of the hips' path on the reference's."""
+        """Measure the time shift that aligns the start of the hips' path with the reference's."""
         _displacement(reference)
         times = np.arange(-90, 181) / 120
         path = CubicSpline(times, scene.tracks(scene.key_time + times)[TARGET, "hips"])
@@ -82,7 +82,7 @@ class ReactionForce(_Reaction):
         return _push(scene).reacting(excess=level)
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """The force at which an unedited target is displaced as far, less the reference's."""
+        """Measure the force that displaces an unedited target as far, minus the reference's."""
         material = _push(reference).material
         forces, usual = material.forces, material.displacements
         distances = np.linalg.norm(usual, axis=1)
@@ -114,7 +114,7 @@ class ReactionAngle(_Reaction):
     """Turns the target's reaction away from the push, clockwise from above."""
 
     unit = "degrees"
-    limits = (-MOST_ANGLE, MOST_ANGLE)
+    limits = (-MAX_ANGLE, MAX_ANGLE)
 
     def change_scene(self, scene: Scene, level: float) -> Scene:
         return _push(scene).reacting(angle=level)
@@ -131,7 +131,7 @@ def _push(scene: Scene) -> PushScene:
 
 def _displacement(scene: Scene) -> np.ndarray:
     way = _push(scene).material.displacement(scene.actor(TARGET))
-    if np.linalg.norm(way) < _LEAST_DISPLACEMENT:
+    if np.linalg.norm(way) < _MIN_DISPLACEMENT:
         raise StimulusError(
             "the target's hips hardly move after the contact, so there is no reaction to edit. "
             "Check `contact`, and that `source` and `target` are not swapped."

@@ -16,7 +16,7 @@ from .lights import LightsEdit, recorded, with_lights
 
 @EDITS.register("spatial-scramble")
 class SpatialScramble(LightsEdit):
-    """Moves each point light towards another place. It keeps its own motion."""
+    """Moves each point light towards another position. Each light keeps its own motion."""
 
     unit = "share of scrambling"
     limits = (0.0, 1.0)
@@ -24,14 +24,14 @@ class SpatialScramble(LightsEdit):
     physical = False
 
     places: Literal["random", "swapped"] = "random"
-    """Anywhere in the figure's box; or each other's, which keeps the figure's outline."""
+    """Where lights go: anywhere in the figure's box, or to each other's places (same outline)."""
     seed: int = Field(0, ge=0)
-    """Decides which light goes to which place."""
+    """The seed that decides which light goes to which place."""
 
     def change_staged(self, scene: Scene, level: float, levels: tuple[float, float]) -> Scene:
         actor = scene.actors[0]
         clip, heading = actor.playback.clip, (actor.route or Route()).heading
-        # Along the picture's axes, so that it is there that the figure keeps its size.
+        # Along the picture's axes, so that the figure keeps its size on the screen.
         axes = quat.rotate(quat.about(quat.Y, -np.radians(heading)), scene.camera.axes)
         seen = recorded(actor).translations[:, 1:] @ axes.T
         shifts = scrambling_shifts(seen, level, self.seed, self.places == "swapped") @ axes

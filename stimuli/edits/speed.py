@@ -10,7 +10,7 @@ from ..motion.skeleton.humanoid import find_humanoid
 from ..scene import Actor, Scene
 from .base import EDITS, Edit
 
-_LONGEST = 8.0  # seconds that are measured
+_MAX_SECONDS = 8.0  # seconds that are measured
 
 
 @EDITS.register("speed")
@@ -26,29 +26,33 @@ class Speed(Edit):
         return replace(scene, actors=tuple(_faster(actor, level) for actor in scene.actors))
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """From how soon after the key event it reaches a pose that the reference reaches."""
+        """Measure how soon after the key event the scene reaches a pose of the reference."""
         edited, usual = scene.actors[0].playback, reference.actors[0].playback
         span = usual.period if usual.loops else usual.clip.end - SETTLING - usual.anchor
         if not usual.loops and span < (before := usual.anchor - usual.clip.start - SETTLING):
             span = before  # most of it comes before the key event, so it is measured backwards
             edited, usual = edited.faster(-1), usual.faster(-1)
-        span = min(span, _LONGEST)
+        span = min(span, _MAX_SECONDS)
         times = np.linspace(0, max(span, 0), 2000)
-        way = _way(usual, times)
-        if span < 0.05 or way[-1] < 0.001:
+        length = _path_length(usual, times)
+        if span < 0.05 or length[-1] < 0.001:
             raise StimulusError(f"nothing in {usual.clip.name} moves, so it has no speed.")
-        moment = np.interp(way[-1] / 2, way, times)
-        # The way come finds the right stride; the pose then finds the moment within it.
+        moment = np.interp(length[-1] / 2, length, times)
+        # The path length finds the right stride; the pose then finds the moment within it.
         times = np.geomspace(moment / 5, moment * 11, 4000)
         times = np.concatenate([np.linspace(0, times[0], 1000, endpoint=False), times])
-        times = np.interp(way[-1] / 2, _way(edited, times), times) * np.linspace(0.95, 1.05, 1001)
+        rough = np.interp(length[-1] / 2, _path_length(edited, times), times)
+        times = rough * np.linspace(0.95, 1.05, 1001)
         misses = np.abs(edited.pose(times).positions - usual.pose(moment).positions).sum(
             axis=(1, 2)
         )
         speed = float(moment / times[np.argmin(misses)])
         if not usual.loops:
             return {"speed": speed}
-        new, old = _carried(scene.actors[0], span / speed), _carried(reference.actors[0], span)
+        new, old = (
+            _hip_speeds(scene.actors[0], span / speed),
+            _hip_speeds(reference.actors[0], span),
+        )
         return {"speed": speed} | {key: new[key] / old[key] for key in old if old[key] > 1e-6}
 
 
@@ -58,8 +62,8 @@ def _faster(actor: Actor, ratio: float) -> Actor:
     return replace(actor, playback=actor.playback.faster(ratio), route=route)
 
 
-def _carried(actor: Actor, cycle: float) -> dict[str, float]:
-    """How fast the hips travel and turn, over a cycle of so many seconds."""
+def _hip_speeds(actor: Actor, cycle: float) -> dict[str, float]:
+    """Return how fast the hips travel or turn, over a cycle of `cycle` seconds."""
     body = find_humanoid(actor.playback.clip.skeleton)
     places = actor.pose(np.linspace(0, cycle, 200)).positions
     hips = body.middle("hip", places)
@@ -70,7 +74,7 @@ def _carried(actor: Actor, cycle: float) -> dict[str, float]:
     return {"ground speed": float(np.linalg.norm(hips[-1] - hips[0])) / cycle}
 
 
-def _way(playback: Playback, times: np.ndarray) -> np.ndarray:
-    """The metres that the joints have come by each time, in the mean."""
+def _path_length(playback: Playback, times: np.ndarray) -> np.ndarray:
+    """Return the mean distance that the joints have covered by each time, in metres."""
     steps = np.linalg.norm(np.diff(playback.pose(times).positions, axis=0), axis=2).mean(axis=1)
     return np.concatenate([[0], np.cumsum(steps)])

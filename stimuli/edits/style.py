@@ -21,8 +21,8 @@ from .base import EDITS
 from .mixing import ActorRig, MixingEdit
 from .motion import PoseEdit, motion_of, with_motion
 
-_LEAST_FORESIGHT = 0.3
-_SHORTEST_STRIDE = 0.2  # of the neutral one
+_MIN_PREDICTION_R = 0.3
+_MIN_STRIDE = 0.2  # as a share of the neutral stride
 
 
 class LabelledWalk(ClipSettings):
@@ -32,7 +32,7 @@ class LabelledWalk(ClipSettings):
 
 @EDITS.register("style")
 class WalkStyle(MixingEdit, PoseEdit):
-    """Moves a walker, made of captured walks, along the axis that goes with their labels."""
+    """Changes a walker's style along the axis that predicts the labels of captured walks."""
 
     scenes = ("walk",)
     unit = "standard deviations"
@@ -43,13 +43,13 @@ class WalkStyle(MixingEdit, PoseEdit):
     walks: tuple[LabelledWalk, ...] = Field(min_length=2, max_length=500)
     """Tables of `file`, `label` and how to read it, on any human skeletons."""
     towards: str | None = None
-    """Where the labels are two words: the one at positive levels."""
+    """If the labels are two words, the one that positive levels move towards."""
     start: Literal["mean", "scene"] = "mean"
     """What level 0 shows: the mean of the walks, or the scene's own walk."""
     harmonics: int = Field(6, ge=1, le=30)
-    """Of the stride, that are kept of each walk."""
+    """The number of harmonics of the stride that are kept of each walk."""
     components: int | None = Field(None, ge=1)
-    """The principal ones that the axis may use; by default those with 90% of the variance."""
+    """The number of principal components to use; by default those with 90% of the variance."""
 
     @model_validator(mode="after")
     def _labels_make_an_axis(self) -> Self:
@@ -93,7 +93,7 @@ class WalkStyle(MixingEdit, PoseEdit):
         axis = _axis(body, self.clips, labels, self.harmonics, self.components)
         usual = axis.mean if self.start == "mean" else Gait.of(playback.clip, playback.stride, feet)
         gait = axis.step.applied(usual, level)
-        if gait.stride < _SHORTEST_STRIDE * usual.stride:
+        if gait.stride < _MIN_STRIDE * usual.stride:
             raise StimulusError(
                 f"at level {level:g} the walk has no stride left. Narrow the range."
             )
@@ -128,14 +128,14 @@ class WalkStyle(MixingEdit, PoseEdit):
         return lines
 
     def scene_warnings(self, scene: Scene) -> list[str]:
-        doubts = super().scene_warnings(scene)
+        warnings = super().scene_warnings(scene)
         axis = material_of(scene.actors[0].playback.clip, StyleAxis)
-        if axis and (axis.cv_r or 1) < _LEAST_FORESIGHT:
-            doubts.append(
+        if axis and (axis.cv_r or 1) < _MIN_PREDICTION_R:
+            warnings.append(
                 f"the other walks do not predict a walk's label (r = {axis.cv_r:.2f}), so the "
                 "axis may show only how these people happen to differ. Add walks"
             )
-        return doubts
+        return warnings
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
         clip, usual = (one.actors[0].playback.clip for one in (scene, reference))
@@ -153,6 +153,6 @@ def _axis(
     harmonics: int,
     components: int | None,
 ) -> StyleAxis:
-    walks = [body.walking(clip) for clip in clips]
+    walks = [body.gait_cycle(clip) for clip in clips]
     gaits = [Gait.of(replace(walk.clip, events={}), walk.stride, body.feet) for walk in walks]
     return find_axis(gaits, np.array(labels), harmonics, components)

@@ -24,26 +24,26 @@ from .base import EDITS
 from .mixing import ActorRig, MixingEdit
 from .motion import Motion, motion_of, with_motion
 
-_LONGEST = 4.0  # seconds
+_MAX_SECONDS = 4.0  # seconds
 
 
 @EDITS.register("transition")
 class Transition(MixingEdit):
-    """Goes on into another clip, through a blend of so many seconds. A shorter one is stronger."""
+    """Joins on another clip, through a blend of this many seconds. A shorter one is stronger."""
 
     scenes = ("clip",)
     unit = "seconds"
-    limits = (MIN_BLEND_SECONDS, _LONGEST)
+    limits = (MIN_BLEND_SECONDS, _MAX_SECONDS)
     order = -3
 
     clip: ClipSettings
     """The motion that follows, on any human skeleton. It may be the scene's own file."""
-    neutral: float = Field(0.6, gt=MIN_BLEND_SECONDS, le=_LONGEST)  # pyright: ignore[reportIncompatibleVariableOverride]
-    """Seconds of the reference's blend, which is the longest."""
+    neutral: float = Field(0.6, gt=MIN_BLEND_SECONDS, le=_MAX_SECONDS)  # pyright: ignore[reportIncompatibleVariableOverride]
+    """The length of the reference's blend in seconds, which is the longest level."""
     leave: float | None = Field(None, ge=0)
-    """Seconds into the scene's file of the blend's middle; by default found."""
+    """The time of the blend's middle in the scene's file, in seconds; by default found."""
     enter: float | None = Field(None, ge=0)
-    """Seconds into this file of the same moment; by default found."""
+    """The time of the blend's middle in this clip's file, in seconds; by default found."""
     mismatch: float = Field(0, ge=0, le=1)
     """Which pair of moments is found: 0 matches best, 0.5 is the median, and 1 the worst."""
 
@@ -60,8 +60,9 @@ class Transition(MixingEdit):
         return MIN_BLEND_SECONDS, self.neutral
 
     def hint_for_level(self, level: float) -> str:
-        fix = f"The reference has the longest blend, so give the edit neutral = {level:g}"
-        return fix * (self.neutral < level <= _LONGEST)
+        if not self.neutral < level <= _MAX_SECONDS:
+            return ""
+        return f"The reference has the longest blend, so give the edit neutral = {level:g}"
 
     def change_actor(self, actor: Actor, level: float) -> Actor:
         motion, given = motion_of(actor), (self.leave, self.enter)
@@ -102,6 +103,6 @@ def _join(
     given: tuple[float | None, float | None],
     mismatch: float,
 ) -> Join:
-    first, second = motion.clip, body.doing(other)
+    first, second = motion.clip, body.retargeted(other)
     leave, enter = find_join(first, second, longest, given, mismatch)
     return joined(first, second, motion.feet, leave, enter, longest)

@@ -14,8 +14,8 @@ from ..scene import Actor, Scene
 from .base import EDITS
 from .motion import Motion, PoseEdit, added_turns, motion_of, with_motion
 
-_FEWEST_FRAMES = 2  # of an ease
-_INTO_FLOOR = 0.005  # metres
+_MIN_EASE_FRAMES = 2
+_MAX_FLOOR_DEPTH = 0.005  # metres
 
 
 @EDITS.register("warp")
@@ -28,13 +28,13 @@ class PoseWarp(PoseEdit):
     order = 0.4
 
     pose: dict[str, tuple[float, float, float]] = Field(default={"chest": (1, 0, 0)}, min_length=1)
-    """Each joint's turn about a T-pose's left, up and ahead. The largest is scaled to the level."""
+    """Each joint's rotation about a T-pose's left, up and ahead. The largest equals the level."""
     at: float | None = Field(None, ge=0)
-    """Seconds into the file, or a walk's cycle, at which it is full; by default the middle."""
+    """The time of the peak in the file or a walk's cycle, in seconds; by default the middle."""
     ease: float = Field(0.4, ge=0.05, le=60)
-    """Seconds that it takes to come, and again to go."""
+    """Seconds that the offset takes to ease in, and again to ease out."""
     stay: float = Field(0, ge=0, le=600)
-    """Seconds for which it stays full, half of them before `at`."""
+    """Seconds for which the full offset is held, half of them before `at`."""
 
     @model_validator(mode="after")
     def _turns(self) -> Self:
@@ -56,10 +56,10 @@ class PoseWarp(PoseEdit):
             clip = turned_by(clip, joints, turns * carries[:, None], feet.stance)
             clip = motion.with_feet_kept(clip)
         clip = turned_by(clip, joints, turns * ~carries[:, None], feet.stance)
-        self._spare_feet(motion, clip, np.array(joints)[~carries], shares)
+        self._check_feet(motion, clip, np.array(joints)[~carries], shares)
         return with_motion(actor, clip)
 
-    def _spare_feet(
+    def _check_feet(
         self, motion: Motion, new: Clip, joints: np.ndarray, shares: np.ndarray
     ) -> None:
         skeleton, feet = new.skeleton, motion.feet
@@ -73,21 +73,21 @@ class PoseWarp(PoseEdit):
                     "Move `at` into its swing, shorten `ease`, or choose other joints."
                 )
             lowest, usual = (feet.heights(one.frames)[index].min() for one in (new, motion.clip))
-            if lowest < min(usual, 0) - _INTO_FLOOR:
+            if lowest < min(usual, 0) - _MAX_FLOOR_DEPTH:
                 raise StimulusError(
                     f"the warp puts the {side} foot {-100 * lowest:.0f} cm into the floor. Narrow "
                     "the range, or change `pose`."
                 )
 
     def _offset(self, motion: Motion) -> tuple[list[int], np.ndarray]:
-        """The joints and their rotation vectors, of which the longest is 1."""
+        """Return the joints and their rotation vectors, scaled so that the longest is 1."""
         joints, turns = [joint_index(motion.clip, j) for j in self.pose], [*self.pose.values()]
         if len({*joints}) < len(joints):
             raise StimulusError(f"`pose` names one joint of {motion.clip.name} twice. Remove one.")
         return joints, np.array(turns) / np.linalg.norm(turns, axis=1).max()
 
     def _peak(self, motion: Motion) -> float:
-        """The time of the frame that is nearest to `at`."""
+        """Return the time of the frame that is nearest to `at`."""
         clip, period = motion.clip, motion.period
         start, end = (0, period) if period else (clip.start, clip.end)
         at = (start + end) / 2 if self.at is None else self.at
@@ -99,17 +99,17 @@ class PoseWarp(PoseEdit):
         return float(clip.times[np.abs(clip.times - at).argmin()])
 
     def _shares(self, motion: Motion) -> np.ndarray:
-        """How much of the offset each frame has."""
+        """Return the share of the offset in each frame."""
         clip, period = motion.clip, motion.period
         if period and self.stay + 2 * self.ease > period:
             raise StimulusError(
                 f"the warp takes {self.stay + 2 * self.ease:g} s, and the cycle only {period:.2f} "
                 "s. Shorten `ease` or `stay`."
             )
-        if self.ease < _FEWEST_FRAMES * clip.frame_time:
+        if self.ease < _MIN_EASE_FRAMES * clip.frame_time:
             raise StimulusError(
                 f"{clip.name} has too few frames for so quick a warp. Raise `ease` to "
-                f"{_FEWEST_FRAMES * clip.frame_time + 0.005:.2f} s or more."
+                f"{_MIN_EASE_FRAMES * clip.frame_time + 0.005:.2f} s or more."
             )
         since = clip.times - self._peak(motion)
         since = (since + period / 2) % period - period / 2 if period else since
@@ -122,13 +122,13 @@ class PoseWarp(PoseEdit):
         return scene.with_actor(replace(actor, playback=playback))
 
     def read_back(self, scene: Scene, reference: Scene) -> dict[str, float]:
-        """Each joint's largest turn from the reference, over its share of the level."""
+        """Measure each joint's peak rotation from the reference, over its share of the level."""
         joints, axes = self._offset(motion_of(reference.actors[0]))
         turns = added_turns(scene.actors[0], reference.actors[0], joints)
         peaks = turns[np.linalg.norm(turns, axis=2).argmax(axis=0), np.arange(len(joints))]
         levels = np.degrees((peaks * axes).sum(axis=1) / (axes**2).sum(axis=1))
-        names = (
-            f"peak at the {joint}" + f" divided by its share ({share:.3g})" * bool(share < 0.9995)
-            for joint, share in zip(self.pose, np.linalg.norm(axes, axis=1), strict=True)
-        )
+        names = []
+        for joint, share in zip(self.pose, np.linalg.norm(axes, axis=1), strict=True):
+            divided = f" divided by its share ({share:.3g})" if share < 0.9995 else ""
+            names.append(f"peak at the {joint}{divided}")
         return dict(zip(names, levels.tolist(), strict=True))

@@ -1,1 +1,1 @@
-"""Figures that are measured on scenes and on their pictures."""
+"""Objective measures of motions, scenes and their pictures."""

@@ -1,4 +1,4 @@
-"""What one motion shows by itself: feet that skate, and jerk."""
+"""Measures that need no reference: foot skating and jerk."""
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
@@ -10,11 +10,11 @@ from .result import Measure, over_time
 ARTEFACTS = {"foot-skating": "m/s", "jerk": "m/s³"}
 
 _EDGE = RATE // 5  # samples at each end, and beside a gap, over which the low-pass settles
-_GLIDE = 0.3  # m/s
+_TREADMILL_SKATING = 0.3  # m/s
 
 
 def foot_skating(motion: Kinematics) -> Measure:
-    """The speed along the floor of the stiller sole on it, in the mean over the time that one is.
+    """Measure the mean horizontal speed of the slower sole, while a sole is on the floor.
 
     In a capture a swinging foot passes as low as the standing one, so height alone cannot tell.
     """
@@ -28,15 +28,15 @@ def foot_skating(motion: Kinematics) -> Measure:
 
 
 def is_on_the_spot(motion: Kinematics) -> bool:
-    """Whether the feet skate fast, and much faster than the hips travel: as on a treadmill."""
-    if (skating := foot_skating(motion).value or 0) < _GLIDE:
+    """Return whether the feet skate much faster than the hips travel, as on a treadmill."""
+    if (skating := foot_skating(motion).value or 0) < _TREADMILL_SKATING:
         return False
     reach = np.linalg.norm(np.ptp(motion.points[:, 0, ::2], axis=0))
     return bool(reach * RATE / len(motion) < skating / 3)
 
 
 def jerk(motion: Kinematics) -> Measure:
-    """The root mean square over the markers and over time."""
+    """Measure the RMS jerk over the markers and over time."""
     name = "jerk"
     if len(motion) < 2 * _EDGE + 4:
         return Measure(name, ARTEFACTS[name], None, note="it needs half a second of motion")

@@ -1,4 +1,4 @@
-"""What each model of the naturalness ensemble sees of a person: no place, heading or size."""
+"""The naturalness ensemble's features, which ignore a person's position, heading and size."""
 
 import numpy as np
 
@@ -15,13 +15,13 @@ from .kinematics import (
     velocities,
 )
 
-STEP = 4  # samples to a frame, which gives 30 a second
+STEP = 4  # samples per frame, which gives 30 frames per second
 FRAME_RATE = RATE // STEP
 
 _STILL = 0.02  # m/s that are added to a sole's speed, before its logarithm is taken
 _LIMBS = {"arm": ("shoulder", "elbow", "wrist"), "leg": ("hip", "knee", "ankle")}
 
-# Each block of columns: how many, and the least that one counts as varying by. Without that, a
+# Each block of columns: their number, and the floor on their standard deviation. Without it, a
 # joint that never moved in training, such as a hinge about its other axes, would decide alone.
 _BLOCKS = {
     **{(joint, "angle"): (3, np.radians(5)) for joint in JOINTS},
@@ -33,7 +33,7 @@ _BLOCKS = {
     ("support", "slip"): (1, 0.3),
 }
 _COLUMNS = [block for block, (count, _) in _BLOCKS.items() for _ in range(count)]
-LEAST_SPREADS = np.array([_BLOCKS[block][1] for block in _COLUMNS])
+MIN_SPREADS = np.array([_BLOCKS[block][1] for block in _COLUMNS])
 
 
 def _parts() -> dict[str, np.ndarray]:
@@ -53,7 +53,7 @@ PARTS = _parts()  # the columns that each model takes
 
 
 def features(motion: Kinematics, middle: np.ndarray) -> np.ndarray:
-    """(frames, columns) of a person. `middle` has a usual rotation for each joint.
+    """Return a person's (frames, columns) features. `middle` is each joint's mean rotation.
 
     Angles are taken from their mean over the motion. Captures differ in it by their calibration
     more than by anything that is seen, and that would drown the rest.

@@ -45,7 +45,7 @@ class Measures(Mapping[str, Measure]):
         return f"{self.clip} against {self.against}" if self.against else self.clip
 
     def to_dict(self) -> dict[str, Any]:
-        """What `limen measure --json` prints: all but the series."""
+        """Return what `limen measure --json` prints: everything except the series."""
         found = {m.name: {"value": m.value, "unit": m.unit, "note": m.note} for m in self.measures}
         return {
             "clip": self.clip,
@@ -55,7 +55,10 @@ class Measures(Mapping[str, Measure]):
         }
 
     def write(self, out: str | PathLike[str]) -> None:
-        """Plots over time (.png, .pdf, .svg) or their data (.csv). It replaces only its own."""
+        """Write plots over time (.png, .pdf, .svg) or their data (.csv).
+
+        An existing file is replaced only if this method wrote it.
+        """
         write_series(self.measures, self.title, Path(out))
 
 
@@ -66,18 +69,18 @@ def measure_clip(
     natural: Iterable[ClipSource] | ClipSource = (),
     model: str = "gmm",
 ) -> Measures:
-    """Kinematic and physical measures of a motion, and if asked its naturalness.
+    """Compute a motion's kinematic and physical measures, and optionally its naturalness.
 
     Args:
         clip: A motion file, or a clip from `load_clip`, which can trim, turn and mirror it.
-        against: Another, to compare it with. The two are taken to start together.
+        against: A motion to compare it with. The two are taken to start together.
         natural: Clips, files or folders of natural motion, to train the naturalness score on.
-        model: Of that score: "gmm" (Gaussian mixtures) or "hmm" (hidden Markov models).
+        model: The naturalness model: "gmm" (Gaussian mixtures) or "hmm" (hidden Markov models).
     """
     clip, other = _loaded(clip), None if against is None else _loaded(against)
     motion = kinematics_of(clip)
     measures = [foot_skating(motion), jerk(motion), *physical_measures(clip)]
-    notes = [_read_as(one) for one in (clip, other) if one and (one.notes or one.warnings)]
+    notes = [_loading_note(one) for one in (clip, other) if one and (one.notes or one.warnings)]
     if is_on_the_spot(motion):
         notes.append(
             f"{clip.name} seems to step on the spot, as on a treadmill. The floor is taken to be "
@@ -94,7 +97,8 @@ def measure_clip(
         kept = [one for one in given if fingerprint(one) != itself]
         naturalness = train_naturalness(kept, model)
         measures.append(naturalness.measure(motion))
-        notes += [f"{clip.name} itself is left out of the natural clips."] * (kept != given)
+        if kept != given:
+            notes.append(f"{clip.name} itself is left out of the natural clips.")
         notes.append(naturalness.describe())
     return Measures(clip.name, other and other.name, tuple(measures), tuple(dict.fromkeys(notes)))
 
@@ -103,5 +107,5 @@ def _loaded(source: ClipSource) -> Clip:
     return source if isinstance(source, Clip) else load_clip(source)
 
 
-def _read_as(clip: Clip) -> str:
+def _loading_note(clip: Clip) -> str:
     return f"{clip.name}: {'; '.join([*clip.notes, *clip.warnings])}."

@@ -1,4 +1,4 @@
-"""How far one motion lies from another."""
+"""Measures of the distance between two motions."""
 
 from dataclasses import replace
 
@@ -29,19 +29,19 @@ _LESSER_JOINTS = ("neck", "wrist", "ankle")  # which have no weight in the pose 
 _VELOCITY_SECONDS = 0.1  # a difference in velocity counts as the angle that it makes in this time
 # A cloud takes every 7th sample, which keeps step with no usual rate of poses, and 3 each way.
 _CLOUD_STEP, _CLOUD_REACH = 7, 3
-_WARP_STEPS = (2, 12)  # samples between the frames of a time warp: usual and most
-_MOST_WARP_PAIRS = 9_000_000
-_APART, _ASKEW = 0.1, 10.0  # metres and degrees between two starts that are worth a note
+_WARP_STEPS = (2, 12)  # samples between the frames of a time warp: default and maximum
+_MAX_WARP_PAIRS = 9_000_000
+_MAX_START_GAP, _MAX_START_ANGLE = 0.1, 10.0  # metres and degrees; more gets a note
 
 
 def compare(motion: Kinematics, other: Kinematics) -> list[Measure]:
-    """All of `COMPARISONS`, in that order. Both motions start together."""
-    found = {m.name: m for m in (*_of_angles(motion, other), *_of_points(motion, other))}
+    """Compute all of `COMPARISONS`, in that order. Both motions start together."""
+    found = {m.name: m for m in (*_angle_measures(motion, other), *_point_measures(motion, other))}
     return [found[name] for name in COMPARISONS]
 
 
 def comparison_notes(motion: Kinematics, other: Kinematics) -> list[str]:
-    """What was done to make the two comparable, and what else enters their distances."""
+    """Describe how the motions were made comparable, and what else the distances include."""
     notes, clips = [], (motion.clip, other.clip)
     if abs(len(motion) - len(other)) > 2:
         lengths = [clip.end - clip.start for clip in clips]
@@ -65,7 +65,7 @@ def comparison_notes(motion: Kinematics, other: Kinematics) -> list[str]:
     if own.shape[1] >= 3:
         apart = float(np.linalg.norm((own[0] - theirs[0]).mean(axis=0)[::2]))
         askew = abs(float(np.degrees(floor_move(own[0], theirs[0]).radians)))
-        if apart > _APART or askew > _ASKEW:
+        if apart > _MAX_START_GAP or askew > _MAX_START_ANGLE:
             notes.append(
                 f"The clips start {apart:.2f} m and {askew:.0f}° apart. That is part of "
                 "marker-distance and path-deviation, and of no other measure."
@@ -74,7 +74,7 @@ def comparison_notes(motion: Kinematics, other: Kinematics) -> list[str]:
 
 
 def multiple_correlation(first: np.ndarray, second: np.ndarray) -> float | None:
-    """Kadaba's coefficient for two sets of (samples, curves), with the curves' variances pooled.
+    """Return Kadaba's coefficient for two sets of (samples, curves), pooling the variances.
 
     It is 0 where its root would be imaginary, and None if nothing varies.
     """
@@ -83,7 +83,7 @@ def multiple_correlation(first: np.ndarray, second: np.ndarray) -> float | None:
     return float(np.sqrt(max(1 - within / total, 0))) if total > 1e-16 else None
 
 
-def _of_angles(motion: Kinematics, other: Kinematics) -> list[Measure]:
+def _angle_measures(motion: Kinematics, other: Kinematics) -> list[Measure]:
     names = ("joint-angle-error", "pose-distance", "multiple-correlation")
     if not (motion.joints and other.joints):
         return _undefined(names, "loose markers have no joint angles")
@@ -115,7 +115,7 @@ def _of_angles(motion: Kinematics, other: Kinematics) -> list[Measure]:
     ]
 
 
-def _of_points(motion: Kinematics, other: Kinematics) -> list[Measure]:
+def _point_measures(motion: Kinematics, other: Kinematics) -> list[Measure]:
     names = ("marker-distance", "path-deviation", "point-cloud-distance", "dtw-distance")
     own, theirs, seen = _shared_points(motion, other)
     if not seen[0].size:
@@ -139,7 +139,7 @@ def _of_points(motion: Kinematics, other: Kinematics) -> list[Measure]:
     clouds = (windows(points[:count:_CLOUD_STEP], offsets) for points in (own, theirs))
     aligned = [
         _measure(names[2], times[::_CLOUD_STEP], _aligned_distances(*clouds)),
-        _warped(motion.times, own, theirs),
+        _dtw_distance(motion.times, own, theirs),
     ]
     if not whole.all():
         note = f"from the {whole.sum()} markers that have no gaps"
@@ -147,16 +147,16 @@ def _of_points(motion: Kinematics, other: Kinematics) -> list[Measure]:
     return found + aligned
 
 
-def _warped(times: np.ndarray, own: np.ndarray, theirs: np.ndarray) -> Measure:
+def _dtw_distance(times: np.ndarray, own: np.ndarray, theirs: np.ndarray) -> Measure:
     name, (usual, most) = "dtw-distance", _WARP_STEPS
-    step = max(usual, int(np.ceil(np.sqrt(len(own) * len(theirs) / _MOST_WARP_PAIRS))))
+    step = max(usual, int(np.ceil(np.sqrt(len(own) * len(theirs) / _MAX_WARP_PAIRS))))
     if step > most:
         return _undefined((name,), "the clips are too long to warp; trim them")[0]
     own, theirs = own[::step], theirs[::step]
     rows, columns = time_warp(cloud_distances(own, theirs)).path.T
     distances = _aligned_distances(own[rows], theirs[columns])  # the matrix rounds those near 0
     measure = _measure(name, times[::step], np.bincount(rows, distances) / np.bincount(rows))
-    note = f"at {RATE / step:.3g} frames a second, as the clips are long" * (step > usual)
+    note = f"at {RATE / step:.3g} frames a second, as the clips are long" if step > usual else ""
     return replace(measure, value=round(float(distances.mean()), 9), note=note)
 
 
@@ -168,7 +168,7 @@ def _aligned_distances(clouds: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _shared_points(
     motion: Kinematics, other: Kinematics
 ) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, np.ndarray]]:
-    """Those of each that have the same names, at the other's size; and when they show."""
+    """Return both motions' shared markers, scaled to the other's size, and when they are seen."""
     names = [name for name in motion.markers if name in other.markers]
     own, theirs = ([one.markers.index(name) for name in names] for one in (motion, other))
     start = motion.points[0, 0] * (1, 0, 1)  # scaling leaves it where it starts

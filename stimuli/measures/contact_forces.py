@@ -1,4 +1,4 @@
-"""What the floor has to do to a body for it to move as it does, and whether a floor could.
+"""The ground reaction that a motion needs, and whether a floor could supply it.
 
 Forces are in body weights and moments in body weights times metres, so no mass is needed.
 """
@@ -18,15 +18,15 @@ SMOOTHING = 0.025
 FRICTION = 1.0  # rubber on a dry floor
 LOADED = 0.3  # body weights, below which a ratio to the load is mostly noise
 
-_RATE = 60  # moments a second
+_RATE = 60  # samples per second
 _EDGES = np.arange(8) * np.pi / 4  # of the pyramid that stands for a friction cone
-_FIRST = 1e3  # the weight of what a least-squares solution has to meet before all else
-_DIGITS = 4  # beyond which that weight leaves its traces
+_CONSTRAINT_WEIGHT = 1e3  # makes a least-squares term act as a constraint
+_DIGITS = 4  # decimals that this weight leaves accurate
 
 
 @dataclass(frozen=True, eq=False)
 class GroundLoad:
-    """What the motion needs at some of a clip's frames."""
+    """The ground force and moment that a motion needs, at some of its frames."""
 
     frames: np.ndarray
     centre: np.ndarray  # of mass
@@ -43,9 +43,10 @@ class GroundLoad:
 def needed_load(
     centre: np.ndarray, momentum: np.ndarray, points: np.ndarray, reach: float, frame_time: float
 ) -> GroundLoad | None:
-    """From the centre of mass, the angular momentum between frames, and the `supports`.
+    """Compute the load from the centre of mass, the momentum between frames, and the `supports`.
 
-    Those within `reach` of the floor touch it. None if the clip is shorter than the filter.
+    `momentum` is angular. Points within `reach` of the floor touch it. Return None if the clip is
+    shorter than the filter.
     """
     width = SMOOTHING / frame_time
     margin = int(np.ceil(3 * width))
@@ -71,34 +72,34 @@ def needed_load(
 
 
 def zero_moment_point(load: GroundLoad) -> np.ndarray:
-    """Where on the floor the force has to act; NaN without a load."""
+    """Return where on the floor the force has to act; NaN without a load."""
     moment = load.moment + np.cross(load.centre, load.force)
     return np.cross(quat.Y, moment) / np.where(load.loaded, load.force[:, 1], np.nan)[:, None]
 
 
 def outside_support(load: GroundLoad) -> np.ndarray:
-    """The metres from that point to the convex hull of the contacts; 0 within it."""
+    """Return the metres from the zero-moment point to the contacts' convex hull; 0 inside it."""
     series, target = np.full(len(load.frames), np.nan), zero_moment_point(load)
     for n in np.flatnonzero(load.loaded):
         # The nearest mix of the contacts, whose shares add up to one.
-        corners = load.points[n, load.touching[n]] - target[n] + _FIRST * quat.Y
-        series[n] = nnls(corners.T, _FIRST * quat.Y)[1]
+        corners = load.points[n, load.touching[n]] - target[n] + _CONSTRAINT_WEIGHT * quat.Y
+        series[n] = nnls(corners.T, _CONSTRAINT_WEIGHT * quat.Y)[1]
     return np.round(series, _DIGITS)
 
 
 def needed_friction(load: GroundLoad) -> np.ndarray:
-    """The force along the floor over the force into it; NaN without a load."""
+    """Return the ratio of horizontal to vertical force; NaN without a load."""
     x, y, z = load.force.T
     return np.hypot(x, z) / np.where(load.loaded, y, np.nan)
 
 
 def unexplained(load: GroundLoad, friction: float) -> tuple[np.ndarray, np.ndarray]:
-    """The sizes of the force and the moment that no pushes within friction cones can supply.
+    """Return the sizes of the force and moment that contacts within friction cones cannot supply.
 
     The contacts supply as much of the force as they can, and then as much of the moment.
     """
     left = np.hstack([load.force, load.moment])
-    weights = np.repeat([_FIRST, 1], 3)
+    weights = np.repeat([_CONSTRAINT_WEIGHT, 1], 3)
     # One edge lies along the force, so for the force the pyramid is as good as the cone.
     angles = np.arctan2(load.force[:, 2], load.force[:, 0])[:, None] + _EDGES
     edges = np.stack(

@@ -14,14 +14,14 @@ from ..errors import StimulusError, suggest
 
 MODELS = {"gmm": "Gaussian mixtures", "hmm": "hidden Markov models"}
 
-_BLUR = 0.1  # is added to each variance, of columns whose own is about 1
-_MOST_STATES = 12
-_ROUNDS = 30, 5  # of expectation and maximisation: for the mixture, and then for the chain
+_REGULARISATION = 0.1  # added to each variance; the columns' own are about 1
+_MAX_STATES = 12
+_EM_ITERATIONS = 30, 5  # for the mixture, and then for the hidden Markov model
 
 
 @dataclass(frozen=True, eq=False)
 class Density:
-    """Of a sequence of frames. With no transitions, each frame is drawn by itself: a mixture."""
+    """A hidden Markov model of a sequence of frames; without transitions, a Gaussian mixture."""
 
     weights: np.ndarray  # (states,)
     means: np.ndarray  # (states, columns)
@@ -29,7 +29,7 @@ class Density:
     transitions: np.ndarray | None = None  # (states, states)
 
     def log_likelihoods(self, frames: np.ndarray) -> np.ndarray:
-        """Of each frame, given those before it. The libraries give a chain's only as their sum."""
+        """Return each frame's log-likelihood given those before it. hmmlearn gives only the sum."""
         roots = np.linalg.cholesky(self.covariances)
         whitened = (frames - self.means[:, None]) @ np.linalg.inv(roots).swapaxes(1, 2)
         volumes = np.log(np.sqrt(2 * np.pi) * np.diagonal(roots, axis1=1, axis2=2)).sum(axis=1)
@@ -59,13 +59,13 @@ def require_model(model: str) -> None:
 
 
 def fit_density(frames: np.ndarray, model: str, seed: int) -> Density:
-    """With as many states as the frames can bear. A chain starts from the mixture."""
+    """Fit a model with as many states as the frames support. An HMM starts from the mixture."""
     from sklearn.mixture import GaussianMixture
 
     count, columns = frames.shape
-    states = int(np.clip(count // (100 + 15 * columns), 1, _MOST_STATES))
+    states = int(np.clip(count // (100 + 15 * columns), 1, _MAX_STATES))
     mixture: Any = GaussianMixture(
-        states, reg_covar=_BLUR, max_iter=_ROUNDS[0], tol=0.01, random_state=seed
+        states, reg_covar=_REGULARISATION, max_iter=_EM_ITERATIONS[0], tol=0.01, random_state=seed
     )
     with _quietly():
         mixture.fit(frames)
@@ -75,11 +75,13 @@ def fit_density(frames: np.ndarray, model: str, seed: int) -> Density:
     from hmmlearn.hmm import GaussianHMM
 
     chain: Any = GaussianHMM(
-        states, "full", n_iter=_ROUNDS[1], params="tmc", init_params="", random_state=seed
+        states, "full", n_iter=_EM_ITERATIONS[1], params="tmc", init_params="", random_state=seed
     )
     # No step between states is impossible, and a state that few frames visit stays broad.
     chain.transmat_prior, chain.means_weight = 1.1, 0.01
-    chain.covars_prior = _BLUR * (count * mixture.weights_ + 1)[:, None, None] * np.eye(columns)
+    chain.covars_prior = (
+        _REGULARISATION * (count * mixture.weights_ + 1)[:, None, None] * np.eye(columns)
+    )
     chain.covars_weight = columns + 1
     chain.startprob_, chain.means_ = mixture.weights_, mixture.means_  # a clip may start anywhere
     chain.transmat_ = (np.eye(states) + mixture.weights_) / 2
@@ -91,7 +93,10 @@ def fit_density(frames: np.ndarray, model: str, seed: int) -> Density:
 
 @contextmanager
 def _quietly() -> Iterator[None]:
-    """The rounds are few on purpose, and a prior may lower the likelihood: neither is news."""
+    """Silence convergence warnings.
+
+    The iterations are few on purpose, and a prior may lower the likelihood.
+    """
     from sklearn.exceptions import ConvergenceWarning
 
     log = logging.getLogger("hmmlearn")

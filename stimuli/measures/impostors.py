@@ -1,4 +1,4 @@
-"""What an impostor's quads really show, from the corners that are sent to be drawn."""
+"""Measure what an impostor's quads show, from the corners that are sent to be drawn."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from .size import middle_of
 
 
 def pixels_per_texel(actor: Actor, scene: Scene, moment: float = 0.0) -> float:
-    """Upwards through the middle of its quad, so many seconds from the key event."""
+    """Measure vertically through the quad's centre, at `moment` seconds from the key event."""
     billboards = BillboardBuilder(actor, scene).build(actor, actor.figures(moment), moment)
     card = np.argmin(np.linalg.norm(billboards.middles - middle_of(actor, scene), axis=1))
     corners, texels = billboards.corners[card], billboards.texels[0][card]
@@ -19,7 +19,7 @@ def pixels_per_texel(actor: Actor, scene: Scene, moment: float = 0.0) -> float:
 
 
 def views_shown(actor: Actor, scene: Scene, moments: np.ndarray) -> np.ndarray:
-    """(moments, figures): the degrees around the actor from which each picture was taken."""
+    """Return the azimuth of each picture that is shown, in degrees, as (moments, figures)."""
     builder, found = BillboardBuilder(actor, scene), []
     for moment in moments.tolist():
         billboards = builder.build(actor, actor.figures(moment), moment)

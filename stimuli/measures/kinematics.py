@@ -12,7 +12,7 @@ from ..motion.feet.soles import Feet
 from ..motion.skeleton.humanoid import LIMBS, SIDES, Humanoid, humanoid_or_none
 
 RATE = 120  # samples a second
-LONGEST = 600.0  # seconds
+MAX_SECONDS = 600.0  # seconds
 CUTOFF = 10.0  # Hz, of the low-pass that comes before any derivative
 
 _BLOCK = 2048  # samples at once
@@ -37,7 +37,7 @@ JOINTS = ("pelvis", *_ANGLES)  # likewise; the pelvis's angle is its tilt from u
 
 @dataclass(frozen=True, eq=False)
 class Kinematics:
-    """Sampled `RATE` times a second."""
+    """A motion's markers, joint angles and soles, sampled `RATE` times per second."""
 
     clip: Clip
     body: Humanoid | None
@@ -54,7 +54,7 @@ class Kinematics:
 
     @property
     def times(self) -> np.ndarray:
-        """On the clip's own clock."""
+        """The samples' times, on the clip's own clock."""
         return self.clip.start + np.arange(len(self)) / RATE
 
     def first(self, count: int) -> "Kinematics":
@@ -63,14 +63,15 @@ class Kinematics:
 
 
 def person_of(clip: Clip) -> Humanoid | None:
-    """Loose markers are no person, whatever their names."""
+    """Return the clip's humanoid, or None. Loose markers have none, whatever their names."""
     return humanoid_or_none(clip.skeleton) if clip.seen is None else None
 
 
-def same_skeleton(one: Skeleton, other: Skeleton) -> bool:
+def same_skeleton(one: Skeleton, other: Skeleton, *, tolerance: float = 1e-5) -> bool:
+    """Return whether the joints are the same, and their offsets within `tolerance` metres."""
     if (one.names, one.parents) != (other.names, other.parents):
         return False
-    return np.allclose(one.offsets[1:], other.offsets[1:], atol=1e-5)
+    return np.allclose(one.offsets[1:], other.offsets[1:], atol=tolerance)
 
 
 def sample_count(seconds: float) -> int:
@@ -78,15 +79,15 @@ def sample_count(seconds: float) -> int:
 
 
 def kinematics_of(clip: Clip, feet: Feet | None = None) -> Kinematics:
-    """`feet` gives a person's soles and T-pose; by default plain soles, and the clip's own."""
-    if (seconds := clip.end - clip.start) > LONGEST:
+    """Sample a clip. `feet` gives a person's soles and T-pose; by default they are the clip's."""
+    if (seconds := clip.end - clip.start) > MAX_SECONDS:
         raise StimulusError(
-            f"{clip.name} lasts {seconds:.0f} s, and at most {LONGEST:.0f} s are measured. Trim "
-            "it: in Python, with load_clip(path, start=…, end=…)."
+            f"{clip.name} lasts {seconds:.0f} s, and at most {MAX_SECONDS:.0f} s are measured. "
+            "Trim it: in Python, with load_clip(path, start=…, end=…)."
         )
     times = clip.start + np.arange(sample_count(seconds)) / RATE
     if person_of(clip):
-        return _of_person(clip, feet or Feet.plain(clip), times)
+        return _person_kinematics(clip, feet or Feet.plain(clip), times)
     poses = (clip.pose(times[start : start + _BLOCK]) for start in range(0, len(times), _BLOCK))
     names, no_feet = clip.skeleton.names, np.zeros((len(times), 0))
     if clip.seen is None:
@@ -107,7 +108,7 @@ def kinematics_of(clip: Clip, feet: Feet | None = None) -> Kinematics:
     return Kinematics(clip, None, tuple(labels), points, seen, (), no_angles, no_feet, no_feet)
 
 
-def _of_person(clip: Clip, feet: Feet, times: np.ndarray) -> Kinematics:
+def _person_kinematics(clip: Clip, feet: Feet, times: np.ndarray) -> Kinematics:
     parts = []
     for start in range(0, len(times), _BLOCK):
         # From one sample earlier, for the step between two blocks.
@@ -134,12 +135,12 @@ def _markers_and_angles(body: Humanoid, stance: Pose, pose: Pose) -> tuple[np.nd
 
 
 def _tilt(turns: np.ndarray) -> np.ndarray:
-    """Without the part that is about the vertical."""
+    """Remove the part of each rotation that is about the vertical."""
     return quat.between(quat.rotate(quat.inverse(turns), quat.Y), quat.Y)
 
 
 def smoothed(values: np.ndarray) -> np.ndarray:
-    """Under a fourth-order Butterworth low-pass, run both ways along the first axis."""
+    """Apply a fourth-order Butterworth low-pass, forwards and backwards along the first axis."""
     from scipy.signal import butter, sosfiltfilt  # slow to import
 
     if len(values) < 2:
@@ -153,17 +154,17 @@ def velocities(values: np.ndarray) -> np.ndarray:
 
 
 def rotation_vectors(turns: np.ndarray, origin: np.ndarray = quat.IDENTITY) -> np.ndarray:
-    """Radians about each axis, from `origin` to each of the turns."""
+    """Return the rotation vectors, in radians, from `origin` to each of the rotations."""
     between = quat.multiply(quat.inverse(origin), turns)
     return Rotation.from_quat(between.reshape(-1, 4)).as_rotvec().reshape(*between.shape[:-1], 3)
 
 
 def angular_velocities(turns: np.ndarray) -> np.ndarray:
-    """Radians a second, about the turning segment's own axes."""
+    """Return radians per second, about the rotating segment's own axes."""
     steps = rotation_vectors(turns[1:], turns[:-1])
     return velocities(np.concatenate([np.zeros((1, *steps.shape[1:])), steps.cumsum(axis=0)]))
 
 
 def mean_turns(angles: np.ndarray) -> np.ndarray:
-    """Of each joint, from (samples, joints, 4)."""
+    """Return each joint's mean rotation, from (samples, joints, 4) quaternions."""
     return np.linalg.eigh(np.einsum("sja,sjb->jab", angles, angles))[1][..., -1]

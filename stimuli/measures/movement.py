@@ -10,17 +10,17 @@ from ..scene import Scene
 
 Tracks = dict[tuple[str, str], np.ndarray]
 
-_RATE, _MOST_MOMENTS = 30, 300
-_OFF = 0.1  # metres
+_RATE, _MAX_SAMPLES = 30, 300
+_OFFSET = 0.1  # metres
 
 
 def moments_of(scene: Scene) -> np.ndarray:
-    """Seconds that sample the whole trial."""
-    return np.linspace(0, scene.duration, min(round(_RATE * scene.duration) + 2, _MOST_MOMENTS))
+    """Return times that sample the whole trial, in seconds."""
+    return np.linspace(0, scene.duration, min(round(_RATE * scene.duration) + 2, _MAX_SAMPLES))
 
 
 def points_of(scene: Scene, times: np.ndarray) -> Tracks:
-    """Its tracks, and points just off each joint: a head can turn while no joint moves."""
+    """Return the tracks, plus points just off each joint: a head can turn while no joint moves."""
     tracks = scene.tracks(times)
     for actor in (actor for actor in scene.actors if not actor.copies):
         if body := humanoid_or_none(actor.playback.clip.skeleton):
@@ -30,18 +30,18 @@ def points_of(scene: Scene, times: np.ndarray) -> Tracks:
         if actor.playback.clip.seen is None:
             pose = actor.pose(times - scene.key_time)
             for (name, joint), axis in product(joints.items(), range(3)):
-                tracks[actor.name, f"{name}, {axis}"] = pose.point(joint, _OFF * np.eye(3)[axis])
+                tracks[actor.name, f"{name}, {axis}"] = pose.point(joint, _OFFSET * np.eye(3)[axis])
     return tracks
 
 
 def movement_between(scene: Scene, other: Scene) -> float:
-    """Metres, in the mean over the trial, of the one of those points that differs most."""
+    """Return the mean distance in metres over the trial, of the point that differs most."""
     gaps = (np.linalg.norm(one - two, axis=-1) for one, two in _shared(scene, other, points_of))
     return max((float(np.nan_to_num(gap).mean()) for gap in gaps), default=0.0)
 
 
 def pixels_between(scene: Scene, other: Scene) -> float:
-    """The furthest that a joint in view lies from itself in the other's picture."""
+    """Return the greatest distance in pixels between a visible joint's places in the two scenes."""
     aspect, furthest = scene.size[0] / scene.size[1], 0.0
     for one, two in _shared(scene, other, Scene.tracks):
         here, there = scene.camera.project(one, aspect), other.camera.project(two, aspect)

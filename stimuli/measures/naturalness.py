@@ -1,4 +1,4 @@
-"""How like a set of natural clips a motion is, after Ren et al. (2005).
+"""Score how closely a motion resembles a set of natural clips, after Ren et al. (2005).
 
 Each part of the body has a model. Its log-likelihood per frame is standardised on the natural
 clips, and the lowest of all parts is the score.
@@ -18,7 +18,7 @@ from ..motion.clip import Clip
 from ..motion.loading.load import load_clip
 from ..motion.processing.transforms import mirrored
 from ..motion.skeleton.humanoid import find_humanoid
-from .body_parts import FRAME_RATE, LEAST_SPREADS, PARTS, STEP, features
+from .body_parts import FRAME_RATE, MIN_SPREADS, PARTS, STEP, features
 from .densities import MODELS, Density, fit_density, require_model
 from .kinematics import Kinematics, kinematics_of, mean_turns
 from .result import Measure
@@ -26,16 +26,16 @@ from .result import Measure
 ClipSource = Clip | str | PathLike[str]
 
 NAME, UNIT = "naturalness", "SD"
-FEWEST_CLIPS = 3
-SHORTEST = 1.0  # seconds
-MOST_SECONDS = 600.0  # of all natural clips together
+MIN_CLIPS = 3
+MIN_SECONDS = 1.0  # seconds
+MAX_TOTAL_SECONDS = 600.0  # of all natural clips together
 REJECTED = 0.18  # the share of natural clips that is meant to fall below the threshold
 
 _SUFFIXES = (".bvh", ".amc", ".gltf", ".glb")
 _FOLDS = 5
-_ENOUGH = 10  # clips
-_LEAST_SPREAD = 0.1  # of a log-likelihood per frame, lest clips that are alike make it 0
-_SHOWN_OVER = FRAME_RATE // 2  # frames, in the series
+_ENOUGH_CLIPS = 10  # clips
+_MIN_SPREAD = 0.1  # of a log-likelihood per frame, which similar clips could make 0
+_SERIES_WINDOW = FRAME_RATE // 2  # frames, in the series
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,34 +52,35 @@ class Naturalness:
 
     @property
     def threshold(self) -> float:
-        """The score that `REJECTED` of the natural clips fall below, each among the others."""
+        """The score that `REJECTED` of the natural clips fall below, by leave-one-out."""
         others = (np.delete(self.usual, clip, axis=0) for clip in range(len(self.usual)))
         scores = [_standardised(*pair).min() for pair in zip(self.usual, others, strict=True)]
         return float(np.quantile(scores, REJECTED))
 
     def describe(self) -> str:
-        rough = " With so few clips, that and the score are rough." * (len(self.usual) < _ENOUGH)
+        few = len(self.usual) < _ENOUGH_CLIPS
+        rough = " With so few clips, this threshold and the score are rough." if few else ""
         return (
             f"Naturalness: {MODELS[self.model]} of {len(self.densities)} parts of the body, "
-            f"trained on {len(self.usual)} clips ({self.seconds:.0f} s). Scored each among the "
+            f"trained on {len(self.usual)} clips ({self.seconds:.0f} s). Each scored against the "
             f"others, {REJECTED:.0%} of them fall below {self.threshold:.2f}.{rough}"
         )
 
     def measure(self, motion: Kinematics) -> Measure:
-        """The series is the lowest part's over half a second, so it dips below the score."""
+        """Score a motion. The series is the lowest part per half second, so it dips lower."""
         if not motion.body:
             return Measure(NAME, UNIT, None, note="it needs a human skeleton")
-        if len(motion) < STEP * _SHOWN_OVER:
+        if len(motion) < STEP * _SERIES_WINDOW:
             return Measure(NAME, UNIT, None, note="it needs half a second of motion")
         frames = (features(motion, self.middle) - self.centre) / self.spread
         scores = _standardised(_log_likelihoods(self.densities, frames), self.usual)
-        series = uniform_filter1d(scores, _SHOWN_OVER, axis=0).min(axis=1)
+        series = uniform_filter1d(scores, _SERIES_WINDOW, axis=0).min(axis=1)
         lowest, part = min(zip(scores.mean(axis=0).tolist(), self.densities, strict=True))
         return Measure(NAME, UNIT, lowest, motion.times[::STEP], series, f"least natural: {part}")
 
 
 def natural_clips(sources: Iterable[ClipSource] | ClipSource) -> list[Clip]:
-    """Clips as they are, files as they load, and of a folder the motion files that it holds."""
+    """Load the natural clips from clips, files, and folders of motion files."""
     clips = []
     for source in [sources] if isinstance(sources, str | PathLike | Clip) else sources:
         if isinstance(source, Clip) or not Path(source).is_dir():
@@ -91,15 +92,15 @@ def natural_clips(sources: Iterable[ClipSource] | ClipSource) -> list[Clip]:
             )
         for file in files:
             clips.append(file if isinstance(file, Clip) else load_clip(file))
-            _require_few(clips)
+            _check_total_length(clips)
     return clips
 
 
 def train_naturalness(clips: Iterable[Clip], model: str = "gmm", *, seed: int = 0) -> Naturalness:
-    """Each clip counts once, and also mirrored. Their order does not matter.
+    """Train the ensemble on each distinct clip and its mirror image. Order does not matter.
 
-    A model likes its own frames better than any new ones. So the clips that standardise it are
-    scored by models that were trained without them.
+    A model gives its training frames a higher likelihood than new ones. So the clips that
+    standardise it are scored by models that were trained without them.
     """
     from threadpoolctl import threadpool_limits
 
@@ -109,7 +110,7 @@ def train_naturalness(clips: Iterable[Clip], model: str = "gmm", *, seed: int = 
     middle = mean_turns(np.concatenate([motion.angles for pair in pairs for motion in pair]))
     tables = [[features(motion, middle) for motion in pair] for pair in pairs]
     every = np.concatenate([table for pair in tables for table in pair])
-    centre, spread = every.mean(axis=0), np.maximum(every.std(axis=0), LEAST_SPREADS)
+    centre, spread = every.mean(axis=0), np.maximum(every.std(axis=0), MIN_SPREADS)
     tables = [[(table - centre) / spread for table in pair] for pair in tables]
 
     def fitted(numbers: Iterable[int]) -> dict[str, Density]:
@@ -127,37 +128,37 @@ def train_naturalness(clips: Iterable[Clip], model: str = "gmm", *, seed: int = 
 
 
 def fingerprint(clip: Clip) -> str:
-    """The same for copies of one motion."""
+    """Return a hash that is equal for copies of one motion."""
     return hashlib.sha256(clip.rotations.tobytes() + clip.translations.tobytes()).hexdigest()
 
 
 def _checked(clips: Iterable[Clip]) -> list[Clip]:
-    """By name, so that one performer's takes are mostly left out together."""
+    """Check the distinct clips, and sort them by name so that a performer's share a fold."""
     distinct = {fingerprint(clip): clip for clip in clips}
     natural = [distinct[key] for key in sorted(distinct, key=lambda k: (distinct[k].name, k))]
     for clip in natural:
         if clip.seen is not None:
             raise StimulusError(f"{clip.name} holds markers, and naturalness needs a skeleton.")
         find_humanoid(clip.skeleton, f"Naturalness needs people. {clip.name}")
-        if (seconds := clip.end - clip.start) < SHORTEST:
+        if (seconds := clip.end - clip.start) < MIN_SECONDS:
             raise StimulusError(
-                f"{clip.name} lasts {seconds:.2f} s, and a natural clip needs {SHORTEST:g} s or "
+                f"{clip.name} lasts {seconds:.2f} s, and a natural clip needs {MIN_SECONDS:g} s or "
                 "more. Leave it out."
             )
-    if len(natural) < FEWEST_CLIPS:
+    if len(natural) < MIN_CLIPS:
         raise StimulusError(
-            f"Naturalness needs {FEWEST_CLIPS} different natural clips or more, to learn how they "
+            f"Naturalness needs {MIN_CLIPS} different natural clips or more, to learn how they "
             f"vary, but has {len(natural)}. Give more, of several performers if you can."
         )
-    _require_few(natural)
+    _check_total_length(natural)
     return natural
 
 
-def _require_few(clips: Sequence[Clip]) -> None:
-    if sum(clip.end - clip.start for clip in clips) > MOST_SECONDS:
+def _check_total_length(clips: Sequence[Clip]) -> None:
+    if sum(clip.end - clip.start for clip in clips) > MAX_TOTAL_SECONDS:
         raise StimulusError(
-            f"The natural clips last over {MOST_SECONDS:.0f} s in all, which is the most that is "
-            "trained on. Give those most like your stimuli."
+            f"The natural clips last over {MAX_TOTAL_SECONDS:.0f} s in all, which is the most that "
+            "is trained on. Give those most like your stimuli."
         )
 
 
@@ -166,9 +167,9 @@ def _is_motion(path: Path) -> bool:
 
 
 def _log_likelihoods(densities: Mapping[str, Density], frames: np.ndarray) -> np.ndarray:
-    """(frames, parts)"""
+    """Return the log-likelihoods as (frames, parts)."""
     return np.transpose([one.log_likelihoods(frames[:, PARTS[p]]) for p, one in densities.items()])
 
 
 def _standardised(values: np.ndarray, usual: np.ndarray) -> np.ndarray:
-    return (values - usual.mean(axis=0)) / np.maximum(usual.std(axis=0, ddof=1), _LEAST_SPREAD)
+    return (values - usual.mean(axis=0)) / np.maximum(usual.std(axis=0, ddof=1), _MIN_SPREAD)

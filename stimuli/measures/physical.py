@@ -1,4 +1,4 @@
-"""How far a person's motion is from what physics allows."""
+"""Measures of how far a person's motion is from what physics allows."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -30,7 +30,7 @@ UNITS = {
 def physical_measures(
     clip: Clip, *, friction: float = FRICTION, stance: Pose | None = None
 ) -> list[Measure]:
-    """One for each of `UNITS`, in that order. The floor is level, at Y = 0, and all there is.
+    """Compute each measure of `UNITS`, in order. The only support is a level floor at Y = 0.
 
     Args:
         clip: A person's motion.
@@ -62,7 +62,7 @@ def _in_flight(
         return
     step = clip.frame_time
     aloft = step * sum(run.stop - run.start for run in runs)
-    note = f"{aloft:.2f} s in the air, in {len(runs)} flight{'s' * (len(runs) > 1)}"
+    note = f"{aloft:.2f} s in the air, in {len(runs)} {'flights' if len(runs) > 1 else 'flight'}"
     gravity = ballistics.implied_gravity(centre, runs, step)
     yield Measure("flight-gravity", UNITS["flight-gravity"], gravity, note=note)
     yield _measure(
@@ -81,8 +81,8 @@ def _on_the_floor(clip: Clip, load: GroundLoad | None, friction: float) -> Itera
     if load.loaded.any():
         yield _measure(ratios[0], times, contact_forces.outside_support(load))
         needed = contact_forces.needed_friction(load)
-        nearly_most = float(np.nanpercentile(needed, 95).round(9))
-        yield replace(_measure(ratios[1], times, needed), value=nearly_most)
+        percentile_95 = float(np.nanpercentile(needed, 95).round(9))
+        yield replace(_measure(ratios[1], times, needed), value=percentile_95)
     else:
         yield from _undefined("the floor never carries the body", *ratios)
     for name, series in zip(rests, contact_forces.unexplained(load, friction), strict=True):

@@ -18,7 +18,7 @@ _GOLDEN = (5**0.5 - 1) / 2  # evenly spaced moments could all fall on a held pos
 
 
 def picture_measures(scene: Scene, reference: Scene) -> list[Measure]:
-    """Drawn off-screen at the scene's size, at one moment in each eighth of the trial."""
+    """Compare pictures drawn off-screen at the scene's size, one in each eighth of the trial."""
     if reference.size != scene.size:
         reference = replace(reference, size=scene.size)
     parts = np.arange(_MOMENTS)
@@ -36,18 +36,18 @@ def picture_measures(scene: Scene, reference: Scene) -> list[Measure]:
 
 
 def difference(renderer: "Renderer", scene: Scene, reference: Scene, times: list[float]) -> float:
-    """The root mean square over the whole picture, in grey levels of 255."""
+    """Return the RMS difference over the whole picture, in grey levels of 255."""
     pairs = ([renderer.image(one, t, one.size) for one in (scene, reference)] for t in times)
     return float(np.sqrt(np.mean([_difference(*pair) ** 2 for pair in pairs])))
 
 
 def overlap(first: np.ndarray, second: np.ndarray) -> float:
-    """Of two masks: their intersection over their union."""
+    """Return two masks' intersection over their union."""
     return (first & second).sum() / max((first | second).sum(), 1)
 
 
 def coverage(renderer: "Renderer", scene: Scene, time: float) -> np.ndarray:
-    """For each pixel, the share of the background that bodies and their shadows hide."""
+    """Return, for each pixel, the share of the background that bodies and shadows hide."""
     black, white = (on_grey(renderer, scene, time, grey)[..., 1] for grey in (0, 1))
     return 1 - (white - black)
 
@@ -63,7 +63,7 @@ def _difference(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def _draw(scene: Scene, time: float) -> tuple[np.ndarray, np.ndarray]:
-    """Its picture, and its silhouette."""
+    """Return the scene's picture and its silhouette."""
     renderer = offscreen_renderer()
     picture = renderer.image(scene, time, scene.size)
     if scene.flat:

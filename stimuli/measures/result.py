@@ -1,4 +1,4 @@
-"""What every objective measure gives."""
+"""The result of an objective measure."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False)
 class Measure:
-    """One figure of a motion or a picture, and how it comes about over time."""
+    """One measure of a motion or a picture, with its course over time."""
 
     name: str  # such as "marker-distance"
     unit: str
@@ -20,7 +20,7 @@ class Measure:
 def over_time(
     name: str, unit: str, times: np.ndarray, series: np.ndarray, lack: str, squared: bool = False
 ) -> Measure:
-    """The series' mean, or its root mean square. `lack` says why it may be nowhere defined."""
+    """Summarise a series by its mean or RMS. `lack` is the note if it is nowhere defined."""
     series = series.round(9)  # so that equal motions are 0 apart, not a rounding error
     if not (known := series[np.isfinite(series)]).size:
         return Measure(name, unit, None, note=lack)

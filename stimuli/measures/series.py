@@ -1,4 +1,4 @@
-"""Writes measures over time: as plots, or as a table."""
+"""Write measures over time, as plots or as a table."""
 
 import csv
 import math
@@ -35,7 +35,7 @@ def require_format(out: Path) -> None:
 
 
 def write_series(measures: Sequence[Measure], title: str, out: Path) -> None:
-    """Those that have a series. The extension says what to write."""
+    """Write the measures that have a series, in the format that the extension names."""
     require_format(out)
     curves = [(m, m.times, m.series) for m in measures if m.times is not None]
     if not (curves := [(m, times, series) for m, times, series in curves if series is not None]):
@@ -80,7 +80,8 @@ def _write_plots(curves: Curves, title: str, path: Path) -> None:
             axes.set_title(measure.name, loc="left", size=8.5, weight="bold")
             axes.set_title(f"{measure.value:z.3g}", loc="right", size=8.5, color=_GREY)
             axes.set_ylabel(measure.unit)
-            axes.set_xlabel("time (s)" * (number >= len(curves) - columns))
+            if number >= len(curves) - columns:
+                axes.set_xlabel("time (s)")
             axes.set_xmargin(0)
             if np.nanmin(series) >= 0 and measure.name != "mass-height":
                 top = 1.08 * np.nanmax(series) or 1

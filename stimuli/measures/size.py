@@ -6,7 +6,10 @@ from ..scene import Actor, Scene
 
 
 def middle_of(actor: Actor, scene: Scene) -> np.ndarray:
-    """Of many copies: of the nearest in view, or the nearest of those that are impostors."""
+    """Return the actor's centre in world space.
+
+    In a crowd it is that of the nearest copy in view, preferring those that are impostors.
+    """
     figures = actor.figures(0.0)
     middles = figures.carry(actor.middle(int(figures.frames[0]))[None])
     unseen = ~scene.camera.sees(middles, 0, scene.size[0] / scene.size[1])
@@ -15,9 +18,10 @@ def middle_of(actor: Actor, scene: Scene) -> np.ndarray:
 
 
 def apparent_size(scene: Scene) -> tuple[float, float]:
-    """Of the first actor, or the first impostor: metres to its middle, and its height in pixels.
+    """Return an actor's distance in metres and its height in pixels.
 
-    NaN for what a scene lacks: an image has no distance.
+    The actor is the first impostor, or else the first that is shown. A value that the scene lacks
+    is NaN: an image has no distance.
     """
     if scene.flat or not (shown := [actor for actor in scene.actors if not actor.hidden]):
         return np.nan, float(scene.flat.pixels(scene.size)[1]) if scene.flat else np.nan

@@ -15,7 +15,7 @@ from ..motion.route import Route
 from ..scene import Actor, Scene
 from .artefacts import foot_skating, jerk
 from .comparison import compare
-from .kinematics import LONGEST, RATE, Kinematics, kinematics_of, person_of, sample_count
+from .kinematics import MAX_SECONDS, RATE, Kinematics, kinematics_of, person_of, sample_count
 from .naturalness import Naturalness
 from .physical import physical_measures
 from .pictures import picture_measures
@@ -29,25 +29,30 @@ def measure_stimulus(
     naturalness: Naturalness | None = None,
     pictures: bool = False,
 ) -> list[Measure]:
-    """The same names, in the same order, for any two scenes; what is not defined has no value.
+    """Measure a scene against its reference.
 
-    With several actors, each measure is the mean over those that show and have it. A crowd is
+    Any two scenes give the same names in the same order; an undefined measure has no value. With
+    several actors, each measure is the mean over those that are shown and have it. A crowd is
     measured by one of its walkers.
     """
     theirs, found = {actor.name: actor for actor in reference.actors}, []
-    for actor in (a for a in scene.actors if not a.hidden and scene.duration <= LONGEST):
-        start, end = _action(actor, scene)
+    for actor in (a for a in scene.actors if not a.hidden and scene.duration <= MAX_SECONDS):
+        start, end = _action_span(actor, scene)
         alone = _sampled(_over_ground(actor), start, end)
-        found.append(_of_one(alone, actor.playback.t_pose if alone.body else None, naturalness))
+        found.append(
+            _own_measures(alone, actor.playback.t_pose if alone.body else None, naturalness)
+        )
         if usual := theirs.get(actor.name):
-            first, last = _action(usual, reference)
-            both = min(start, first), min(max(end, last), min(start, first) + LONGEST)
+            first, last = _action_span(usual, reference)
+            both = min(start, first), min(max(end, last), min(start, first) + MAX_SECONDS)
             found[-1] += compare(_sampled(actor, *both), _sampled(usual, *both))
 
-    long = scene.duration > LONGEST
-    lack = f"the trial lasts over {LONGEST:.0f} s" if long else "no actor is shown in both scenes"
+    long = scene.duration > MAX_SECONDS
+    lack = (
+        f"the trial lasts over {MAX_SECONDS:.0f} s" if long else "no actor is shown in both scenes"
+    )
     still = kinematics_of(STILL.clip)  # its measures give the names
-    blanks = [*compare(still, still), *_of_one(still, None, naturalness)]
+    blanks = [*compare(still, still), *_own_measures(still, None, naturalness)]
     measures = [
         _combined([m for own in found for m in own if m.name == blank.name])
         or Measure(blank.name, blank.unit, None, note=lack)
@@ -57,7 +62,7 @@ def measure_stimulus(
     return measures + (picture_measures(scene, reference) if pictures else [])
 
 
-def _of_one(
+def _own_measures(
     motion: Kinematics, stance: Pose | None, naturalness: Naturalness | None
 ) -> list[Measure]:
     clip = motion.clip
@@ -67,15 +72,18 @@ def _of_one(
     return found
 
 
-def _action(actor: Actor, scene: Scene) -> tuple[float, float]:
-    """Seconds from the key event, without the idle: its length depends on the other conditions."""
+def _action_span(actor: Actor, scene: Scene) -> tuple[float, float]:
+    """Return the action's start and end, in seconds from the key event.
+
+    The idle is left out, because its length depends on the other conditions.
+    """
     playback, trial = actor.playback, (-scene.key_time, scene.duration - scene.key_time)
     begins = (playback.clip.start - playback.anchor) / playback.rate
     start, end = max(begins, trial[0]), min(begins + playback.period, trial[1])
     return trial if playback.loops or end <= start else (start, end)
 
 
-@lru_cache(maxsize=8)  # so that the reference's stay
+@lru_cache(maxsize=8)  # all levels share the reference's samples
 def _sampled(actor: Actor, start: float, end: float) -> Kinematics:
     clip = actor.recorded(start + np.arange(sample_count(end - start)) / RATE, 1 / RATE)
     feet = feet_of(actor.character, clip, actor.playback.t_pose) if person_of(clip) else None
@@ -83,7 +91,7 @@ def _sampled(actor: Actor, start: float, end: float) -> Kinematics:
 
 
 def _over_ground(actor: Actor) -> Actor:
-    """A walker on the spot, or on a turntable, is judged as if it went straight on."""
+    """Give a straight route to a walker on the spot or on a turntable."""
     playback = actor.playback
     if not (playback.loops and playback.stride) or (actor.route and actor.route.speed):
         return actor
@@ -99,7 +107,7 @@ def _combined(measures: Sequence[Measure]) -> Measure | None:
 
 
 def _prop_distance(scene: Scene, reference: Scene) -> Measure:
-    times = np.arange(sample_count(min(scene.duration, reference.duration, LONGEST))) / RATE
+    times = np.arange(sample_count(min(scene.duration, reference.duration, MAX_SECONDS))) / RATE
     shared = {prop.name for prop in scene.props} & {prop.name for prop in reference.props}
     distances = np.full(len(times), 0.0 if shared else np.nan)
     for name in sorted(shared):

@@ -11,13 +11,13 @@ from ..scene import Scene
 RADIUS = 0.0335
 MESH = ellipsoid(RADIUS, (0.90, 1.0, 0.20), detail=20)
 
-_REBOUND = 0.73  # of the vertical speed: a tennis ball dropped 2.54 m must rise 1.35 to 1.47 m
+_RESTITUTION = 0.73  # of the vertical speed: a tennis ball dropped 2.54 m must rise 1.35 to 1.47 m
 _GRIP = 0.65  # of the horizontal speed, kept at each bounce
 
 
 @dataclass(frozen=True, eq=False)
 class Thrown:
-    """Held until the key event, and free from then on."""
+    """The path of a ball that is held until the key event, and flies freely from then on."""
 
     actor: str
     joint: int
@@ -31,12 +31,12 @@ class Thrown:
         return fly(self.held(scene, np.minimum(times, 0)), self.velocity, np.maximum(times, 0))
 
     def flight_time(self, scene: Scene) -> float:
-        """Seconds from release to the first bounce."""
+        """Return the seconds from release to the first bounce."""
         return float(_fall(self.held(scene, np.array(0.0))[1], self.velocity[1]))
 
 
 def fly(origins: np.ndarray, velocity: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Positions at `times` after leaving `origins`, one for each time."""
+    """Return the positions at `times` after leaving `origins`, which has one for each time."""
     places, velocities = origins.copy(), np.broadcast_to(velocity, origins.shape).copy()
     left = np.array(times, dtype=float)
     for _ in range(40):  # by then the bounces are far below a micrometre
@@ -47,7 +47,7 @@ def fly(origins: np.ndarray, velocity: np.ndarray, times: np.ndarray) -> np.ndar
         if not left.any():
             break
         velocities[..., 1] -= GRAVITY * arc
-        velocities *= (_GRIP, -_REBOUND, _GRIP)
+        velocities *= (_GRIP, -_RESTITUTION, _GRIP)
     return places
 
 

@@ -1,4 +1,4 @@
-"""What every kind of scene provides."""
+"""The base class of all scene settings, and their registry."""
 
 from abc import abstractmethod
 from collections.abc import Iterable
@@ -30,7 +30,7 @@ LOOK = ("camera", "light", "ground", "background")
 
 @dataclass(frozen=True)
 class Stage:
-    """All that may not tell one level from another."""
+    """The camera, light and timing that all levels share, so that none of them is a cue."""
 
     camera: Camera
     light: Light
@@ -51,8 +51,8 @@ class Stage:
 class SceneSettings(Kind):
     """The keys of a kind of scene, and how to build it from them."""
 
-    looks: ClassVar[tuple[str, ...]] = LOOK  # those of these four settings that it takes
-    places_camera: ClassVar[bool] = False  # `fit` follows the `camera` setting by itself
+    looks: ClassVar[tuple[str, ...]] = LOOK  # which of these four settings the scene takes
+    places_camera: ClassVar[bool] = False  # whether `fit` applies the `camera` setting itself
 
     camera: CameraSettings = CameraSettings()
     """An angle, or a table. What is not given is fitted, so that all stays in view."""
@@ -71,12 +71,12 @@ class SceneSettings(Kind):
 
     @abstractmethod
     def build(self) -> Scene:
-        """The unedited scene, not yet staged."""
+        """Build the unedited scene, which is not yet staged."""
 
     def fit(self, variants: Iterable[Scene], aspect: float) -> Stage:
-        """One stage that suits all these edited versions, in a picture of this shape.
+        """Return one stage that suits all the edited variants, in a picture of this aspect ratio.
 
-        They are built as they are asked for. By default it has the built scene's `key_time` and
+        The variants are built lazily. By default the stage has the built scene's `key_time` and
         `duration`, and shows everything from the front and to one side.
         """
         plain = self.build()
@@ -90,14 +90,14 @@ class SceneSettings(Kind):
         return replace(stage, camera=camera, light=light, warnings=warnings)
 
     def stage(self, variants: Iterable[Scene], aspect: float) -> Stage:
-        """What `fit` gives, with the study's camera, light, ground and background laid over it."""
+        """Return the fitted stage, with the study's camera, light, ground and background."""
         variants, again = tee(variants)
         stage = self.fit(variants, aspect)
         camera, light, warnings = stage.camera, stage.light, [*stage.warnings]
         if self.camera.given and not self.places_camera:
-            camera, doubts = placed(self.camera, camera, self.subject(stage, again), aspect)
+            camera, unseen = placed(self.camera, camera, self.subject(stage, again), aspect)
             light = replace(light, towards_sun=light_for(camera, self.build()).towards_sun)
-            warnings += doubts
+            warnings += unseen
         if self.light.given:
             light = self.light.over(light, camera)
         if self.background.given or self.ground.given:
@@ -106,20 +106,20 @@ class SceneSettings(Kind):
         return replace(stage, camera=camera, light=light, warnings=tuple(warnings))
 
     def front(self) -> float:
-        """The way that the main actor faces, in degrees from +Z towards +X."""
+        """Return the main actor's heading, in degrees from +Z towards +X."""
         actors = [actor for actor in self.build().actors if not actor.hidden][:1]
         return sum(a.playback.clip.facing + (a.route.heading if a.route else 0) for a in actors)
 
     def subject(self, stage: Stage, variants: Iterable[Scene]) -> Subject:
-        """What the `camera` setting is measured from, and has to keep in view."""
+        """Return what the `camera` setting is measured from, and has to keep in view."""
         return subject_of(map(stage.set, (self.build(), *variants)), self.front())
 
     @abstractmethod
     def describe(self) -> list[str]:
-        """In words, what is shown and what was chosen where the settings are silent."""
+        """Describe what is shown, and what was chosen where the settings gave no value."""
 
     def describe_look(self) -> list[str]:
-        """What the study sets of the camera, the light, the ground and the background."""
+        """Describe the camera, light, ground and background settings that the study gives."""
         return [
             f"{name}: {', '.join(f'{key} {_word(value)}' for key, value in given.items())}"
             for name in LOOK
@@ -127,23 +127,23 @@ class SceneSettings(Kind):
         ]
 
     def quantities(self, scene: Scene) -> dict[tuple[str, str], float]:
-        """Figures, by name and unit, in which a threshold can also be told."""
+        """Return physical quantities, by name and unit, in which to express a threshold too."""
         return {}
 
     def label_keys(self) -> set[str]:
-        """Keys that describe this scene's material, and change nothing that is shown."""
+        """Return the keys that only label the scene's captures, and change nothing shown."""
         return set()
 
     def intensity(self) -> float:
-        """From 0 to 1: what a simulated observer rates where no edit varies."""
+        """Return what a simulated observer rates when no edit varies, from 0 to 1."""
         return 0.5
 
     def still(self, scene: Scene) -> tuple[Scene, str]:
-        """A version whose key moment stands for the whole stimulus, and its caption."""
+        """Return a version whose key event stands for the whole stimulus, and its caption."""
         return scene, ""
 
     def files(self) -> list[Path]:
-        """Every file that the scene is made from."""
+        """Return every file that the scene is made from."""
         actors = self.build().actors
         return [path for a in actors for path in (*a.playback.clip.files, *a.character.files)]
 
@@ -162,6 +162,6 @@ def describe_clip(clip: Clip, settings: ClipSettings) -> str:
 
 
 def file_warnings(scene: Scene) -> tuple[str, ...]:
-    """The harmless slips in the files that a scene is made from."""
+    """Return the warnings from reading the files that a scene is made from."""
     sources = (source for a in scene.actors for source in (a.playback.clip, a.character))
     return tuple(dict.fromkeys(f"{s.files[0].name}: {w}" for s in sources for w in s.warnings))

@@ -17,7 +17,7 @@ from .camera.auto_frame import box_around, frame, light_for, outline
 
 ACTOR = "actor"
 
-_SHORTEST = 1.0  # seconds, for a file that holds a single pose
+_SINGLE_POSE_SECONDS = 1.0  # seconds, for a file that holds a single pose
 
 
 @SCENES.register("clip")
@@ -72,6 +72,6 @@ class AnyClip(SceneSettings):
         front = quat.rotate(quat.about(quat.Y, np.radians(clip.facing)), quat.Z)
         right = np.cross(front, quat.Y)
         camera, _ = frame(box_around(room, 0.1 * size), body, -front, right, aspect, size, 50)
-        duration = round(before + after, 9) or _SHORTEST
+        duration = round(before + after, 9) or _SINGLE_POSE_SECONDS
         light = light_for(camera, self._scene)
         return Stage(camera, light, round(before, 9), duration, file_warnings(self._scene))

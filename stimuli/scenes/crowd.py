@@ -20,7 +20,7 @@ from .camera.auto_frame import light_for
 from .walk import WALKER
 from .walkers import WalkerSettings
 
-MOST_WALKERS = 50_000
+MAX_WALKERS = 50_000
 
 _NEAREST = 9.0  # metres from the camera, at the key event
 _SPREAD = 0.5  # metres to either side, for each metre ahead: a little more than the camera sees
@@ -41,22 +41,22 @@ _PLAIN = {("torso", "arms"): _TOPS, ("legs",): _BOTTOMS, ("feet",): _SHOES}
 
 @SCENES.register("crowd")
 class Crowd(WalkerSettings):
-    """Many walkers of varied colour and phase, from 9 m to as far as their number reaches."""
+    """Many walkers of varied colour and phase, from 9 m away to as far as their number needs."""
 
     places_camera = True
 
-    count: int = Field(200, ge=1, le=MOST_WALKERS)
-    """How many walk. A picture narrower than 16:9 shows fewer."""
+    count: int = Field(200, ge=1, le=MAX_WALKERS)
+    """The number of walkers. A picture narrower than 16:9 shows fewer."""
     density: float = Field(0.25, ge=0.05, le=0.8)
-    """Walkers to a square metre."""
+    """Walkers per square metre."""
     detail: float = Field(1, ge=0.01, le=1)
     """The share of the character's vertices that its mesh keeps."""
     fps: float = Field(30, ge=1, le=240)
-    """Poses a second. Walkers that are in the same pose are drawn together."""
+    """Poses per second. Walkers that are in the same pose are drawn together."""
     seconds: float = Field(3, ge=0.05, le=10)
     """The trial's length. The key event is in its middle."""
     seed: int = Field(1, ge=0)
-    """Of the places, colours and phases; list several as exemplars."""
+    """The seed of the positions, colours and phases; list several as exemplars."""
 
     @model_validator(mode="after")
     def _can_fill_the_view(self) -> Self:
@@ -67,7 +67,7 @@ class Crowd(WalkerSettings):
 
     @cached_property
     def _view(self) -> tuple[Camera, float, float]:
-        """The camera; the metres along the ground to the nearest walkers; and their spread."""
+        """The camera, the ground distance to the nearest walkers, and their sideways spread."""
         wanted = self.camera
         usual_half = float(np.tan(np.radians(_LENS) / 2))
         if wanted.given.keys() <= {"angle"}:
@@ -135,7 +135,7 @@ def _lanes(
     nearest: float = _NEAREST,
     spread: float = _SPREAD,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Positions and headings. All keep one speed and their own lane, so none ever meet."""
+    """Return positions and headings. All keep one speed and their own lane, so none collide."""
     spacing, heading = 1 / (density * _LANE), np.radians(degrees)
     furthest = np.sqrt(nearest**2 + (count + 30) / density / spread)
     reach = furthest * max(1.5, 1.3 * np.hypot(1, spread))
@@ -156,7 +156,7 @@ def _lanes(
 def _wardrobe(
     character: Character, count: int, random: np.random.Generator
 ) -> tuple[tuple[tuple[str, ...], ...], np.ndarray]:
-    """The parts that vary, and each walker's colours for them."""
+    """Return the body parts whose colour varies, and each walker's colours for them."""
     known = parts_of(character).keys()
     wardrobe = next(
         choice

@@ -16,22 +16,22 @@ from ..scene import FAR_PLANE, NEAR_PLANE, Actor, Camera, Scene
 from .base import SceneSettings, Stage, file_warnings
 from .camera.auto_frame import light_for, outline
 from .camera.placement import enclosing
-from .camera.settings import WIDEST
+from .camera.settings import MAX_FOV
 
-_RAISED = 6.0  # degrees
+_DEFAULT_ELEVATION = 6.0  # degrees
 _FILL = 0.6  # of the picture's height
-_MOST_FILL = 0.96  # of the picture, before the default lens widens
+_MAX_FILL = 0.96  # of the picture, before the default lens widens
 
 
 class ViewSettings(SceneSettings):
-    """Its `angle`, `distance` and `fov` are short for those of its `camera`."""
+    """A scene whose `angle`, `distance` and `fov` are short for those of its `camera`."""
 
     places_camera = True
 
     distance: float | None = Field(None, ge=0.6, le=1900)
     """Metres from the camera to the middle of what is shown, at the key event."""
-    fov: float | None = Field(None, ge=0.5, le=WIDEST)
-    """Degrees from the picture's bottom to its top. The default is the same at every distance."""
+    fov: float | None = Field(None, ge=0.5, le=MAX_FOV)
+    """The vertical field of view, in degrees. The default is the same at every distance."""
     seconds: float = Field(3, ge=0.05, le=600)
     """The trial's length. The key event is in its middle."""
 
@@ -43,12 +43,12 @@ class ViewSettings(SceneSettings):
         return self
 
     def view(self, key: str, usual: float) -> float:
-        """That key of the camera, from wherever it is given."""
+        """Return a camera setting, from the scene, from its `camera`, or else the default."""
         given = (getattr(self, key, None), getattr(self.camera, key), usual)
         return next(value for value in given if value is not None)
 
-    def viewed(self, variants: Iterable[Scene], aspect: float, usual_distance: float) -> Stage:
-        """The default lens suits `usual_distance`, so that what is further away is smaller."""
+    def viewed(self, variants: Iterable[Scene], aspect: float, default_distance: float) -> Stage:
+        """Fit the stage. The default lens suits `default_distance`, so size shows distance."""
         plain = self.build()
         actor = plain.actors[0]
         body = extremes(actor.character, actor.playback.clip)
@@ -56,11 +56,11 @@ class ViewSettings(SceneSettings):
         points = np.concatenate([_swept(body, route or Route(), self.seconds) for route in routes])
 
         height = float(body[:, 1].max())
-        raised = self.view("elevation", _RAISED)
-        usual = _camera(height, usual_distance, raised)
-        lens = np.degrees(2 * np.arctan(height / _FILL / 2 / usual_distance))
-        lens = self.view("fov", min(max(lens, _lens_for(usual, points, aspect)), WIDEST))
-        camera = _camera(height, self.view("distance", usual_distance), raised)
+        elevation = self.view("elevation", _DEFAULT_ELEVATION)
+        usual = _camera(height, default_distance, elevation)
+        lens = np.degrees(2 * np.arctan(height / _FILL / 2 / default_distance))
+        lens = self.view("fov", min(max(lens, _lens_for(usual, points, aspect)), MAX_FOV))
+        camera = _camera(height, self.view("distance", default_distance), elevation)
         camera = replace(camera, fov=float(lens))
         warnings = (*file_warnings(plain), *_out_of_view(actor, camera, points, aspect))
         return Stage(camera, light_for(camera, plain), self.seconds / 2, self.seconds, warnings)
@@ -68,7 +68,7 @@ class ViewSettings(SceneSettings):
 
 @lru_cache(maxsize=16)
 def extremes(character: Character, clip: Clip) -> np.ndarray:
-    """(points, 3) that enclose a character through all of its clip."""
+    """Return (points, 3) that enclose a character throughout its clip."""
     if len(clip.skeleton.names) > 1:
         points = outline(character, clip).reshape(-1, 3)
     else:
@@ -83,14 +83,14 @@ def _swept(body: np.ndarray, route: Route, seconds: float) -> np.ndarray:
     return (quat.rotate(turns, body) + route.positions(times)[:, None]).reshape(-1, 3)
 
 
-def _camera(height: float, distance: float, raised: float) -> Camera:
-    angle = np.radians(raised)
+def _camera(height: float, distance: float, elevation: float) -> Camera:
+    angle = np.radians(elevation)
     up, back = distance * float(np.sin(angle)), distance * float(np.cos(angle))
     return Camera((0.0, height / 2 + up, back), (0.0, height / 2, 0.0), fov=90.0)
 
 
 def _lens_for(camera: Camera, points: np.ndarray, aspect: float) -> float:
-    reach = np.abs(replace(camera, fov=90.0).project(points, aspect)).max() / _MOST_FILL
+    reach = np.abs(replace(camera, fov=90.0).project(points, aspect)).max() / _MAX_FILL
     return float(np.degrees(2 * np.arctan(reach)))
 
 
@@ -109,6 +109,6 @@ def _out_of_view(actor: Actor, camera: Camera, points: np.ndarray, aspect: float
         ]
     if np.abs(camera.project(points, aspect)).max() > 1:
         lens = np.ceil(_lens_for(camera, points, aspect))
-        wider = f"Set `fov` to {lens:.0f} or more, or raise" if lens <= WIDEST else "Raise"
+        wider = f"Set `fov` to {lens:.0f} or more, or raise" if lens <= MAX_FOV else "Raise"
         return [f"the {actor.name} does not stay wholly in view. {wider} `distance`{sooner}"]
     return []

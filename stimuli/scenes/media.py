@@ -29,24 +29,24 @@ from ..scene import Camera, Flat, Light, Scene
 from .base import SCENES, SceneSettings, Stage
 from .camera.settings import rgb
 
-MOST_FILES = 1000
-FURTHEST_LEVEL = 1e9
+MAX_FILES = 1000
+MAX_LEVEL = 1e9
 
 _BACKGROUND = "#5f686e"  # the window's own, so that no edge shows
-_SHOWN_FOR = 1.0  # seconds, of an image
-_SAME_TIME = 0.002  # seconds
-_MOST_NAMED = 3
+_IMAGE_SECONDS = 1.0
+_TIME_TOLERANCE = 0.002  # seconds
+_MAX_NAMED = 3
 
 T = TypeVar("T")
 
 
 def _find_files(given: object, info: ValidationInfo) -> tuple[Path, ...]:
     names = given if isinstance(given, list | tuple) else [given]
-    if not 1 <= len(names) <= MOST_FILES:
-        raise ValueError(f"there are {len(names)} files. Give from 1 to {MOST_FILES}")
+    if not 1 <= len(names) <= MAX_FILES:
+        raise ValueError(f"there are {len(names)} files. Give from 1 to {MAX_FILES}")
     if any(isinstance(name, str) and LEVEL.search(name) for name in names):
         raise ValueError("a pattern stands alone, with no [ ]. For several sets, use `exemplars`")
-    if any(isinstance(name, str) and {"*", "{"} & {*name} for name in names[: len(names) == 1]):
+    if len(names) == 1 and isinstance(names[0], str) and {"*", "{"} & {*names[0]}:
         try:
             find_file(names[0], info)
         except ValueError:
@@ -97,16 +97,16 @@ class Media(SceneSettings):
     file: Files
     """A pattern such as "faces/anna_{level}.png", a list of files, or one file."""
     levels: tuple[float, ...] = ()
-    """Of each listed file, in order. With a pattern: those to use; by default all that it finds."""
+    """The level of each listed file, in order. With a pattern: those to use; by default all."""
     seconds: float | None = Field(None, ge=0.005, le=600)
-    """For how long it shows; by default 1 for images, and the length of the shortest video."""
+    """Seconds for which it is shown; by default 1 for images, or the shortest video's length."""
     enlarge: bool = False
-    """Fills the picture. Otherwise a file's pixel is one on the screen, if there is room."""
+    """Whether to fill the picture. Otherwise files are shown pixel for pixel, if they fit."""
 
     @model_validator(mode="before")
     @classmethod
     def _from_pattern(cls, given: object, info: ValidationInfo) -> object:
-        """So that the record names every file, and one that is added later changes no replay."""
+        """Expand a pattern, so that the record names every file and a new one changes no replay."""
         if not (isinstance(given, dict) and isinstance(pattern := given.get("file"), str | Path)):
             return given
         if not LEVEL.search(str(pattern)):
@@ -129,8 +129,8 @@ class Media(SceneSettings):
             )
         if len(self._paths) < len(self.file):
             raise ValueError("`levels` has one level twice. Give each file its own")
-        if max(map(abs, self._paths)) > FURTHEST_LEVEL:
-            raise ValueError(f"a level lies beyond {FURTHEST_LEVEL:,.0f}. Use a larger unit")
+        if max(map(abs, self._paths)) > MAX_LEVEL:
+            raise ValueError(f"a level lies beyond {MAX_LEVEL:,.0f}. Use a larger unit")
         if self.background.horizon:
             raise ValueError("behind a flat picture there is no `horizon`. Give one colour")
         return self
@@ -169,15 +169,15 @@ class Media(SceneSettings):
         ]
 
     def fit(self, variants: Iterable[Scene], aspect: float) -> Stage:
-        """It decodes every file. All last as long as the shortest, so no length tells a level."""
+        """Decode every file. All last as long as the shortest, so that length is no cue."""
         footage = self._scene.footage
         require_disk_space(footage.values())
         shortest = min(one.seconds for one in footage.values())
-        duration = self.seconds or (_SHOWN_FOR if shortest == math.inf else shortest)
+        duration = self.seconds or (_IMAGE_SECONDS if shortest == math.inf else shortest)
         warnings = [*_differences(footage, duration), *_copies(footage, duration)]
         if len(footage) > 1 and all(scene is self._scene for scene in variants):
             warnings.append(f'only {self._paths[min(footage)].name} shows. Add edit = "media"')
-        if duration > shortest + _SAME_TIME:
+        if duration > shortest + _TIME_TOLERANCE:
             warnings.append(
                 f"a video ends after {shortest:g} s, and then stands still. Lower `seconds`"
             )
@@ -196,12 +196,12 @@ def _pixels(footage: Footage) -> str:
 
 
 def _differences(footage: Mapping[float, Footage], duration: float) -> Iterator[str]:
-    """In anything but what the files show."""
+    """Warn of files that differ in anything other than their content."""
 
     def split(trait: Callable[[Footage], str]) -> str:
         alike = _grouped(footage.values(), trait)
-        told = [f"{group[0].path.name} has {trait(group[0])}" for group in alike[:_MOST_NAMED]]
-        return ", ".join(told) * (len(told) > 1)
+        told = [f"{group[0].path.name} has {trait(group[0])}" for group in alike[:_MAX_NAMED]]
+        return ", ".join(told) if len(told) > 1 else ""
 
     cue = "which may tell their levels apart"
     if told := split(_pixels):
@@ -212,12 +212,12 @@ def _differences(footage: Mapping[float, Footage], duration: float) -> Iterator[
         yield f"{stretched[0]} looks squeezed, as its pixels are not square. Export it again"
     first, *rest = footage.values()
     lengths = [one.seconds for one in footage.values()]
-    if max(lengths) > min(lengths) + _SAME_TIME:
+    if max(lengths) > min(lengths) + _TIME_TOLERANCE:
         told = split(lambda one: f"{one.seconds:g} s" if len(one.starts) > 1 else "one frame")
         yield f"the videos differ in length: {told}. All stop at {duration:g} s. Trim them alike"
     for other in rest:
         count = min(len(first.starts), len(other.starts))
-        if np.abs(first.starts[:count] - other.starts[:count]).max() > _SAME_TIME:
+        if np.abs(first.starts[:count] - other.starts[:count]).max() > _TIME_TOLERANCE:
             told = split(lambda one: f"{len(one.starts) / one.seconds:.4g} frames a second")
             told = told or f"{first.path.name} and {other.path.name} space their frames differently"
             yield f"the videos differ in frame rate, {cue}: {told}. Export them at one, fixed rate"
@@ -228,9 +228,9 @@ def _copies(footage: Mapping[float, Footage], duration: float) -> Iterator[str]:
     def content(level: float) -> Hashable:
         return footage[level].size, footage[level].digests(duration)
 
-    for levels in [group for group in _grouped(footage, content) if group[1:]][:_MOST_NAMED]:
+    for levels in [group for group in _grouped(footage, content) if group[1:]][:_MAX_NAMED]:
         one, other = (f"level {x:g} ({footage[x].path.name})" for x in levels[:2])
-        more = f", as do {len(levels) - 2} more" * (len(levels) > 2)
+        more = f", as do {len(levels) - 2} more" if len(levels) > 2 else ""
         yield f"{one} and {other} show the very same{more}. Export them again, or leave one out"
 
 

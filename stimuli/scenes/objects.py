@@ -29,8 +29,8 @@ OBJECT = "object"
 SIZES = (0.02, 400.0)  # metres, of the longest side
 _TALL = 150.0  # metres, above which a file's unit is more likely wrong
 _AWAY = 4.0  # the default distance, in longest sides
-_ANGLE = 30.0
-_CLOSEST = 1.0  # metres by default, which is clear of the renderer's nearest
+_DEFAULT_ANGLE = 30.0
+_MIN_DISTANCE = 1.0  # metres; keeps the default distance clear of the near plane
 
 
 @SCENES.register("object")
@@ -44,7 +44,7 @@ class Object(ViewSettings):
     ] = None
     """An OBJ, glTF or GLB file."""
     height: float | None = Field(None, gt=0, le=SIZES[1])
-    """Metres to which it is scaled."""
+    """The height to which the mesh is scaled, in metres."""
     metres_per_unit: float | None = Field(None, ge=1e-9, le=1e6)
     """The file's unit of length, in place of `height`; by default 1."""
     up: UpAxis = "y"
@@ -52,7 +52,7 @@ class Object(ViewSettings):
     angle: float | None = Field(None, ge=-360, le=360)
     """Degrees at the key event: 0 shows its front, 90 turns that to the right; by default 30."""
     spin: float = Field(0, ge=-720, le=720)
-    """Degrees a second, anticlockwise from above."""
+    """Degrees per second, anticlockwise from above."""
 
     @model_validator(mode="after")
     def _has_one_size(self) -> Self:
@@ -72,11 +72,11 @@ class Object(ViewSettings):
         return np.ptp(bounds(self._character.mesh), axis=0)
 
     @property
-    def _usual_distance(self) -> float:
-        return max(float(f"{_AWAY * self._sides.max():.2g}"), _CLOSEST)
+    def _default_distance(self) -> float:
+        return max(float(f"{_AWAY * self._sides.max():.2g}"), _MIN_DISTANCE)
 
     def build(self) -> Scene:
-        route = Route(heading=self.view("angle", _ANGLE), spin=self.spin)
+        route = Route(heading=self.view("angle", _DEFAULT_ANGLE), spin=self.spin)
         return Scene((Actor(OBJECT, self._character, STILL, route=route),))
 
     def describe(self) -> list[str]:
@@ -86,7 +86,10 @@ class Object(ViewSettings):
         )
         sides = "{:.3g} m wide, {:.3g} m high and {:.3g} m deep".format(*self._sides)
         spin = f"turning by {self.spin:g}° a second, " if self.spin else ""
-        angle, distance = self.view("angle", _ANGLE), self.view("distance", self._usual_distance)
+        angle, distance = (
+            self.view("angle", _DEFAULT_ANGLE),
+            self.view("distance", self._default_distance),
+        )
         return [
             f"{name}, {sides}, with {len(mesh.triangles):,} triangles",
             f"{spin}seen at {angle:g}° from {distance:g} m",
@@ -94,18 +97,18 @@ class Object(ViewSettings):
         ]
 
     def fit(self, variants: Iterable[Scene], aspect: float) -> Stage:
-        stage, longest = self.viewed(variants, aspect, self._usual_distance), self._sides.max()
+        stage, longest = self.viewed(variants, aspect, self._default_distance), self._sides.max()
         if longest < _TALL or self.height or self.metres_per_unit:
             return stage
-        doubt = f"the object measures {longest:.0f} m. Set `height` or `metres_per_unit`"
-        return replace(stage, warnings=(*stage.warnings, doubt))
+        warning = f"the object measures {longest:.0f} m. Set `height` or `metres_per_unit`"
+        return replace(stage, warnings=(*stage.warnings, warning))
 
 
 @lru_cache(maxsize=16)
 def _placed(
     path: Path | None, _saved: int, up: UpAxis, height: float | None, unit: float | None
 ) -> Character:
-    """Scenes that differ only in their view share one character."""
+    """Load and scale the mesh. Scenes that differ only in their view share the result."""
     source = _read(path)
     axis = np.eye(3)["xyz".index(up[-1])] * (-1 if up[0] == "-" else 1)
     mesh = source.mesh.placed(0, quat.between(axis, quat.Y))

@@ -53,7 +53,7 @@ def prepare_together(
         for index, clip in zip(read, share_placement([surveys[i] for i in read]), strict=True):
             if clip is not clips[index]:
                 prepared[index] = _with(scenes[index], clip=clip)
-        views += clusters(group, lambda a, b: _ask_for_one_view(scenes[a], scenes[b]))
+        views += clusters(group, lambda a, b: _can_share_camera(scenes[a], scenes[b]))
     views = [view for view in views if len(view) > 1]
     for view in views:
         # A built-in motion cannot be moved, so the captures come to it.
@@ -109,8 +109,11 @@ def _with(scene: SceneSettings, **changes: Any) -> SceneSettings:
     return type(scene).model_construct(scene.model_fields_set, **keys | changes)
 
 
-def _ask_for_one_view(one: SceneSettings, other: SceneSettings) -> bool:
-    """Cameras that the study sets apart, or that a plugin places itself, are left alone."""
+def _can_share_camera(one: SceneSettings, other: SceneSettings) -> bool:
+    """Return whether two scenes can share a camera.
+
+    Cameras that the study sets apart, or that a plugin places itself, are left alone.
+    """
     if type(one) is not type(other) or one.camera != other.camera:
         return False
     if isinstance(one, ViewSettings) and isinstance(other, ViewSettings):

@@ -22,15 +22,15 @@ from ..scene import Actor, Prop, Scene
 from . import ball
 from .base import SCENES, SceneSettings, Stage, describe_clip, file_warnings
 from .camera.auto_frame import box_around, frame, light_for, outline
-from .camera.settings import angles_of
+from .camera.settings import angles_of, direction
 
 THROWER, BALL = "thrower", "ball"
 
 _PLAUSIBLE_ELEVATION = (10.0, 60.0)
-_USUAL_ELEVATION = 20.0
-_ROOM = 0.1  # seconds of motion that there must be on either side of the release
-_SLOWEST_THROW, _GENTLE_TOSS = 1.0, 3.0  # m/s
-_ASKEW = 40  # degrees
+_DEFAULT_ELEVATION = 20.0
+_MARGIN = 0.1  # seconds of motion that there must be on either side of the release
+_MIN_SPEED, _GENTLE_TOSS = 1.0, 3.0  # m/s
+_MAX_HEADING_ERROR = 40  # degrees
 _IDLE_BEFORE, _AFTER_LANDING, _FOLLOW_THROUGH = 0.2, 0.5, 0.8  # seconds
 _STROBE = 0.05  # seconds between the images of the ball in a still
 
@@ -44,11 +44,11 @@ class Throw(SceneSettings):
     character: CharacterSettings = CharacterSettings()
     """A name, a glTF file, or a table of `model` and its settings."""
     style: Literal["overarm", "underarm"] | None = None
-    """Which built-in throw; overarm if not given."""
+    """The built-in throw to show; by default overarm."""
     hand: Literal["left", "right"] | None = None
     """The hand that throws; by default the faster one."""
     release: float | None = Field(None, ge=0)
-    """Seconds into the file; by default when the wrist is fastest."""
+    """The time of the release in the file, in seconds; by default when the wrist is fastest."""
     speed: float | None = Field(None, gt=0, le=60)
     """The ball's speed at release in m/s; by default the speed that it has in the hand."""
     heading: float | None = Field(None, ge=-360, le=360)
@@ -79,7 +79,7 @@ class Throw(SceneSettings):
         return [*self._built.choices, *self.describe_look()]
 
     def front(self) -> float:
-        """The way that the ball flies."""
+        """Return the heading of the ball's flight."""
         return angles_of(flight(self.build()).velocity)[0]
 
     @cached_property
@@ -111,13 +111,15 @@ class Throw(SceneSettings):
         return _Built(scene, hand, (source, cast.description, timing, launch), in_hand)
 
     def _action(self, clip: Clip) -> tuple[str, float, Clip]:
-        """The hand, the release, and the part of the clip around it."""
+        """Return the hand, the release time, and the part of the clip around the release."""
         first, last = clip.start, clip.end
-        allowed = (clip.times >= first + _ROOM) & (clip.times <= last - _ROOM)
+        allowed = (clip.times >= first + _MARGIN) & (clip.times <= last - _MARGIN)
         release = clip.events.get("release") if self.release is None else self.release
-        if not allowed.any() or not (release is None or first + _ROOM <= release <= last - _ROOM):
+        if not allowed.any() or not (
+            release is None or first + _MARGIN <= release <= last - _MARGIN
+        ):
             raise StimulusError(
-                f"{clip.name}: the release must lie at least {_ROOM} s inside the clip, which "
+                f"{clip.name}: the release must lie at least {_MARGIN} s inside the clip, which "
                 f"runs from {first:.2f} to {last:.2f} s. Give `release` in seconds, not frames."
             )
         hand = self.hand or fastest_hand(clip, release)
@@ -132,7 +134,7 @@ class Throw(SceneSettings):
     def _launch(self, in_hand: np.ndarray, name: str) -> tuple[np.ndarray, str]:
         x, y, z = in_hand
         speed = self.speed or float(np.linalg.norm(in_hand))
-        if speed < _SLOWEST_THROW and not self.speed:
+        if speed < _MIN_SPEED and not self.speed:
             raise StimulusError(
                 f"{name}: at the release the hand moves at only "
                 f"{speed:.2f} m/s, which is no throw. Check `release` and `hand`, or give `speed`."
@@ -142,12 +144,10 @@ class Throw(SceneSettings):
         elevation, origin = self.elevation, self._origin("elevation")
         if elevation is None:
             lowest, highest = _PLAUSIBLE_ELEVATION
-            elevation = _USUAL_ELEVATION if rising < lowest else min(rising, highest)
+            elevation = _DEFAULT_ELEVATION if rising < lowest else min(rising, highest)
             if elevation != rising:
                 origin = f"chosen, as the hand's is {rising:.0f}°"
-        up, around = np.radians([elevation, heading])
-        direction = np.array([np.cos(up) * np.sin(around), np.sin(up), np.cos(up) * np.cos(around)])
-        return speed * direction, (
+        return speed * direction(heading, elevation), (
             f"ball speed {speed:.2f} m/s ({self._origin('speed')}), heading {heading:.1f}° "
             f"({self._origin('heading')}), elevation {elevation:.1f}° ({origin})"
         )
@@ -177,7 +177,7 @@ class Throw(SceneSettings):
             np.concatenate([box, balls, balls * (1, 0, 1)]), body, ahead, side, aspect
         )
         small = f"to show the whole flight, the thrower is only {height:.0%} of the picture high"
-        warnings = (*file_warnings(self.build()), *self._doubts())
+        warnings = (*file_warnings(self.build()), *self._warnings())
         if height < 0.25 and not self.camera.given:
             warnings += (f"{small}; narrow the range or lower `elevation`",)
         # Whole tenths of a second, so that the release falls on a frame of a preview.
@@ -186,9 +186,11 @@ class Throw(SceneSettings):
             camera, light_for(camera, self.build()), before / 10, (before + after) / 10, warnings
         )
 
-    def _doubts(self) -> Iterator[str]:
+    def _warnings(self) -> Iterator[str]:
         velocity, in_hand = flight(self.build()).velocity, self._built.in_hand
-        if quat.unit(velocity[::2]) @ quat.unit(in_hand[::2]) < np.cos(np.radians(_ASKEW)):
+        if quat.unit(velocity[::2]) @ quat.unit(in_hand[::2]) < np.cos(
+            np.radians(_MAX_HEADING_ERROR)
+        ):
             way = np.degrees(np.arctan2(*in_hand[::2]))
             yield f"the hand moves towards {way:.0f}°, far from `heading`; a mirror can turn a clip"
         if self.clip and self.clip.events and self._origin("release") == "found":
@@ -219,20 +221,20 @@ class _Built:
 
 
 def flight(scene: Scene) -> ball.Thrown:
-    """The path of a throw scene's ball."""
+    """Return the path of a throw scene's ball."""
     path = scene.prop(BALL).path
     assert isinstance(path, ball.Thrown)
     return path
 
 
 def scale_release(scene: Scene, horizontal: float, vertical: float) -> Scene:
-    """The scene with those parts of the ball's release velocity multiplied."""
+    """Return the scene with the ball's horizontal and vertical release velocity scaled."""
     path = flight(scene)
     path = replace(path, velocity=path.velocity * (horizontal, vertical, horizontal))
     return scene.with_prop(replace(scene.prop(BALL), path=path))
 
 
 def measure_release(scene: Scene) -> np.ndarray:
-    """The ball's velocity as it leaves the hand, from its positions alone."""
+    """Measure the ball's velocity as it leaves the hand, from its positions alone."""
     times = np.linspace(0, 0.02, 5)
     return np.polyfit(times, scene.tracks(scene.key_time + times)[BALL, BALL], 2)[1]

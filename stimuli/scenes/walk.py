@@ -14,9 +14,9 @@ from .walkers import WalkerSettings
 
 WALKER = "walker"
 
-_DISTANCE = 8.0
-_SPIN = 60.0
-_ANGLES = {"in-place": 45.0, "across": 90.0, "turning": 45.0, "towards": 0.0}
+_DEFAULT_DISTANCE = 8.0
+_DEFAULT_SPIN = 60.0
+_DEFAULT_ANGLES = {"in-place": 45.0, "across": 90.0, "turning": 45.0, "towards": 0.0}
 
 
 @SCENES.register("walk")
@@ -28,7 +28,7 @@ class Walk(ViewSettings, WalkerSettings):
     angle: float | None = Field(None, ge=-360, le=360)
     """Degrees at the key event: 0 faces the camera, 90 the picture's right. By default, by path."""
     spin: float | None = Field(None, ge=-720, le=720)
-    """Degrees a second of "turning", anticlockwise from above; by default 60."""
+    """Degrees per second of "turning", anticlockwise from above; by default 60."""
 
     @model_validator(mode="after")
     def _spins_only_when_turning(self) -> Self:
@@ -38,9 +38,9 @@ class Walk(ViewSettings, WalkerSettings):
 
     @property
     def _route(self) -> Route:
-        heading = self.view("angle", _ANGLES[self.path])
+        heading = self.view("angle", _DEFAULT_ANGLES[self.path])
         if self.path == "turning":
-            return Route(heading=heading, spin=_SPIN if self.spin is None else self.spin)
+            return Route(heading=heading, spin=_DEFAULT_SPIN if self.spin is None else self.spin)
         return Route(heading=heading, speed=0.0 if self.path == "in-place" else self.walker.speed)
 
     def build(self) -> Scene:
@@ -48,15 +48,17 @@ class Walk(ViewSettings, WalkerSettings):
         return Scene((Actor(WALKER, walker.character, walker.playback, route=self._route),))
 
     def describe(self) -> list[str]:
-        route, distance = self._route, self.view("distance", _DISTANCE)
+        route, distance = self._route, self.view("distance", _DEFAULT_DISTANCE)
         spin = f" by {route.spin:g}° a second" if route.spin else ""
         view = f"{self.path}{spin}, seen at {route.heading:g}° from {distance:g} m"
         return [*super().describe(), view, *self.describe_look()]
 
     def fit(self, variants: Iterable[Scene], aspect: float) -> Stage:
-        stage = self.viewed(variants, aspect, _DISTANCE)
+        stage = self.viewed(variants, aspect, _DEFAULT_DISTANCE)
         if self._route.speed:
             return stage
-        sliding = "feet that walk in place seem to slide over the ground's `tiles`. Remove them"
-        warnings = stage.warnings + (sliding,) * bool(self.ground.tiles)
+        warnings = stage.warnings
+        if self.ground.tiles:
+            sliding = "feet that walk in place seem to slide over the ground's `tiles`. Remove them"
+            warnings += (sliding,)
         return replace(stage, light=replace(stage.light, tiles=0), warnings=warnings)

@@ -20,7 +20,7 @@ class WalkerSettings(SceneSettings):
     character: CharacterSettings = CharacterSettings()
     """A name, a glTF file, or a table of `model` and its settings."""
     speed: float | None = Field(None, ge=0.1, le=5)
-    """Metres a second; by default what suits the legs and the stride, or the clip's own."""
+    """Metres per second; by default what suits the legs and the stride, or the clip's own."""
     stride: float | None = Field(None, ge=0.1, le=4)
     """Metres in two steps of the synthetic walk; by default what suits the legs and the speed."""
 
@@ -32,7 +32,7 @@ class WalkerSettings(SceneSettings):
 
     @property
     def walker(self) -> Walker:
-        """The same object for all scenes that agree in these four settings."""
+        """The walker, which all scenes that agree in these four settings share."""
         keys = self.model_dump_json(include={*WalkerSettings.model_fields} - {*LOOK})
         sources = (self.character.model, self.clip and self.clip.path)
         saved = tuple(path.stat().st_mtime_ns for path in sources if isinstance(path, Path))

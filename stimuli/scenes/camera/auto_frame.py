@@ -1,4 +1,4 @@
-"""Finds a camera that shows all of an action and keeps its actor large."""
+"""Find a camera that shows all of an action and keeps its actor large."""
 
 from itertools import product
 
@@ -10,14 +10,14 @@ from ...motion.clip import Clip
 from ...scene import Camera, Light, Scene
 
 _MARGIN = 0.9  # of the picture, that the action may fill
-_WANTED_HEIGHT = 0.28  # of the picture, for the actor at its smallest
-_USUAL_VIEW = 26.0  # degrees
-_WIDEST = 55.0  # degrees of view, beyond which bodies at the picture's edge look stretched
+_MIN_ACTOR_HEIGHT = 0.28  # of the picture, for the actor at its smallest
+_PREFERRED_FOV = 26.0  # degrees
+_MAX_FOV = 55.0  # degrees of view, beyond which bodies at the picture's edge look stretched
 _DARK = (0.0, 0.0, 0.0)
 
 
 def outline(character: Character, clip: Clip) -> np.ndarray:
-    """(times, points, 3): the outermost points of each bone's skin, up to twenty times a second."""
+    """Return the outermost points of each bone's skin, as (times, points, 3), at up to 20 Hz."""
     mesh = character.mesh
     picked = []
     for axis in mesh.vertices.T:
@@ -41,9 +41,9 @@ def frame(
     side: np.ndarray,
     aspect: float,
     size: float = 1.0,
-    furthest_round: int = 80,
+    max_angle: int = 80,
 ) -> tuple[Camera, float]:
-    """A camera that has all `points` in view, and the actor's least share of its height.
+    """Return a camera with all `points` in view, and the actor's least share of its height.
 
     `body` is (times, points, 3). The camera stands to the actor's `side` where the action allows,
     and moves round behind it, to look `ahead`, the further the action reaches. `size` is the
@@ -51,19 +51,19 @@ def frame(
     """
     centre = body.mean(axis=(0, 1)) * (1, 0, 1)
     best = []
-    for degrees, distance in product(range(10, furthest_round + 1, 5), np.geomspace(3.5, 14, 10)):
+    for degrees, distance in product(range(10, max_angle + 1, 5), np.geomspace(3.5, 14, 10)):
         around = np.sin(np.radians(degrees)) * side - np.cos(np.radians(degrees)) * ahead
         eye = centre + size * (distance * around + (1.1 + 0.16 * distance) * quat.Y)
         camera = aimed(eye, points, aspect)
         height = float(np.ptp(camera.project(body, aspect)[..., 1], axis=1).min() / 2)
-        shortfall = max(_WANTED_HEIGHT - height, 0) + max(camera.fov - _WIDEST, 0) / 500
-        appeal = degrees / 90 + 3 * min(height, 0.42) - abs(camera.fov - _USUAL_VIEW) / 80
+        shortfall = max(_MIN_ACTOR_HEIGHT - height, 0) + max(camera.fov - _MAX_FOV, 0) / 500
+        appeal = degrees / 90 + 3 * min(height, 0.42) - abs(camera.fov - _PREFERRED_FOV) / 80
         best.append((shortfall, -appeal, camera, height))
     return min(best, key=lambda candidate: candidate[:2])[2:]
 
 
 def light_for(camera: Camera, scene: Scene) -> Light:
-    """A high sun over the viewer's shoulder, so that shadows fall in view and near their source."""
+    """Put a high sun over the viewer's shoulder, so shadows fall in view and near their source."""
     right, _, ahead = camera.axes
     x, y, z = quat.unit(1.7 * quat.Y - 0.45 * right - 0.8 * quat.unit(ahead * (1, 0, 1))).tolist()
     if all(actor.character.mesh.glows for actor in scene.actors):
@@ -72,7 +72,7 @@ def light_for(camera: Camera, scene: Scene) -> Light:
 
 
 def aimed(eye: np.ndarray, points: np.ndarray, aspect: float) -> Camera:
-    """The camera at `eye` that has the points in the middle of its picture, and just in view."""
+    """Return the camera at `eye` that has the points centred and just in view."""
     camera = Camera(tuple(eye.tolist()), tuple(points.mean(axis=0).tolist()), fov=90.0)
     for _ in range(3):
         seen = camera.project(points, 1.0)

@@ -13,13 +13,13 @@ from ...motion import quaternions as quat
 from ...registry import ShorthandSettings
 from ...scene import Camera, Light, Scene
 
-WIDEST = 120.0  # degrees of view
+MAX_FOV = 120.0  # degrees of view
 
 _NONE = "none"
-_STEEPEST = 85.0  # degrees; from straight above, neither a picture nor an impostor has a top
-_LOWEST_SUN = 15.0  # degrees, at which a shadow is nearly four times as long as its source
+_MAX_ELEVATION = 85.0  # degrees; from straight above, neither a picture nor an impostor has a top
+_MIN_SUN_ELEVATION = 15.0  # degrees, at which a shadow is nearly four times as long as its source
 _GAMMA = 2.2
-_ALIKE = 0.2  # in every channel, between lights and what is behind them
+_MIN_CONTRAST = 0.2  # in every channel, between lights and what is behind them
 
 
 class _Look(ShorthandSettings):
@@ -29,41 +29,44 @@ class _Look(ShorthandSettings):
 
 
 class CameraSettings(_Look):
-    """What is not given is fitted, so that all stays in view."""
+    """The camera. What is not given is fitted, so that everything stays in view."""
 
     angle: float | None = Field(default=None, ge=-360, le=360)
     """Degrees clockwise from the main actor's front: 0 is before it, 90 its right, 180 behind."""
-    elevation: float | None = Field(default=None, ge=0, le=_STEEPEST)
-    """Degrees by which the camera is raised above that actor's middle."""
+    elevation: float | None = Field(default=None, ge=0, le=_MAX_ELEVATION)
+    """Degrees by which the camera is raised above the main actor's middle."""
     distance: float | None = Field(default=None, ge=0.6, le=1900)
-    """Metres from that middle."""
-    fov: float | None = Field(default=None, ge=0.5, le=WIDEST)
-    """Degrees from the picture's bottom to its top."""
+    """Metres from the main actor's middle to the camera."""
+    fov: float | None = Field(default=None, ge=0.5, le=MAX_FOV)
+    """The vertical field of view, in degrees."""
 
 
 class LightSettings(_Look):
-    """One sun, and light from all round. Neither changes the ground's own colour."""
+    """One sun, and ambient light. Neither changes the ground's own colour."""
 
     angle: float | None = Field(default=None, ge=-360, le=360)
     """Degrees from the camera: 0 is behind the viewer, 90 the picture's right; by default -29."""
     elevation: float | None = None
     """Degrees of the sun above the horizon, from 15 to 85; by default 62."""
     colour: ColourName = "white"
-    """The sun's."""
+    """The sun's colour."""
     sun: float = Field(default=1, ge=0, le=4)
-    """Its strength, where 1 is the usual."""
+    """The sun's strength, where 1 is the default."""
     ambient: float = Field(default=1, ge=0, le=4)
-    """That of the light from all round, likewise."""
+    """The ambient light's strength, where 1 is the default."""
     shadows: bool = True
-    """Whether they fall on the ground."""
+    """Whether shadows fall on the ground."""
 
     @model_validator(mode="after")
     def _can_light(self) -> Self:
-        if self.elevation is not None and not _LOWEST_SUN <= self.elevation <= _STEEPEST:
-            low = self.elevation < _LOWEST_SUN
+        if (
+            self.elevation is not None
+            and not _MIN_SUN_ELEVATION <= self.elevation <= _MAX_ELEVATION
+        ):
+            low = self.elevation < _MIN_SUN_ELEVATION
             raise ValueError(
                 f"the sun is too {'low' if low else 'high'} for shadows to be drawn rightly. Give "
-                f"an `elevation` from {_LOWEST_SUN:g} to {_STEEPEST:g} degrees"
+                f"an `elevation` from {_MIN_SUN_ELEVATION:g} to {_MAX_ELEVATION:g} degrees"
             )
         if not (self.ambient or (self.sun and any(rgb(self.colour)))):
             raise ValueError("there is no light at all. Raise `sun` or `ambient`")
@@ -107,7 +110,10 @@ class GroundSettings(_Look):
         return self
 
     def over(self, light: Light, unseen: bool) -> Light:
-        """`unseen` if by default it is lost in the background, as under point lights."""
+        """Apply the settings. `unseen` means that the ground is invisible by default.
+
+        That is so under point lights, where it has the background's colour.
+        """
         if self.colour == _NONE or (unseen and not (self.colour or self.tiles)):
             return replace(light, ground=light.horizon, tiles=0, shade=(1.0, 1.0, 1.0))
         colour = rgb(self.colour) if self.colour else Light.ground if unseen else light.ground
@@ -116,7 +122,7 @@ class GroundSettings(_Look):
 
 
 class BackgroundSettings(_Look):
-    """All that is above the horizon."""
+    """The background: everything above the horizon."""
 
     colour: ColourName | None = None
     """A name, or as in "#3366aa"; by default a sky, or black behind point lights."""
@@ -135,19 +141,19 @@ def rgb(name: str) -> Colour:
 
 
 def direction(around: float, up: float) -> np.ndarray:
-    """From degrees: from +Z towards +X, and above the horizontal."""
+    """Return the unit vector at these degrees from +Z towards +X, and above the horizontal."""
     around, up = np.radians([around, up])
     return np.array([np.cos(up) * np.sin(around), np.sin(up), np.cos(up) * np.cos(around)])
 
 
 def angles_of(way: np.ndarray) -> tuple[float, float]:
-    """The reverse."""
+    """Return a vector's two angles in degrees: the inverse of `direction`."""
     x, y, z = quat.unit(way)
     return float(np.degrees(np.arctan2(x, z))), float(np.degrees(np.arcsin(y)))
 
 
 def lost_lights(scene: Scene, light: Light) -> list[str]:
-    """Lights have no shading, so only their colour sets them off."""
+    """Warn of point lights that match the background, since they have no shading."""
     behind = np.array([light.sky, light.horizon, light.ground])
     return [
         f"the {actor.name}'s lights have nearly the colour of what is behind them. Change "
@@ -155,5 +161,5 @@ def lost_lights(scene: Scene, light: Light) -> list[str]:
         for actor in scene.actors
         if actor.character.mesh.glows and not actor.hidden
         if np.abs(behind - np.median(actor.character.mesh.colours, axis=0)).max(axis=1).min()
-        < _ALIKE
+        < _MIN_CONTRAST
     ]

@@ -18,7 +18,7 @@ from ...motion.synthetic.shove import FURTHEST_BACK, Aim, shove
 from ...motion.synthetic.stagger import IMPULSE, SETTLED, stagger, travel
 from ...scene import Actor
 from .hand_contact import depths, with_hands_back, yielding
-from .sources import MOST_ANGLE, SOURCE, TARGET, Keyed, PushMaterial, cast_solid, stance_of, worn
+from .sources import MAX_ANGLE, SOURCE, TARGET, Keyed, PushMaterial, cast_solid, stance_of, worn
 
 _OTHER_PHASE = 11.3  # seconds
 
@@ -69,7 +69,7 @@ class BuiltIn(PushMaterial):
 
     def envelope(self) -> np.ndarray:
         source, target = map(_size, self._casts)
-        angles = np.radians(np.linspace(-MOST_ANGLE, MOST_ANGLE, 13))
+        angles = np.radians(np.linspace(-MAX_ANGLE, MAX_ANGLE, 13))
         ways = target * quat.rotate(quat.about(quat.Y, angles), quat.Z)
         behind = -(source * (FURTHEST_BACK + 0.25) + 0.25 * target) * quat.Z
         tops = [
@@ -105,7 +105,10 @@ def _size(cast: Cast) -> float:
 
 
 def _from_stand(clip: Clip, stand: Clip) -> Clip:
-    """Retargeting looks ahead by a millimetre or two, which would hint at the reaction to come."""
+    """Hold the standing pose until the contact.
+
+    Retargeting looks ahead by a millimetre or two, which would hint at the reaction to come.
+    """
     contact = round(-clip.start / clip.frame_time)
     frames = np.maximum(np.arange(len(clip.rotations)), contact)
     gap = quat.multiply(stand.rotations[0], quat.inverse(clip.rotations[contact]))

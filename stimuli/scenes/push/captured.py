@@ -1,4 +1,4 @@
-"""Captured pushes: brings each pair together at its contact, and interpolates between pairs."""
+"""Captured pushes: align each pair at its contact, and interpolate between pairs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,8 +26,8 @@ from .hand_contact import depths, skin
 from .sources import (
     AFTER,
     BEFORE,
-    MOST_ANGLE,
-    MOST_DELAY,
+    MAX_ANGLE,
+    MAX_DELAY,
     SOURCE,
     TARGET,
     Keyed,
@@ -38,28 +38,28 @@ from .sources import (
 )
 
 _RATE = 120  # frames a second
-_ROOM = 0.1  # seconds of motion that there must be on either side of the contact
-_LONGEST = 5.0  # seconds that are shown on either side of it
-_ASKEW = 30  # degrees
+_MARGIN = 0.1  # seconds of motion that there must be on either side of the contact
+_MAX_SECONDS = 5.0  # seconds that are shown on either side of it
+_MAX_DIRECTION_ERROR = 30  # degrees
 
 
 class Pair(Settings):
     """One captured push."""
 
     force: float = Field(ge=1, le=5)
-    """How hard it was."""
+    """How hard the push was, from 1 to 5."""
     direction: float = Field(ge=-360, le=360)
     """Where the source stood, in degrees clockwise from the target's front."""
     source: ClipSettings
-    """The push."""
+    """The clip of the push."""
     target: ClipSettings
-    """The reaction."""
+    """The clip of the reaction."""
     contact: float | None = Field(default=None, ge=0)
     """Seconds into both files; by default each clip's event `contact`, or else found."""
 
 
 def pairs_from(pairs: Sequence[Pair], force: float, direction: float) -> list[Pair]:
-    """Those from this direction, from soft to hard. They have to span the force."""
+    """Return the pairs from this direction, from soft to hard. They have to span the force."""
     found = sorted(
         (p for p in pairs if (p.direction - direction) % 360 == 0), key=lambda p: p.force
     )
@@ -87,12 +87,12 @@ class Captured(PushMaterial):
         nearest = int(np.argmin(np.abs(np.subtract(self.forces, force))))
         self.direction, self.span, self.files = takes.direction, takes.span, takes.files
         self.warnings, self.characters = takes.warnings, takes.characters
-        between = f"force {force:g} is interpolated; " * (force not in self.forces)
+        between = f"force {force:g} is interpolated; " if force not in self.forces else ""
         casts = f"source: {takes.casts[0].description}; target: {takes.casts[1].description}"
         self.notes = (between + takes.notes[nearest], casts)
         self._idle = takes.targets[nearest]
         self._unedited = self._at(takes.targets, force, self._idle)
-        times = np.arange(1, (self.span[1] - MOST_DELAY) * 20) / 20
+        times = np.arange(1, (self.span[1] - MAX_DELAY) * 20) / 20
         hips = np.array([pushing.joint(clip, "hips", times)[:, ::2] for clip in takes.targets])
         self.furthest = float(times[np.linalg.norm(hips, axis=-1).sum(axis=0).argmax()])
         push = self._at(takes.sources, force, takes.sources[nearest])
@@ -114,9 +114,9 @@ class Captured(PushMaterial):
         (before, after), points = self.span, []
         for clip in self._takes.sources:
             points.append(clip.pose(np.linspace(-before, after, 30)).positions)
-        turns = quat.about(quat.Y, np.radians(np.linspace(-MOST_ANGLE, MOST_ANGLE, 7)))
+        turns = quat.about(quat.Y, np.radians(np.linspace(-MAX_ANGLE, MAX_ANGLE, 7)))
         for clip in self._takes.targets:
-            times = np.linspace(-before - MOST_DELAY, after + MOST_DELAY, 30)
+            times = np.linspace(-before - MAX_DELAY, after + MAX_DELAY, 30)
             body, hips = clip.pose(times).positions, pushing.joint(clip, "hips", times)
             hips *= (times > 0)[:, None]
             points += [body + (quat.rotate(turn, hips) - hips)[:, None] for turn in turns]
@@ -148,8 +148,8 @@ def _takes(request: Keyed[tuple[list[Pair], list[CharacterSettings]]]) -> _Takes
     for role, character in enumerate(characters):
         clips = [one.clips[role] for one in loaded]
         # Beyond what a delay can bring into view, or else as far as the shortest take goes.
-        first = max(-before - 2 * MOST_DELAY, *(clip.start for clip in clips))
-        last = min(after + 2 * MOST_DELAY, *(clip.end for clip in clips))
+        first = max(-before - 2 * MAX_DELAY, *(clip.start for clip in clips))
+        last = min(after + 2 * MAX_DELAY, *(clip.end for clip in clips))
         times = np.arange(np.ceil(first * _RATE), last * _RATE) / _RATE
         clips = [_resampled(clip, times) for clip in clips]
         cast, shown = cast_solid(character, clips[0])
@@ -183,7 +183,7 @@ class _LoadedPair:
             away = pushing.joint(source, "chest", ours) - pushing.joint(target, "chest", theirs)
             found = pushing.heading(pushing.front(target, theirs)) - pushing.heading(away)
             self.direction = (found + 180) % 360 - 180
-            if abs((found - pair.direction + 180) % 360 - 180) > _ASKEW:
+            if abs((found - pair.direction + 180) % 360 - 180) > _MAX_DIRECTION_ERROR:
                 self.warnings.append(
                     f"{source.name} stands at {self.direction:z.0f}°, and is shown there, but "
                     f"`direction` is {pair.direction:g}. Correct it"
@@ -198,12 +198,14 @@ class _LoadedPair:
         ):
             before = BEFORE if settings.start is None else contact - clip.start
             spans.append((before, AFTER if settings.end is None else clip.end - contact))
-            clip = padded(clip.between(contact - _LONGEST - 1, contact + _LONGEST + 1), SETTLING)
+            clip = padded(
+                clip.between(contact - _MAX_SECONDS - 1, contact + _MAX_SECONDS + 1), SETTLING
+            )
             self.clips.append(replace(clip, start=clip.start - contact, events={"contact": 0.0}))
-        self.span = np.clip(np.max(spans, axis=0), (0.8, 1.2), _LONGEST)
+        self.span = np.clip(np.max(spans, axis=0), (0.8, 1.2), _MAX_SECONDS)
 
     def placed(self, casts: list[Cast], source: Clip, target: Clip) -> tuple[Clip, Clip]:
-        """The target at the origin, and the source before it along Z with a hand on its skin."""
+        """Put the target at the origin, and the source before it along Z, touching it."""
         old = [pushing.joint(clip, "chest", 0) for clip in self.clips]
         own = pushing.heading(old[1] - old[0] if self.together else pushing.front(source, 0))
         facing = pushing.heading(pushing.front(self.clips[1], 0))
@@ -226,11 +228,11 @@ def _contacts(source: Clip, target: Clip, given: float | None) -> tuple[list[flo
         found = found if met is None else [times[0] if times else met] * 2
         times = [guess if time is None else time for time, guess in zip(known, found, strict=True)]
     for clip, time in zip(clips, times, strict=True):
-        if not clip.start + _ROOM <= time <= clip.end - _ROOM:
+        if not clip.start + _MARGIN <= time <= clip.end - _MARGIN:
             raise StimulusError(
-                f"{clip.name}: the contact, at {time:g} s, must lie at least {_ROOM} s inside the "
-                f"clip, which runs from {clip.start:.2f} to {clip.end:.2f} s. Give `contact` in "
-                "seconds, not frames."
+                f"{clip.name}: the contact, at {time:g} s, must lie at least {_MARGIN} s inside "
+                f"the clip, which runs from {clip.start:.2f} to {clip.end:.2f} s. Give `contact` "
+                "in seconds, not frames."
             )
     return times, origin
 
@@ -246,7 +248,7 @@ def _actor(name: str, cast: Cast, clip: Clip) -> Actor:
 
 
 def _touching(source: Actor, target: Actor) -> Actor:
-    """The source, moved over the floor until at the contact a hand lies on the target's skin."""
+    """Move the source over the floor until a hand lies on the target's skin at the contact."""
     now, shift = np.zeros(1), np.zeros(3)
     hands = np.hstack([skin(source.character, s).at(source.pose(now))[0] for s in SIDES]).T
     surface = KDTree(skin(target.character, "body").at(target.pose(now))[0].T)

@@ -18,10 +18,10 @@ _ROUNDNESS = 0.016  # each stands for a cap of this radius, so that together the
 _AROUND = 0.12  # metres beside a hand, beyond which skin cannot stop it
 _GIVE = 0.003  # metres that flesh gives
 _NEAR = 0.6  # metres from a wrist to a joint, beyond which there is no touch
-_DEEPEST = 0.45  # metres along the push, beyond which skin is not in a hand's way
+_MAX_DEPTH = 0.45  # metres along the push, beyond which skin is not in a hand's way
 _CLEAR = -0.3  # the depth of a hand with nothing before it
 _INTERVAL = 1 / 60  # seconds between looks at the surface
-_QUICKEST = 2.5  # m/s at which a hand gives way, where it slips off or onto the body's edge
+_MAX_YIELD_SPEED = 2.5  # m/s at which a hand gives way, where it slips off or onto the body's edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class SkinPoints:
     rows: np.ndarray  # (points, bones * 4): the weighted places that the bones' matrices act on
 
     def at(self, pose: Pose) -> np.ndarray:
-        """(frames, 3, points)."""
+        """Return the skinned points, as (frames, 3, points)."""
         bind, joints = self.character.bind, self.character.joints[self.bones]
         turns = quat.multiply(pose.rotations[:, joints], quat.inverse(bind.rotations[joints]))
         shifts = pose.positions[:, joints] - quat.rotate(turns, bind.positions[joints])
@@ -44,7 +44,7 @@ class SkinPoints:
 
 @lru_cache(maxsize=32)
 def skin(character: Character, part: str) -> SkinPoints:
-    """Of the `left` or `right` hand, or the `body` with all but its legs."""
+    """Sample the skin of the `left` or `right` hand, or of the `body` without its legs."""
     body, mesh = find_humanoid(character.skeleton), character.mesh
     owners = character.joints[mesh.bones[:, 0]]
     if part == "body":
@@ -71,7 +71,7 @@ def skin(character: Character, part: str) -> SkinPoints:
 
 
 def depths(source: Actor, target: Actor, times: np.ndarray) -> np.ndarray:
-    """(2, times): how far each hand has gone past the target's surface; negative if short of it."""
+    """Return (2, times) depths of the hands in the target's surface; negative if short of it."""
     ours, theirs = source.playback.pose(times), target.playback.pose(times)
     body = find_humanoid(source.character.skeleton)
     wrists = ours.positions[:, [body.joints[f"{side}_hand"] for side in SIDES], None]
@@ -89,7 +89,7 @@ def _depth(hand: np.ndarray, surface: np.ndarray) -> float:
     centre = hand.mean(axis=1, keepdims=True)
     hand, surface = hand - centre, surface - centre
     before = np.maximum(np.abs(surface[0]), np.abs(surface[1]) - 0.03) < _AROUND
-    surface = surface[:, before & (np.abs(surface[2]) < _DEEPEST)]
+    surface = surface[:, before & (np.abs(surface[2]) < _MAX_DEPTH)]
     if not surface.size:
         return _CLEAR
     # The greatest of: how far a point of the hand is past one of skin, less that cap's fall-off.
@@ -99,19 +99,19 @@ def _depth(hand: np.ndarray, surface: np.ndarray) -> float:
 
 
 def yielding(source: Actor, target: Actor) -> Actor:
-    """The source, with hands that stop at the target's surface. Only its arms change."""
+    """Return the source with hands that stop at the target's surface. Only its arms change."""
     times = source.playback.clip.times - source.playback.anchor
     during = (times > -0.6) & (times < 1.6)
     some = times[during][:: max(round(_INTERVAL / source.playback.clip.frame_time), 1)]
     back = np.array([np.interp(times, some, d, 0, 0) for d in depths(source, target, some)]).clip(0)
-    ramp = _QUICKEST * times
+    ramp = _MAX_YIELD_SPEED * times
     rising = np.maximum.accumulate((back - ramp)[:, ::-1], axis=1)[:, ::-1] + ramp
     falling = np.maximum.accumulate(back + ramp, axis=1) - ramp
     return with_hands_back(source, np.maximum(rising, falling))
 
 
 def with_hands_back(source: Actor, back: np.ndarray) -> Actor:
-    """With each hand drawn back along the push by so many metres, (2, frames of its clip)."""
+    """Draw each hand back along the push by `back` metres, given as (2, frames of the clip)."""
     playback, clip = source.playback, source.playback.clip
     body, frames = find_humanoid(clip.skeleton), np.flatnonzero(np.abs(back).max(axis=0) > 1e-9)
     pose, rotations = playback.pose(clip.times[frames] - playback.anchor), clip.rotations.copy()

@@ -28,7 +28,7 @@ class Push(SceneSettings):
     """One person, the source, pushes another, the target."""
 
     force: float = Field(default=3, ge=1, le=5)
-    """From 1, a nudge, to 5, a hard shove."""
+    """The strength of the push, from 1, a nudge, to 5, a hard shove."""
     direction: float = Field(default=0, ge=-360, le=360)
     """Where the source stands, in degrees clockwise from the target's front: 90 is its right."""
     show: Literal["both", "source", "target"] = "both"
@@ -38,11 +38,11 @@ class Push(SceneSettings):
     source_character: CharacterSettings = CharacterSettings()
     """Who pushes: a name, a glTF file, or a table of `model` and its settings."""
     target_character: CharacterSettings = CharacterSettings()
-    """Who is pushed; likewise."""
+    """Who is pushed: a name, a glTF file, or a table of `model` and its settings."""
     source: ClipSettings | None = None
     """The captured push: a motion file, or a table of `file` and how to read it."""
     target: ClipSettings | None = None
-    """The captured reaction; likewise. With no capture, both are synthetic."""
+    """The captured reaction, given like `source`. With no capture, both are synthetic."""
     contact: float | None = Field(default=None, ge=0)
     """Seconds into both files; by default each clip's event `contact`, or else found."""
     pairs: tuple[Pair, ...] = ()
@@ -99,7 +99,7 @@ class Push(SceneSettings):
         return [f"{first}; {shown}; the {SOURCE}'s arms {arms}", *rest, *self.describe_look()]
 
     def fit(self, variants: Iterable[Scene], aspect: float) -> Stage:
-        """Fitted to all that the material can give, so that it tells neither force nor level."""
+        """Fit the stage to every possible reaction, so that it reveals neither force nor level."""
         material, scene = self._material, self.build()
         points, (before, after) = material.envelope(), material.span
         length, middle = np.ptp(points[:, 2]), (points[:, 2].min() + points[:, 2].max()) / 2
@@ -111,7 +111,7 @@ class Push(SceneSettings):
         return Stage(camera, light_for(camera, scene), before, before + after, warnings)
 
     def subject(self, stage: Stage, variants: Iterable[Scene]) -> Subject:
-        """Around the target at the contact; likewise the same at every force and level."""
+        """Centre on the target at the contact, in the same way at every force and level."""
         points, front = self._material.envelope(), self._material.direction - 180
         height = float(points[:, 1].max())
         return Subject(TARGET, np.array([0, height / 2, 0]), front, height, {"push": points})

@@ -16,6 +16,7 @@ from ...characters import rigged
 from ...characters.builtin.mannequin import mannequin
 from ...characters.casting import Cast, CharacterSettings
 from ...characters.mesh import Character
+from ...measures.kinematics import same_skeleton
 from ...motion.clip import Clip, Pose
 from ...motion.skeleton.humanoid import find_humanoid
 from ...motion.skeleton.retarget import retarget
@@ -24,7 +25,7 @@ from ...scene import Actor, Scene
 from .hand_contact import yielding
 
 SOURCE, TARGET = "source", "target"
-MOST_DELAY, MOST_ANGLE = 0.5, 90.0  # seconds and degrees, either way
+MAX_DELAY, MAX_ANGLE = 0.5, 90.0  # seconds and degrees, either way
 BEFORE, AFTER = 1.5, 2.5  # seconds of a trial around the contact
 
 _REACTIONS_KEPT = 5  # the unedited one, and both ends of two ranges
@@ -48,11 +49,11 @@ class PushMaterial(ABC):
 
     @abstractmethod
     def target(self, force: float, angle: float) -> Actor:
-        """Reacting to this force at the contact, turned clockwise by `angle` degrees."""
+        """Return the target reacting to this force, turned clockwise by `angle` degrees."""
 
     @abstractmethod
     def envelope(self) -> np.ndarray:
-        """Points around all that can be shown, at any force and level."""
+        """Return points around everything that can be shown, at any force and level."""
 
     @cached_property
     def unedited(self) -> Actor:
@@ -60,7 +61,7 @@ class PushMaterial(ABC):
 
     @cached_property
     def actors(self) -> Callable[[float, float, float, bool], tuple[Actor, Actor]]:
-        """The source and the target, for a delay, an excess, an angle, and arms that yield."""
+        """A cached function of delay, excess, angle and `yields` that gives both actors."""
 
         @lru_cache(_REACTIONS_KEPT)
         def actors(delay: float, excess: float, angle: float, yields: bool) -> tuple[Actor, Actor]:
@@ -72,14 +73,14 @@ class PushMaterial(ABC):
         return actors
 
     def displacement(self, target: Actor) -> np.ndarray:
-        """The (x, z) way that its hips have come since the contact."""
+        """Return the (x, z) displacement of the target's hips since the contact."""
         hips = find_humanoid(target.character.skeleton).joints["hips"]
         start, end = target.playback.pose([0, self.furthest]).positions[:, hips, ::2]
         return end - start
 
     @cached_property
     def displacements(self) -> np.ndarray:
-        """Of the unedited reaction to each of the `forces`."""
+        """The displacement in the unedited reaction to each of the `forces`."""
         return np.array([self.displacement(self.target(force, 0)) for force in self.forces])
 
 
@@ -94,7 +95,7 @@ class PushScene(Scene):
     angle: float = 0.0
 
     def reacting(self, *, delay: float = 0, excess: float = 0, angle: float = 0) -> "PushScene":
-        """With the reaction so much later, harder and more turned than it is."""
+        """Return the scene with these amounts added to the reaction's delay, force and angle."""
         delay, excess, angle = self.delay + delay, self.excess + excess, self.angle + angle
         solid = self.material.actors(delay, excess, angle, self.yields)
         actors = tuple(replace(self.actor(a.name), playback=a.playback) for a in solid)
@@ -103,14 +104,14 @@ class PushScene(Scene):
 
 @dataclass(frozen=True)
 class Keyed(Generic[T]):
-    """Settings as a cache's key. They cannot be hashed themselves."""
+    """A cache key that carries settings, which cannot be hashed themselves."""
 
     settings: T = field(compare=False)
     key: str
 
 
 def cast_solid(settings: CharacterSettings, clip: Clip) -> tuple[Cast, Character]:
-    """The body that touches and is touched, and the one that is drawn.
+    """Return the solid body that is used for contact, and the character that is drawn.
 
     Sticks and lights have no surface, so they move as the mannequin would.
     """
@@ -123,9 +124,8 @@ def stance_of(cast: Cast) -> Pose:
 
 
 def worn(cast: Cast, clip: Clip) -> Clip:
-    """Another clip for a character that is already made, so that its mesh is used again."""
-    ours, theirs = cast.character.skeleton, clip.skeleton
-    same = (ours.names, ours.parents) == (theirs.names, theirs.parents)
-    if cast.fitted and same and np.allclose(ours.offsets[1:], theirs.offsets[1:], atol=1e-3):
+    """Fit another clip to a character that is already made, so that its mesh is reused."""
+    ours = cast.character.skeleton
+    if cast.fitted and same_skeleton(ours, clip.skeleton, tolerance=1e-3):
         return replace(clip, skeleton=ours)
     return retarget(clip, ours, stance_of(cast))

@@ -117,7 +117,9 @@ def test_what_has_no_joints_or_no_motion_is_refused(shared_data):
 @given(st.floats(1, 120))
 def test_any_rate_reads_back(rate):
     scene = apply_edit(RATE, WALK, rate)
-    assert RATE.read_back(scene, scene)["walker's poses a second"] == pytest.approx(rate, rel=0.005)
+    assert RATE.read_back(scene, scene)["walker's poses per second"] == pytest.approx(
+        rate, rel=0.005
+    )
 
 
 def test_a_held_walker_glides_on():
