@@ -12,26 +12,30 @@ from scipy.ndimage import gaussian_filter1d
 from . import quaternions as quat
 
 _POSES_AT_ONCE = 32_000  # frames times joints: they stay in the processor's cache
+_CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
 
 
 @dataclass(frozen=True, eq=False)
 class Skeleton:
-    """Joints, parents first. At rest every rotation is the identity."""
+    """A tree of joints, listed parents first. At rest every rotation is the identity."""
 
     names: tuple[str, ...]
     parents: tuple[int, ...]  # -1 for the root
-    offsets: np.ndarray  # (joints, 3): each joint's place in its parent's frame, at rest
-    tips: Mapping[int, np.ndarray] = field(default_factory=dict)  # where a last bone ends, likewise
+    offsets: np.ndarray  # (joints, 3): each joint's position in its parent's frame, at rest
+    tips: Mapping[int, np.ndarray] = field(
+        default_factory=dict
+    )  # end sites, in their joint's frame
     roles: Mapping[str, int] = field(default_factory=dict)  # a body's joints, where already known
 
     @cached_property
     def rest(self) -> np.ndarray:
-        """World positions at rest, (joints, 3)."""
+        """The joints' world positions at rest, (joints, 3)."""
         unturned = np.tile(quat.IDENTITY, (len(self.names), 1))
         return self.forward(unturned, self.offsets).positions
 
     @cached_property
     def _generations(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The joints at each depth below the root, each with its parent."""
         depths = np.array([len(self.lineage(joint)) for joint in range(len(self.names))])
         groups = [np.flatnonzero(depths == depth) for depth in range(2, depths.max() + 1)]
         return [(joints, np.array(self.parents)[joints]) for joints in groups]
@@ -41,14 +45,14 @@ class Skeleton:
         return replace(self, offsets=self.offsets * factor, tips=tips)
 
     def lineage(self, joint: int) -> list[int]:
-        """The joints from the root down to this one."""
+        """Return the joints from the root down to this one."""
         chain = [joint]
         while self.parents[chain[-1]] >= 0:
             chain.append(self.parents[chain[-1]])
         return chain[::-1]
 
     def branch(self, joint: int) -> list[int]:
-        """This joint and all that hang from it."""
+        """Return this joint and all its descendants."""
         joints = {joint}
         for child in range(joint + 1, len(self.names)):
             if self.parents[child] in joints:
@@ -56,13 +60,13 @@ class Skeleton:
         return sorted(joints)
 
     def local(self, world_rotations: np.ndarray) -> np.ndarray:
-        """Each joint's rotation in its parent's frame, from (..., joints, 4) in the world's."""
+        """Convert (..., joints, 4) world rotations to rotations in each parent's frame."""
         above = world_rotations[..., self.parents, :]
         above[..., 0, :] = quat.IDENTITY
         return quat.multiply(quat.inverse(above), world_rotations)
 
     def forward(self, rotations: np.ndarray, translations: np.ndarray) -> "Pose":
-        """Forward kinematics on local (..., joints, 4) and (..., joints, 3) arrays."""
+        """Run forward kinematics on local (..., joints, 4) and (..., joints, 3) arrays."""
         turns, places = rotations.copy(), translations.copy()
         for joints, parents in self._generations:
             above = turns[..., parents, :]
@@ -74,19 +78,19 @@ class Skeleton:
 
 @dataclass(frozen=True, eq=False)
 class Pose:
-    """Every joint in world space, at one time or at many."""
+    """Every joint's rotation and position in world space, at one time or at many."""
 
     rotations: np.ndarray  # (..., joints, 4)
     positions: np.ndarray  # (..., joints, 3)
 
     def point(self, joint: int, offset: np.ndarray) -> np.ndarray:
-        """Where a point is that is fixed in a joint's frame."""
+        """Return the world position of a point that is fixed in a joint's frame."""
         return self.positions[..., joint, :] + quat.rotate(self.rotations[..., joint, :], offset)
 
 
 @dataclass(frozen=True, eq=False)
 class Clip:
-    """A skeleton's motion, in evenly spaced frames, with named moments."""
+    """A skeleton's motion, in evenly spaced frames, with named events."""
 
     name: str
     skeleton: Skeleton
@@ -99,10 +103,10 @@ class Clip:
     seen: np.ndarray | None = None  # (frames, joints), for loose markers: False in a gap
     facing: float = 0.0  # degrees from +Z towards +X: the front, for a camera or a mirror
     notes: tuple[str, ...] = ()  # what the reader assumed
-    warnings: tuple[str, ...] = ()  # harmless slips in the file
-    files: tuple[Path, ...] = ()  # that it was read from
-    # Metres from a person's sole to the ankle, scaled to an adult. If None, the motion shows it,
-    # which assumes that the feet are on the floor.
+    warnings: tuple[str, ...] = ()  # harmless faults in the file
+    files: tuple[Path, ...] = ()  # the files that it was read from
+    # Metres from a person's sole to the ankle, scaled to an adult. If None, it is estimated from
+    # the motion, which assumes that the feet are on the floor.
     ankle_height: float | None = None
 
     @property
@@ -124,12 +128,12 @@ class Clip:
         return pose
 
     def speeds(self, smoothing: float) -> np.ndarray:
-        """Each joint's speed at each frame, under a Gaussian of `smoothing` seconds."""
+        """Return each joint's speed at each frame, with a Gaussian of `smoothing` seconds."""
         speeds = np.linalg.norm(np.gradient(self.frames.positions, self.frame_time, axis=0), axis=2)
         return gaussian_filter1d(speeds, smoothing / self.frame_time, axis=0, mode="nearest")
 
     def between(self, start: float, end: float) -> "Clip":
-        """The frames from one time to another; times and events keep their values."""
+        """Return the frames from one time to another. Times and events keep their values."""
         first, last = (round((time - self.start) / self.frame_time) for time in (start, end))
         kept = slice(max(first, 0), last + 1)
         return replace(
@@ -141,7 +145,7 @@ class Clip:
         )
 
     def moved(self, turn: np.ndarray = quat.IDENTITY, shift: ArrayLike = 0.0) -> "Clip":
-        """Turned about the origin, then shifted."""
+        """Return the clip rotated about the origin, then shifted."""
         if np.array_equal(turn, quat.IDENTITY) and not np.any(shift):
             return self  # a long clip is too large to copy for nothing
         rotations, translations = self.rotations.copy(), self.translations.copy()
@@ -150,7 +154,7 @@ class Clip:
         return replace(self, rotations=rotations, translations=translations)
 
     def sample(self, times: ArrayLike, loops: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """Local rotations and translations at any times; the ends are held.
+        """Interpolate local rotations and translations at any times; the ends are held.
 
         A Catmull-Rom spline passes through every frame with no jump in velocity, so slowing a clip
         down does not show its frame rate. If it `loops`, its last frame is its first again.
@@ -171,8 +175,5 @@ class Clip:
         )
 
     def pose(self, times: ArrayLike) -> Pose:
-        """World rotations and positions at any times."""
+        """Return world rotations and positions at any times."""
         return self.skeleton.forward(*self.sample(times))
-
-
-_CATMULL_ROM = np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2

@@ -11,17 +11,17 @@ from .skeleton.humanoid import humanoid_or_none
 from .skeleton.t_pose import t_pose
 
 _EASE = 0.15  # seconds of the clip over which it starts from rest, and comes to rest
-_FADE = 0.5  # seconds of the clip over which the idle gives way, and returns
+_FADE = 0.5  # seconds of the clip over which the idle fades out, and back in
 SETTLING = 2 * _FADE  # seconds of padding that keep both out of a clip
 
-# Degrees and seconds of pitch (the breath), yaw and roll. The periods share no rhythm.
+# Amplitude (degrees) and period (s) of pitch (the breath), yaw and roll. No periods are in step.
 _TRUNK_IDLE = ((1.0, 3.7), (1.2, 7.1), (0.8, 5.3))
 _HEAD_IDLE = ((-1.2, 3.7), (2.5, 6.1), (-0.8, 5.3))
 
 
 @dataclass(frozen=True, eq=False)
 class Playback:
-    """A smooth, monotone map from scene time to clip time, with a living idle around the clip.
+    """A smooth, monotone map from scene time to clip time, with idle motion around the clip.
 
     Time 0 shows the clip's moment `anchor`, at any rate. The idle keeps to the scene's clock and
     moves nothing below the waist, so it neither shows the rate nor slides the feet.
@@ -31,20 +31,20 @@ class Playback:
     anchor: float = 0.0
     rate: float = 1.0
     stance: Pose | None = None  # the T-pose, where many versions of a clip share one
-    restless: bool = False  # the idle never gives way, so it cannot show when the clip starts
+    restless: bool = False  # the idle never fades out, so it cannot show when the clip starts
     phase: float = 0.0  # seconds of the idle, so that two people do not sway in step
     loops: bool = False  # the clip is a cycle, whose last frame is its first; it needs no idle
-    updates: float | None = None  # poses a second, each held until the next is nearer
+    updates: float | None = None  # poses per second, each held until the next is nearer
     stride: float = 0.0  # metres along +Z that a lap of a cycle covers, with its feet planted
 
     @property
     def t_pose(self) -> Pose:
-        """Of a person."""
+        """The T-pose of the clip's skeleton, which has to be a humanoid."""
         return self.stance or t_pose(self.clip)
 
     @property
     def period(self) -> float:
-        """Seconds of the scene that the clip takes."""
+        """The clip's duration in seconds of scene time."""
         return (self.clip.end - self.clip.start) / self.rate
 
     @property
@@ -56,21 +56,24 @@ class Playback:
         return replace(self, rate=self.rate * ratio)
 
     def ahead(self, seconds: float) -> "Playback":
-        """Showing at time 0 what this one shows so much later."""
+        """Return a playback that shows at time 0 what this one shows `seconds` later."""
         return replace(self, anchor=self.anchor + self.rate * seconds, phase=self.phase + seconds)
 
     def in_poses(self, rate: float) -> "Playback":
-        """Holding about so many a second. A cycle gets a multiple of four, to mirror and halve."""
+        """Return a playback that holds about `rate` poses per second.
+
+        A cycle gets a multiple of four poses, so that it can be mirrored and halved.
+        """
         if self.loops and self.period:
             rate = 4 * max(round(rate * self.period / 4), 1) / self.period
         return replace(self, updates=rate)
 
     def held(self, times: ArrayLike) -> np.ndarray:
-        """The times whose poses are shown at these."""
+        """Return the times of the poses that are shown at `times`."""
         return held(times, self.updates)
 
     def seen(self, times: ArrayLike) -> np.ndarray:
-        """For each joint, whether it shows: a marker in a gap does not."""
+        """Return whether each joint is visible: a marker in a gap is not."""
         clip, moments = self.clip, self.anchor + self.rate * self.held(times)
         if clip.seen is None:
             return np.ones((*moments.shape, len(clip.skeleton.names)), dtype=bool)
@@ -81,7 +84,7 @@ class Playback:
         return self.clip.skeleton.forward(*self.sample(times))
 
     def sample(self, times: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-        """Local rotations and translations."""
+        """Return local rotations and translations at these scene times."""
         times = self.held(times)
         clip, moments = self.clip, self.anchor + self.rate * times
         if self.loops:
@@ -92,8 +95,8 @@ class Playback:
         )
         eased = moments + _ramp(clip.start - moments, min(_EASE, before / 2))
         eased -= _ramp(moments - clip.end, min(_EASE, after / 2))
-        idle = _smoothstep(1 - (moments - clip.start) / min(_FADE, before / 2))
-        idle += _smoothstep(1 - (clip.end - moments) / min(_FADE, after / 2))
+        idle = smoothstep(1 - (moments - clip.start) / min(_FADE, before / 2))
+        idle += smoothstep(1 - (clip.end - moments) / min(_FADE, after / 2))
         idle = 1.0 if self.restless else idle
 
         rotations, translations = clip.sample(eased)
@@ -111,17 +114,18 @@ class Playback:
 
 
 def held(times: ArrayLike, rate: float | None) -> np.ndarray:
-    """The nearest of `rate` moments a second."""
+    """Round times to the nearest multiple of 1 / `rate`, if a rate is given."""
     times = np.asarray(times, dtype=float)
     # The margin keeps a screen's frames, which often fall just halfway, on one side.
     return np.floor(times * rate + 0.5001) / rate if rate else times
 
 
 def _ramp(x: np.ndarray, radius: float) -> np.ndarray:
-    """max(x, 0), with its corner rounded."""
+    """Return max(x, 0), with its corner rounded."""
     return np.where(x > radius, x, np.maximum(x + radius, 0) ** 2 / (4 * radius))
 
 
-def _smoothstep(x: np.ndarray) -> np.ndarray:
+def smoothstep(x: np.ndarray) -> np.ndarray:
+    """Ease from 0 to 1 as x goes from 0 to 1, and hold those values outside."""
     x = np.clip(x, 0, 1)
     return x * x * (3 - 2 * x)

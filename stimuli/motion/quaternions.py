@@ -13,13 +13,13 @@ X, Y, Z = np.eye(3)
 
 
 def unit(vectors: ArrayLike) -> np.ndarray:
-    """The vectors at length one; a zero vector stays zero."""
+    """Normalise vectors to length one; a zero vector stays zero."""
     vectors = np.asarray(vectors, dtype=float)
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
 
 
 def multiply(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """The rotation `b` followed by `a`."""
+    """Return the rotation `b` followed by `a`."""
     ax, ay, az, aw = a[..., 0], a[..., 1], a[..., 2], a[..., 3]
     bx, by, bz, bw = b[..., 0], b[..., 1], b[..., 2], b[..., 3]
     return np.stack(
@@ -38,7 +38,7 @@ def inverse(q: np.ndarray) -> np.ndarray:
 
 
 def reflected(q: np.ndarray) -> np.ndarray:
-    """The rotations as a mirror shows them that swaps +X and -X."""
+    """Reflect rotations in the mirror that swaps +X and -X."""
     return q * (1.0, -1.0, -1.0, 1.0)
 
 
@@ -52,14 +52,14 @@ def rotate(q: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 
 def about(axis: ArrayLike, radians: ArrayLike) -> np.ndarray:
-    """Right-handed turns about an axis; both arguments broadcast."""
+    """Return right-handed rotations about an axis; both arguments broadcast."""
     half = np.asarray(radians, dtype=float)[..., None] / 2
     vector = unit(axis) * np.sin(half)
     return np.concatenate([vector, np.broadcast_to(np.cos(half), (*vector.shape[:-1], 1))], -1)
 
 
 def between(start: ArrayLike, end: ArrayLike) -> np.ndarray:
-    """The shortest turn that takes one direction to another."""
+    """Return the shortest rotation that takes one direction to another."""
     start, end = np.broadcast_arrays(unit(start), unit(end))
     scalar = 1 + np.sum(start * end, axis=-1, keepdims=True)
     # Opposite directions have no shortest turn: any axis across them will do.
@@ -68,18 +68,23 @@ def between(start: ArrayLike, end: ArrayLike) -> np.ndarray:
 
 
 def mix(a: np.ndarray, b: np.ndarray, share: ArrayLike) -> np.ndarray:
-    """Part of the way from `a` to `b`, the short way round."""
+    """Interpolate from `a` to `b`, the short way round (normalised linear interpolation)."""
     share = np.asarray(share, dtype=float)[..., None]
     return unit(a * (1 - share) + b * share * np.where((a * b).sum(-1, keepdims=True) < 0, -1, 1))
 
 
+def mean(q: np.ndarray) -> np.ndarray:
+    """Average (frames, joints, 4) rotations over the frames, whatever their signs."""
+    return np.linalg.eigh(np.einsum("fja,fjb->jab", q, q))[1][..., -1]
+
+
 def twist(q: np.ndarray, axis: np.ndarray) -> np.ndarray:
-    """The radians, from -π to π, by which each rotation turns about a unit axis."""
+    """Return the radians, from -π to π, by which each rotation turns about a unit axis."""
     return 2 * np.arctan2((q[..., :3] @ axis) * np.where(q[..., 3] < 0, -1, 1), np.abs(q[..., 3]))
 
 
 def facing(up: ArrayLike, forward: ArrayLike) -> np.ndarray:
-    """The turn that takes +Y to `up`, and +Z as near to `forward` as that allows."""
+    """Return the rotation that takes +Y to `up`, and +Z as near to `forward` as possible."""
     y, forward = np.broadcast_arrays(unit(up), np.asarray(forward, dtype=float))
     x = unit(np.cross(y, forward))
     return Rotation.from_matrix(np.stack([x, y, np.cross(x, y)], axis=-1)).as_quat()
@@ -90,6 +95,6 @@ def matrices(q: np.ndarray) -> np.ndarray:
 
 
 def continuous(q: np.ndarray) -> np.ndarray:
-    """The same rotations, with signs chosen so that they do not jump along the first axis."""
+    """Choose the quaternions' signs so that they do not jump along the first axis."""
     flips = np.where(np.sum(q[1:] * q[:-1], axis=-1, keepdims=True) < 0, -1.0, 1.0)
     return np.concatenate([q[:1], q[1:] * np.cumprod(flips, axis=0)])

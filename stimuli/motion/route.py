@@ -1,4 +1,4 @@
-"""Carries motion that stays in one place across the ground."""
+"""Moves an in-place clip across the ground."""
 
 from dataclasses import dataclass
 
@@ -11,13 +11,13 @@ from .playback import held
 
 @dataclass(frozen=True)
 class Route:
-    """Straight on at one speed, or turning on the spot, for a clip that faces +Z at the origin."""
+    """A steady straight path, or a turn on the spot, for a clip at the origin facing +Z."""
 
     place: tuple[float, float] = (0.0, 0.0)  # x and z at time 0
     heading: float = 0.0  # degrees from +Z towards +X, at time 0
-    speed: float = 0.0  # metres a second along that heading
-    spin: float = 0.0  # degrees a second
-    turns: float | None = None  # times a second that it turns; by default smoothly
+    speed: float = 0.0  # metres per second along that heading
+    spin: float = 0.0  # degrees per second
+    turns: float | None = None  # updates of the heading per second; by default continuous
 
     def positions(self, times: np.ndarray) -> np.ndarray:
         angle = np.radians(self.heading)
@@ -25,7 +25,7 @@ class Route:
         return (self.place[0], 0, self.place[1]) + self.speed * times[..., None] * along
 
     def headings(self, times: np.ndarray) -> np.ndarray:
-        """In radians."""
+        """Return the heading at each time, in radians."""
         return np.radians(self.heading + self.spin * held(times, self.turns))
 
     def carry(self, pose: Pose, times: np.ndarray) -> Pose:

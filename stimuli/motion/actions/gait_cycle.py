@@ -17,25 +17,25 @@ from ..skeleton.t_pose import t_pose
 FRAMES = 120  # to which a cycle is resampled
 
 _PERIOD_RANGE = (0.4, 4.0)
-# Lengths are in legs.
+# Distances are in leg lengths.
 _MIN_STEP = 0.15  # by which each foot has to get ahead of the other
 _SEAMS = (0.0, 0.12, -0.12, 0.3, -0.3)  # how far the left foot is ahead; best as the feet pass
 _MAX_MISMATCH = 0.13  # of the main joints at the two ends, as a root mean square
 _VELOCITY_WEIGHT = (
-    0.1  # seconds: a mismatch in velocity counts as the way that it makes in this time
+    0.1  # seconds: a mismatch in velocity counts as the distance covered in this time
 )
 _MAX_CURVE = np.radians(50)
 _MIN_HIP_HEIGHT, _MIN_LEG_EXTENSION = (
     0.6,
     0.8,
-)  # above the lower ankle always, and above each at some time
+)  # over the lower ankle always; over each once
 _MAX_SKID = 0.5  # of a treadmill's speed, by which a planted foot's usually differs
-_MIN_BELT_SPEED = 0.12  # legs a second, by which a planted foot has to move
+_MIN_BELT_SPEED = 0.12  # leg lengths per second, of a planted foot on a treadmill
 
 
 @dataclass(frozen=True)
 class GaitCycle:
-    """As it was captured, but over still ground. It is not yet closed."""
+    """One captured cycle, with any treadmill motion undone. It is not yet closed to a loop."""
 
     clip: Clip
     curve: float  # radians to the left
@@ -43,6 +43,7 @@ class GaitCycle:
 
 
 def find_gait_cycle(clip: Clip) -> GaitCycle:
+    """Return the stride that loops best, or raise an error that says why there is none."""
     if clip.seen is not None:
         raise StimulusError(
             f"{clip.name} holds markers, and a walk is looped from a skeleton. Give a BVH, AMC or "
@@ -59,9 +60,9 @@ def find_gait_cycle(clip: Clip) -> GaitCycle:
     cause = (
         "the body does not go steadily forwards on its feet"
         if sound
-        else "its strides turn too sharply, or end too unlike the way that they start"
+        else "its strides turn too sharply, or end in a pose too far from their first"
         if found
-        else "the feet do not take turns to lead"
+        else "the left and right steps do not alternate"
     )
     raise StimulusError(
         f"{clip.name} holds no cycle of a walk from {clip.start:.2f} to {clip.end:.2f} s: {cause}. "
@@ -80,12 +81,13 @@ class _Candidate:
     seam: float
 
     def cost(self, usual: float) -> float:
-        """A run-up's strides are unlike the rest, even where they would loop."""
+        """Score the seam, and penalise an unusual duration, as in a run-up's strides."""
         odd = abs(np.log((self.end - self.start) / usual))
         return self.mismatch + 0.08 * abs(self.curve) + 0.15 * abs(self.seam) + 0.1 * odd
 
 
 def _candidates(clip: Clip, body: Humanoid) -> Iterator[_Candidate]:
+    """Yield every span of the clip in which each foot leads once."""
     places, step = clip.frames.positions / body.leg_length, clip.frame_time
     lead = _lead(body, places, step)
     main = places[:, list(body.joints.values())]
@@ -122,7 +124,7 @@ def _candidates(clip: Clip, body: Humanoid) -> Iterator[_Candidate]:
 
 
 def _lead(body: Humanoid, places: np.ndarray, step: float) -> np.ndarray:
-    """How far the left ankle is ahead of the right."""
+    """Return how far the left ankle is ahead of the right, at each frame."""
     across, apart = (
         places[:, body.joints[f"left_{part}"]] - places[:, body.joints[f"right_{part}"]]
         for part in ("hip", "foot")
@@ -132,7 +134,7 @@ def _lead(body: Humanoid, places: np.ndarray, step: float) -> np.ndarray:
 
 
 def _mismatch_and_turn(first: np.ndarray, last: np.ndarray) -> tuple[float, float]:
-    """How far apart two sets of vectors are once they are turned alike, and that turn."""
+    """Align two sets of vectors about the vertical; return their RMS distance and the angle."""
     turn = float(np.angle(np.vdot(first @ (1j, 0, 1), last @ (1j, 0, 1))))
     misses = quat.rotate(quat.about(quat.Y, turn), first) - last
     return float(np.sqrt((misses**2).sum(axis=1).mean())), turn
@@ -148,7 +150,7 @@ def _with_first_frame_again(clip: Clip, body: Humanoid) -> Clip:
 
 
 def _cut(found: _Candidate, body: Humanoid) -> GaitCycle | None:
-    """None unless it goes steadily forwards, upright."""
+    """Resample the candidate as a cycle. Return None unless it goes steadily forwards, upright."""
     times = np.linspace(found.start, found.end, FRAMES + 1)
     rotations, translations = found.source.sample(times)
     cycle = replace(
@@ -182,7 +184,7 @@ def _cut(found: _Candidate, body: Humanoid) -> GaitCycle | None:
 
 
 def _ground_velocities(cycle: Clip, body: Humanoid, ahead: np.ndarray) -> np.ndarray:
-    """Its velocities: those of the lowest part of whichever foot goes backwards."""
+    """Estimate the ground's velocity from the lowest part of the foot that moves backwards."""
     points = np.stack([soles(body, t_pose(cycle), cycle.frames, side) for side in SIDES])
     moves, frames = np.gradient(points, cycle.frame_time, axis=2), np.arange(points.shape[2])
     foot = (moves @ ahead).mean(axis=1).argmin(axis=0)

@@ -1,9 +1,8 @@
-"""Finds a jump in a clip, and measures the arc that its centre of mass takes.
+"""Finds a jump in a clip, measures its arc, and changes its gravity or take-off velocity.
 
-Gives a jump another gravity or take-off velocity, with no step in any joint's velocity.
-
-The clip keeps its frames, its moment of take-off and its last pose. The body goes through the same
-poses, sooner or later; only for a change along the floor do the legs bend otherwise.
+An edited clip keeps its frames, its moment of take-off and its last pose, and no joint's velocity
+jumps. The body goes through the same poses, sooner or later; only a horizontal change bends the
+legs differently.
 """
 
 from dataclasses import dataclass, replace
@@ -26,30 +25,30 @@ from ..processing.close_loop import shifted
 from ..skeleton.mass import Masses, masses_of
 
 PUSH = 0.25  # seconds before the take-off, and after the landing, that belong to the jump
+RISES = (0.4, 2.0)  # the range of upward speeds that a jump can be given, as ratios to its own
 
-_MIN_ARC_SECONDS = 0.2  # seconds of an arc; a running step's is shorter
+_MIN_ARC_SECONDS = 0.2  # a running step's arc is shorter
 _TRAVELLING = 0.3  # m/s
 _MIDDLE = np.linspace(0.05, 0.95, 91)  # the part of an arc that is measured
-
-RISES = (0.4, 2.0)  # the upward speeds that a jump can be given, as ratios to its own
-
-_PACES = (0.5, 2.0)  # likewise, of what follows the landing
+_PACES = (0.5, 2.0)  # the range of playback rates after the landing
 _EASE = 0.25  # the share of the flight, at each end, in which the limbs change their pace
 _TRAIL = 0.15  # seconds in the air in which the feet catch up with the body
 _LEG_MASS_SHARE = 0.15  # about the share of the mass that goes with the feet
 _LIFTING = 0.02  # seconds in which a foot gives way to a leg that is too short
-_MAX_LIFT = 0.05  # metres, of one that was planted
+_MAX_LIFT = 0.05  # metres by which a planted foot may be raised
 _SLIP = 0.01  # metres within which a foot is on the floor
 
 
 class Launch(NamedTuple):
+    """The take-off velocity (m/s) and the gravity (m/s²) that fit an arc."""
+
     velocity: np.ndarray
     gravity: float
 
 
 @dataclass(frozen=True, eq=False)
 class Jump:
-    """The most of a flight that starts and ends with the centre of mass at one height.
+    """The longest part of a flight that starts and ends with the centre of mass at one height.
 
     Such an arc can be scaled in time and in height, and still meets the motion at both its ends.
     """
@@ -57,10 +56,10 @@ class Jump:
     clip: Clip
     feet: Feet
     masses: Masses
-    centre: CubicSpline  # of mass, over the flight
+    centre: CubicSpline  # the centre of mass during the flight
     take_off: float
     landing: float
-    aloft: np.ndarray  # (frames,): in this flight or any other
+    aloft: np.ndarray  # (frames,): whether the body is in the air, in any flight
 
     @property
     def duration(self) -> float:
@@ -72,7 +71,7 @@ class Jump:
 
     @property
     def ahead(self) -> np.ndarray:
-        """The way that it travels; or, for a jump on the spot, that the hips face."""
+        """The unit direction of travel; for a jump on the spot, the direction the hips face."""
         if np.linalg.norm(travel := self.launch.velocity * LEVEL) > _TRAVELLING:
             return quat.unit(travel)
         places, joints = self.clip.pose(self.take_off).positions, self.feet.body.joints
@@ -80,7 +79,7 @@ class Jump:
 
 
 def launch_of(centre: CubicSpline, take_off: float, landing: float) -> Launch:
-    """Of the parabola that fits an arc's height, and the line that fits its way over the floor."""
+    """Fit a parabola to an arc's height, and a line to its horizontal path."""
     seconds = (landing - take_off) * _MIDDLE
     places = centre(take_off + seconds)
     fall, rise, _ = np.polyfit(seconds, places[:, 1], 2)
@@ -88,13 +87,13 @@ def launch_of(centre: CubicSpline, take_off: float, landing: float) -> Launch:
 
 
 def moments_at(centre: CubicSpline, height: float) -> np.ndarray:
-    """When the centre of mass passes a height."""
+    """Return the times at which the centre of mass passes a height."""
     return CubicSpline(centre.x, centre(centre.x)[:, 1]).solve(height, extrapolate=False)
 
 
 @lru_cache(maxsize=32)
 def find_jump(clip: Clip, feet: Feet, near: float | None = None) -> Jump:
-    """The one whose middle is nearest to a time; by default the one furthest off the floor."""
+    """Return the jump whose middle is nearest to the time `near`; by default the highest."""
     masses, times = masses_of(feet.body, feet.stance), clip.times
     centre, aloft = masses.centre(clip.frames), np.zeros(len(times), bool)
     runs, jumps = flights(feet.body, feet.stance, clip.frames, clip.frame_time), []
@@ -135,13 +134,16 @@ def find_jump(clip: Clip, feet: Feet, near: float | None = None) -> Jump:
 
 class Relaunched(NamedTuple):
     clip: Clip
-    pace: float  # at which what follows the landing is played, so that it ends on time
+    pace: float  # the playback rate after the landing, with which the clip ends on time
 
 
 def relaunched(
     jump: Jump, *, gravity: float = 1.0, upward: float = 0.0, onward: float = 0.0
 ) -> Relaunched:
-    """`gravity` is a ratio. `upward` and `onward` are m/s added at the take-off."""
+    """Return the jump's clip with another gravity or take-off velocity.
+
+    `gravity` is a ratio. `upward` and `onward` are m/s added at the take-off.
+    """
     old, velocity = jump.clip, jump.launch.velocity
     rise = 1 + upward / velocity[1]
     stretch = rise / gravity  # of the flight's time
@@ -168,14 +170,17 @@ def relaunched(
     lowest = clearance(jump.feet.body, jump.feet.stance, clip.frames)[flying].min(initial=0)
     if lowest < -_SLIP:
         raise StimulusError(
-            f"{old.name}: in so low a flight the feet go {-100 * lowest:.0f} cm into the floor. "
-            "Narrow the range, or take a higher jump."
+            f"{old.name}: the flight is so low that the feet sink {-100 * lowest:.0f} cm into the "
+            "floor. Narrow the range, or take a higher jump."
         )
     return Relaunched(clip, pace)
 
 
 def _source_times(jump: Jump, span: float, rise: float) -> tuple[np.ndarray, float]:
-    """The old clip's time at each frame, which runs at `rise` as the flight starts and ends."""
+    """Return the original clip's time at each frame, and the pace after the landing.
+
+    That time runs at the rate `rise` as the flight starts and ends.
+    """
     times = jump.clip.times
     since, after = times - jump.take_off, times - jump.take_off - span
     ramp = _EASE * min(span, jump.duration / rise)
@@ -189,7 +194,10 @@ def _source_times(jump: Jump, span: float, rise: float) -> tuple[np.ndarray, flo
 
 
 def _caught_up(jump: Jump, delay: float) -> tuple[np.ndarray, float]:
-    """The old times for after a landing that is so late. Other flights keep their pace."""
+    """Return the original times, and the pace, that make up for a landing `delay` s late.
+
+    Other flights keep their pace.
+    """
     clip, times = jump.clip, jump.clip.times
     width = PUSH / 4 / clip.frame_time
     busy = jump.aloft | (times < jump.landing + PUSH / 2)
@@ -200,13 +208,13 @@ def _caught_up(jump: Jump, delay: float) -> tuple[np.ndarray, float]:
     if not room * (1 - 1 / _PACES[0]) <= delay <= room * (1 - 1 / _PACES[1]):
         raise StimulusError(
             f"{clip.name} would land {abs(delay):.2f} s {'later' if delay > 0 else 'sooner'}, and "
-            f"has only {room:.2f} s left to make that up in. Narrow the range, or trim it less."
+            f"only {room:.2f} s remain to make up for it. Narrow the range, or trim it less."
         )
     return np.interp(times, times + delay * (1 - spent / room), times), room / (room - delay)
 
 
 def _smoothing_offsets(since: np.ndarray, span: float) -> tuple[np.ndarray, np.ndarray]:
-    """Metres for the body, and for the feet, that smooth a step of 1 m/s at each end of the flight.
+    """Return body and foot offsets (m) that smooth a 1 m/s step at each end of the flight.
 
     In the first column the body gathers speed and leans ahead of its feet, which overtake it in
     the air. In the second it only sways, and is over its feet again as they leave the floor.
@@ -222,7 +230,7 @@ def _smoothing_offsets(since: np.ndarray, span: float) -> tuple[np.ndarray, np.n
 def _shift_body_and_feet(
     jump: Jump, clip: Clip, span: float, body: np.ndarray, feet: np.ndarray
 ) -> Clip:
-    """With its centre of mass and its feet each shifted by their own (frames, 3) metres."""
+    """Shift the centre of mass and the feet, each by its own (frames, 3) metres."""
     since = clip.times - jump.take_off
     near = np.flatnonzero((since > -1.5 * PUSH) & (since < span + 1.5 * PUSH))
     part, shift = clip.between(*clip.times[near[[0, -1]]]), body[near]
@@ -251,18 +259,18 @@ def _shift_body_and_feet(
 
 
 def _lift(jump: Jump, clip: Clip, ankles: np.ndarray) -> np.ndarray:
-    """(2, frames): metres to raise the ankles by, early enough that no knee snaps straight."""
+    """Return (2, frames) metres to raise the ankles, early enough that no knee snaps straight."""
     short, width = shortfall(leg_places(clip, jump.feet.body), ankles), _LIFTING / clip.frame_time
     short = maximum_filter1d(np.maximum(short, 0), 2 * round(1.5 * width) + 1)
     return gaussian_filter1d(short, width, mode="nearest")
 
 
 def _nudge(seconds: np.ndarray, reach: float | np.ndarray) -> np.ndarray:
-    """Passes through 0 with a slope of one, and is smoothly 0 again beyond `reach`."""
+    """Return a curve through 0 with a slope of one, which fades smoothly to 0 at `reach`."""
     return seconds * np.maximum(1 - (seconds / reach) ** 2, 0) ** 6
 
 
 def _eased(x: np.ndarray) -> np.ndarray:
-    """The integral of a smooth step from 1 down to 0, which takes until x = 1."""
+    """Integrate a smoothstep that falls from 1 at x = 0 to 0 at x = 1."""
     x = np.clip(x, 0, 1)
     return x - x**3 + x**4 / 2

@@ -1,24 +1,24 @@
-"""Finds the contact in a captured push, and which way the two people face.
+"""Finds the contact in a captured push, and redirects or blends the reaction to it.
 
-Changes where a captured reaction goes, on feet that stay planted and keep their heading.
-
-The clips have their contact at time 0, on a frame. Nothing before it changes.
+An edited reaction keeps its feet planted, and keeps their heading. The clips that are edited have
+their contact at time 0, on a frame. Nothing before it changes.
 """
 
 from dataclasses import replace
 
 import numpy as np
-from scipy.ndimage import find_objects, gaussian_filter1d, label, maximum_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from .. import quaternions as quat
 from ..clip import Clip, Pose
-from ..skeleton.humanoid import LIMBS, SIDES, Humanoid, find_humanoid
+from ..feet.contacts import stances
+from ..playback import smoothstep
+from ..skeleton.humanoid import SIDES, Humanoid, find_humanoid
 from ..skeleton.ik import swung, two_bone
 
 _TOUCHING = 0.45  # metres from a wrist to a joint, within which two clips share their space
 _MIN_ACCELERATION = 3.0  # m/s²: a chest that speeds up less was not pushed
 _SMOOTHING = 0.012  # seconds
-
 _PLANTED, _SWINGING = 0.12, 0.4  # m/s
 _MIN_STEP = 0.1  # metres, in which a foot takes on a new heading
 _MIN_STANCE_WIDTH = 0.14  # metres between the feet, sideways
@@ -26,7 +26,7 @@ _JOIN = 0.4  # seconds over which one take's posture becomes another's
 
 
 def meeting(source: Clip, target: Clip) -> float | None:
-    """When the source's hands arrive at the target, if the two were captured together."""
+    """Return when the source's hands reach the target; None unless captured together."""
     times = source.times[(source.times >= target.start) & (source.times <= target.end)]
     if len(times) < 3 or (apart := _reach_gap(source, target, times, times)).min() > _TOUCHING:
         return None
@@ -38,7 +38,7 @@ def meeting(source: Clip, target: Clip) -> float | None:
 
 
 def together(source: Clip, target: Clip, ours: float, theirs: float) -> bool:
-    """Whether the clips, at their contacts, already stand as two people who touch."""
+    """Return whether the clips, at their contact times, are placed like two people who touch."""
     moments = np.array([ours]), np.array([theirs])
     hips = [joint(clip, "hips", time) for clip, time in ((source, ours), (target, theirs))]
     apart = np.linalg.norm((hips[0] - hips[1])[::2])
@@ -46,7 +46,7 @@ def together(source: Clip, target: Clip, ours: float, theirs: float) -> bool:
 
 
 def _reach_gap(source: Clip, target: Clip, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """From the source's nearer wrist to the target's nearest joint above the hips."""
+    """Return the distance from the source's nearer wrist to the target's chest, arms or head."""
     one, other = find_humanoid(source.skeleton), find_humanoid(target.skeleton)
     wrists = source.pose(ours).positions[:, [one.joints[f"{side}_hand"] for side in SIDES]]
     joints = target.pose(theirs).positions[:, target.skeleton.branch(other.joints["chest"])]
@@ -54,7 +54,7 @@ def _reach_gap(source: Clip, target: Clip, ours: np.ndarray, theirs: np.ndarray)
 
 
 def jolt(target: Clip, start: float = -np.inf, end: float = np.inf) -> tuple[float, float]:
-    """When the chest's sharpest gain in speed begins, and its peak in m/s²."""
+    """Return when the chest's sharpest acceleration begins, and its peak in m/s²."""
     body, step = find_humanoid(target.skeleton), target.frame_time
     chest = body.middle("shoulder", target.frames.positions)[:, ::2]
     chest = gaussian_filter1d(chest, _SMOOTHING / step, axis=0, mode="nearest")
@@ -66,7 +66,7 @@ def jolt(target: Clip, start: float = -np.inf, end: float = np.inf) -> tuple[flo
 
 
 def thrust(source: Clip) -> float:
-    """When a hand is checked most sharply, just after it has moved fastest to the front."""
+    """Return when a hand decelerates most sharply, just after its fastest move forwards."""
     body, positions = find_humanoid(source.skeleton), source.frames.positions
     wrists = positions[:, [body.joints[f"{side}_hand"] for side in SIDES]]
     wrists = gaussian_filter1d(wrists, _SMOOTHING / source.frame_time, axis=0, mode="nearest")
@@ -77,11 +77,12 @@ def thrust(source: Clip) -> float:
 
 
 def joint(clip: Clip, role: str, time: float | np.ndarray) -> np.ndarray:
+    """Return the world position of the joint with this role."""
     return clip.pose(time).positions[..., find_humanoid(clip.skeleton).joints[role], :]
 
 
 def front(clip: Clip, time: float | np.ndarray) -> np.ndarray:
-    """The level direction that the hips and the shoulders face."""
+    """Return the horizontal direction that the hips and the shoulders face."""
     body, positions = find_humanoid(clip.skeleton), clip.pose(time).positions
     left = sum(
         positions[..., body.joints[f"left_{part}"], :] - body.middle(part, positions)
@@ -91,12 +92,12 @@ def front(clip: Clip, time: float | np.ndarray) -> np.ndarray:
 
 
 def heading(way: np.ndarray) -> float:
-    """Degrees from +Z towards +X."""
+    """Return a direction's angle, in degrees from +Z towards +X."""
     return float(np.degrees(np.arctan2(way[0], way[-1])))
 
 
 def redirected(clip: Clip, degrees: float) -> Clip:
-    """With the body's travel and lean after the contact turned anticlockwise, but not its front."""
+    """Rotate the body's travel and lean after the contact anticlockwise, keeping its facing."""
     body, pose = find_humanoid(clip.skeleton), _after_contact(clip)
     turn = quat.about(quat.Y, np.radians(degrees))
     world = pose.rotations.copy()
@@ -115,7 +116,7 @@ def redirected(clip: Clip, degrees: float) -> Clip:
 
 
 def blended(idle: Clip, softer: Clip, harder: Clip, share: float) -> Clip:
-    """`idle` up to the contact, then a reaction that is a share of the way between two others.
+    """Play `idle` up to the contact, then a reaction `share` of the way between two others.
 
     The path and the upper body are a mix. The steps are the nearer one's, made longer or shorter:
     a mix of two people's steps would slide.
@@ -123,8 +124,7 @@ def blended(idle: Clip, softer: Clip, harder: Clip, share: float) -> Clip:
     body, start = find_humanoid(idle.skeleton), _after_contact(idle)
     poses = _after_contact(softer), _after_contact(harder)
     pose, hips, upper = poses[share > 0.5], body.joints["hips"], _upper_body(body)
-    fade = np.clip(1 - np.arange(len(pose.positions)) * idle.frame_time / _JOIN, 0, 1)
-    fade = (fade * fade * (3 - 2 * fade))[:, None]
+    fade = smoothstep(1 - np.arange(len(pose.positions)) * idle.frame_time / _JOIN)[:, None]
     world = pose.rotations.copy()
     world[:, upper] = quat.mix(poses[0].rotations[:, upper], poses[1].rotations[:, upper], share)
     gap = quat.multiply(start.rotations[0], quat.inverse(world[0]))
@@ -162,13 +162,13 @@ def _restepped(
     start: Pose,
     take: Clip | None = None,
 ) -> Clip:
-    """`idle`, going on from its pose `start` with a take's `pose`, in these world rotations.
+    """Continue `idle` from its pose `start` with a take's `pose`, in the rotations `world`.
 
     The hips are shifted by `shift`, and each foot by its `steps` as soon as it is in the air.
     """
     skeleton, body, step = idle.skeleton, find_humanoid(idle.skeleton), idle.frame_time
     count, hips = len(world), body.joints["hips"]
-    legs = [[body.joints[f"{side}_{part}"] for part in LIMBS[1]] for side in SIDES]
+    legs = [body.leg(side) for side in SIDES]
     feet = [leg[2] for leg in legs]
     offsets, left = _foot_offsets(body, pose, steps, start.positions[0, feet], step)
     goals = pose.positions[:, feet] + offsets
@@ -209,7 +209,10 @@ def _restepped(
 def _foot_offsets(
     body: Humanoid, pose: Pose, wanted: np.ndarray, first: np.ndarray, step: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each foot's offset, which changes only while it swings, and what is left of its first one."""
+    """Return each foot's offset, and the share of its initial offset that remains.
+
+    An offset changes only while the foot swings.
+    """
     ankles, toes = (
         pose.positions[:, [body.joints.get(f"{s}_{part}", body.joints[f"{s}_foot"]) for s in SIDES]]
         for part in ("foot", "toe")
@@ -223,9 +226,7 @@ def _foot_offsets(
     room = apart - np.minimum(apart, _MIN_STANCE_WIDTH * body.scale)
     offsets, left = np.tile(first - ankles[0], (len(paces), 1, 1)), np.ones_like(paces)
     swings = [
-        (run.start, run.stop - 1, foot)
-        for foot in range(2)
-        for (run,) in find_objects(label(paces[:, foot])[0])  # pyright: ignore[reportIndexIssue]
+        (run.start, run.stop - 1, foot) for foot in range(2) for run in stances(paces[:, foot] != 0)
     ]
     for lift, landing, foot in sorted(swings):
         goal, outwards = wanted[landing, foot], across[landing] * (1 - 2 * foot)
@@ -240,7 +241,7 @@ def _foot_offsets(
 
 
 def _hip_drop(leg: np.ndarray, goal: np.ndarray) -> np.ndarray:
-    """How far the hip has to come down for the leg to reach, and be no straighter than it was."""
+    """Return how far the hip has to sink for the leg to reach without getting straighter."""
     hip, knee, ankle = leg.swapaxes(0, 1)
     length = np.linalg.norm(knee - hip, axis=1) + np.linalg.norm(ankle - knee, axis=1)
     longest = np.maximum(0.995 * length, np.linalg.norm(ankle - hip, axis=1))

@@ -11,7 +11,7 @@ _MIN_SECONDS, _MAX_SECONDS = 0.7, 3.0  # seconds of action kept on either side o
 
 
 def fastest_hand(clip: Clip, time: float | None = None) -> str:
-    """The side whose wrist is the faster: at a time, or else at its peak."""
+    """Return the side whose wrist is faster at `time`, or by default at its peak."""
     if time is not None:
         return max(SIDES, key=lambda side: np.interp(time, clip.times, wrist_speed(clip, side)))
     return max(SIDES, key=lambda side: wrist_speed(clip, side).max())
@@ -22,7 +22,7 @@ def wrist_speed(clip: Clip, side: str) -> np.ndarray:
 
 
 def action_around(clip: Clip, release: float) -> tuple[float, float]:
-    """The nearest pauses before and after the release, or else the calmest moments."""
+    """Return the nearest pauses before and after the release, or else the calmest moments."""
     joints = list(find_humanoid(clip.skeleton).joints.values())
     movement = clip.speeds(smoothing=0.03)[:, joints].mean(axis=1)
     unrest = maximum_filter1d(movement, max(1, round(0.3 / clip.frame_time)))

@@ -19,32 +19,33 @@ T = TypeVar("T")
 
 _MAX_FIRMNESS = 0.3  # seconds, beyond which one stance or swing is as sure as another
 _CLEARANCE = 0.015  # metres under an adult's swinging foot
-_LIFTING = 0.06  # seconds in which it gains them
+_LIFTING = 0.06  # seconds in which it reaches that height
 _MIN_DIFFERENCE = 1e-3  # radians, as a root mean square
 
 
 @dataclass(frozen=True, eq=False)
 class MixedClip(Clip, Generic[T]):
-    """A clip that knows what it was mixed from, though not in what shares: those are measured."""
+    """A clip that records what it was mixed from, but not the shares: those are measured."""
 
     material: T = field(kw_only=True)
 
 
 def made_of(clip: Clip, material: T) -> MixedClip[T]:
+    """Return the clip with a record of what it was mixed from."""
     return MixedClip(
         **{one.name: getattr(clip, one.name) for one in fields(Clip)}, material=material
     )
 
 
 def material_of(clip: Clip, kind: type[T]) -> T | None:
-    """None once a later edit has mixed it with something else."""
+    """Return what the clip was mixed from; None once a later edit has mixed it again."""
     return (
         clip.material if isinstance(clip, MixedClip) and isinstance(clip.material, kind) else None
     )
 
 
 def rooted(clip: Clip) -> Clip:
-    """The same motion, with the hips carrying all of it: a rig's root may or may not travel."""
+    """Move all root motion onto the hips, since a rig's root may or may not travel."""
     if not (hips := find_humanoid(clip.skeleton).joints["hips"]):
         return clip
     rotations, translations = clip.rotations.copy(), clip.translations.copy()
@@ -56,25 +57,25 @@ def rooted(clip: Clip) -> Clip:
 
 
 def resampled(clip: Clip, times: np.ndarray, onto: Clip | None = None) -> Clip:
-    """Its poses at these times, as the frames of `onto` or of itself."""
+    """Sample the clip at these times, and store the poses as the frames of `onto` or itself."""
     rotations, translations = clip.sample(times)
     return replace(onto or clip, rotations=rotations, translations=translations)
 
 
 def difference(first: Clip, second: Clip) -> np.ndarray:
-    """(frames, joints, 6): from each joint's turn and place in the one to those in the other."""
+    """Return (frames, joints, 6): rotation vectors and translations from `first` to `second`."""
     turns = vectors_from(first.rotations, second.rotations)
     return np.concatenate([turns, second.translations - first.translations], axis=2)
 
 
 def added(clip: Clip, change: np.ndarray) -> Clip:
-    """With such a difference, or any multiple of it."""
+    """Add a `difference`, or any multiple of one, to the clip."""
     rotations = quat.multiply(clip.rotations, from_vectors(change[..., :3]))
     return replace(clip, rotations=rotations, translations=clip.translations + change[..., 3:])
 
 
 def progress(start: Clip, shown: Clip, change: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each frame, how much of a change shows in the angles above the waist; and its weight.
+    """Return for each frame the share of `change` in the upper body's angles, and its weight.
 
     The legs are left out, since they also keep the feet planted.
     """
@@ -85,14 +86,14 @@ def progress(start: Clip, shown: Clip, change: np.ndarray) -> tuple[np.ndarray, 
     weights = (whole**2).sum(axis=(1, 2))
     if weights.mean() < _MIN_DIFFERENCE**2:
         raise StimulusError(
-            f"what {start.name} is mixed with moves just like it above the waist, so the level "
-            "cannot be measured. Choose another clip."
+            f"{start.name} and the clip that it is mixed with move alike above the waist, so the "
+            "level cannot be measured. Choose another clip."
         )
     return (found * whole).sum(axis=(1, 2)) / np.maximum(weights, 1e-12), weights
 
 
 def firmness(contacts: np.ndarray, step: float) -> np.ndarray:
-    """(frames, 2): seconds since or until a foot swings, and below zero while it does.
+    """Return (frames, 2): seconds to each foot's nearest lift or landing, negative in swing.
 
     A mix of these is positive for a stance that starts and ends between the mixed ones.
     """
@@ -105,12 +106,12 @@ def firmness(contacts: np.ndarray, step: float) -> np.ndarray:
 
 
 def with_locked_feet(clip: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
-    """With its planted feet locked, and its swinging ones `with_foot_clearance`."""
+    """Lock the planted feet, and raise the swinging ones clear of the floor."""
     return with_foot_clearance(lock_feet(clip, feet, contacts), feet, contacts)
 
 
 def with_foot_clearance(clip: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
-    """A mix may swing the feet lower than any walker, so they are raised."""
+    """Raise the swinging feet, which a blend may swing lower than any walker does."""
     step = clip.frame_time
     aloft = np.clip(-firmness(contacts, step).T / _LIFTING, 0, 1)
     short = np.maximum(_CLEARANCE * feet.body.scale * aloft - feet.heights(clip.frames), 0)
@@ -120,5 +121,5 @@ def with_foot_clearance(clip: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
 
 
 def at_times(values: np.ndarray, own: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """(frames, columns), interpolated from their own times."""
+    """Interpolate (frames, columns) values from the times `own` to `times`."""
     return np.transpose([np.interp(times, own, column) for column in values.T])

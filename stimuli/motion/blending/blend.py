@@ -26,7 +26,7 @@ from ..skeleton.humanoid import find_humanoid
 from .arithmetic import added, at_times, difference, firmness, made_of, progress, resampled, rooted
 
 _GRID = 1 / 60  # seconds between the poses that are matched
-_WINDOW = np.array([-4, 0, 4])  # of those
+_WINDOW = np.array([-4, 0, 4])  # offsets of a cloud's poses, in steps of that grid
 _PACE_PENALTY = 0.03  # of the mean cost, for each change of pace
 _SMOOTHING = 0.06  # seconds, of the warp
 _JITTER = 0.025  # seconds
@@ -34,7 +34,7 @@ _TURNING = 0.3  # seconds, over which the two are kept facing one way
 
 
 class CyclePeriods(NamedTuple):
-    """The seconds of a cycle, in the first clip and in the second."""
+    """The duration of a cycle in the first clip and in the second, in seconds."""
 
     first: float
     second: float
@@ -42,39 +42,39 @@ class CyclePeriods(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Pairing:
-    """All that the levels share. Arrays have a row for each frame of `first`."""
+    """The alignment of two clips, shared by all levels. Arrays have a row per frame of `first`."""
 
     first: Clip
     change: np.ndarray  # the difference to the matching pose of the second, turned to face alike
-    jitter: np.ndarray  # the quick part of it, which is left out there, and never extrapolated
+    jitter: np.ndarray  # its high-frequency part: not in `change`, and never extrapolated
     turns: np.ndarray  # the radians by which the second's path has turned further
     delays: np.ndarray  # the seconds by which that pose comes later, in a clip of the same length
     firmness: tuple[np.ndarray, np.ndarray]
     middle: slice  # the frames whose mean place every blend keeps
     slower: float  # the second's cycle over the first's, where the blend loops; else 1
-    tempo: float  # at which the second plays in a blend that is all its own
-    part: tuple[float, float] | None  # of the second that is matched; None for a looped stride
+    tempo: float  # the second clip's playback rate at a share of 1
+    part: tuple[float, float] | None  # the second's matched span; None for a looped stride
     distance: float  # RMS metres between matching poses, for an adult
 
     def times(self, share: float) -> np.ndarray:
-        """When a blend shows each frame. Beyond either clip, it keeps to that one's rhythm."""
+        """Return when a blend shows each frame. Timing is never extrapolated."""
         return self.first.times + np.clip(share, 0, 1) * self.delays
 
 
 def cloud(clip: Clip, times: np.ndarray) -> np.ndarray:
-    """(times, joints, 3): the main joints, which weigh the same on every rig."""
+    """Return (times, joints, 3) positions of the main joints, which every rig has."""
     return clip.pose(times).positions[:, [*find_humanoid(clip.skeleton).joints.values()]]
 
 
 def clouds(clip: Clip, times: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """For each time, one cloud of the poses so many seconds away."""
+    """Return, for each time, one point cloud of the poses at these offsets in seconds."""
     return np.concatenate([cloud(clip, times + offset) for offset in offsets], axis=1)
 
 
 def paired(
     first: Clip, second: Clip, feet: Feet, key: float, stride: CyclePeriods | None, loops: bool
 ) -> Pairing:
-    """Matches all of `first` to the part of `second` that suits it. The moment `key` never moves.
+    """Align all of `first` with the best-matching part of `second`. The time `key` is fixed.
 
     If it `loops`, both are laps along +Z, and `first` is `LAPS` of them.
     """
@@ -118,7 +118,7 @@ def paired(
 
 
 def blended(pair: Pairing, share: float) -> tuple[Clip, np.ndarray]:
-    """The blend, whose feet are yet to be locked; and (2, frames) for which they are planted."""
+    """Return the blend, with its feet not yet locked, and its (2, frames) foot contacts."""
     first, hips = pair.first, find_humanoid(pair.first.skeleton).joints["hips"]
     within = np.clip(share, 0, 1)
     clip = added(first, share * pair.change + within * pair.jitter)
@@ -134,7 +134,7 @@ def blended(pair: Pairing, share: float) -> tuple[Clip, np.ndarray]:
 
 
 def share_in(pair: Pairing, shown: Clip) -> float:
-    """How far the angles of a blend lie from the first clip's to the second's.
+    """Measure how far a blend's angles lie from the first clip's towards the second's.
 
     `shown` is as long as `pair.first`, but for a change of cadence.
     """
@@ -152,7 +152,7 @@ def share_in(pair: Pairing, shown: Clip) -> float:
 
 
 def _matches(first: Clip, second: Clip, pace: float) -> np.ndarray:
-    """For each frame of the first, the matching time in the second. It always goes forwards."""
+    """Return the matching time in `second` for each frame of `first`. The times never fall."""
     own, theirs = (
         np.arange(clip.start + _WINDOW[-1] * step, clip.end - _WINDOW[-1] * step + 1e-9, step)
         for clip, step in ((first, _GRID), (second, _GRID * pace))
@@ -173,7 +173,7 @@ def _matches(first: Clip, second: Clip, pace: float) -> np.ndarray:
 
 
 def _periodic(lap: np.ndarray, period: float, smoothing: float) -> np.ndarray:
-    """From the matches of the middle lap: those of all, each lap one period after the last."""
+    """Extend the middle lap's matches to all laps, each one period after the last."""
     share = np.linspace(0, 1, len(lap))
     lap = lap + (share - 0.5) * (period - (lap[-1] - lap[0]))
     laps = (lap[:-1] + period * (np.arange(LAPS + 2) - LAPS // 2 - 1)[:, None]).ravel()
@@ -181,7 +181,7 @@ def _periodic(lap: np.ndarray, period: float, smoothing: float) -> np.ndarray:
 
 
 def _steered(clip: Clip, hips: int, radians: np.ndarray) -> Clip:
-    """With each frame's hips turned about the vertical, and the step that they then take."""
+    """Rotate each frame's hips about the vertical, along with their move from the last frame."""
     turns, places = quat.about(quat.Y, radians), clip.translations[:, hips]
     rotations, translations = clip.rotations.copy(), clip.translations.copy()
     rotations[:, hips] = quat.multiply(turns, rotations[:, hips])

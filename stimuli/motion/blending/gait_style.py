@@ -19,12 +19,12 @@ from .arithmetic import added, difference, firmness, rooted
 from .blend import cloud
 
 _KEPT_VARIANCE = 0.9  # of the walks' variance, by the components that are kept by default
-_MIN_WALKS_TO_VALIDATE = 5  # walks
+_MIN_WALKS_TO_VALIDATE = 5
 
 
 @dataclass(frozen=True, eq=False)
 class Gait:
-    """One cycle in place, whose last frame is its first."""
+    """One gait cycle in place, whose last frame is its first."""
 
     cycle: Clip
     stride: float
@@ -44,7 +44,7 @@ class Style:
     joints: np.ndarray  # of a `difference`
     firmness: np.ndarray
     stride: float  # metres
-    period: float  # a logarithm
+    period: float  # the logarithm of the ratio of periods
 
     def applied(self, gait: Gait, times: float) -> Gait:
         count, slower = len(gait.cycle.rotations), np.exp(times * self.period)
@@ -56,20 +56,22 @@ class Style:
 
 @dataclass(frozen=True, eq=False)
 class StyleAxis:
+    """The direction among walks along which their labels change."""
+
     mean: Gait
     step: Style  # one standard deviation of the walks along it
     scores: np.ndarray  # where each walk lies
     components: int
-    cv_r: float | None  # the correlation of each label with what the other walks predict
+    cv_r: float | None  # the cross-validated correlation of the labels with their predictions
 
 
 def fourier_series(values: np.ndarray, harmonics: int) -> np.ndarray:
-    """The Fourier coefficients of a cycle whose last frame is its first."""
+    """Return the Fourier coefficients of a cycle whose last frame is its first."""
     return np.fft.rfft(values[:-1], axis=0, norm="forward")[: harmonics + 1]
 
 
 def fourier_sum(terms: np.ndarray, frames: int) -> np.ndarray:
-    """The reverse, in any number of frames."""
+    """Evaluate a Fourier series at any number of frames."""
     values = np.fft.irfft(terms, frames - 1, axis=0, norm="forward")
     return np.concatenate([values, values[:1]])
 
@@ -77,10 +79,11 @@ def fourier_sum(terms: np.ndarray, frames: int) -> np.ndarray:
 def find_axis(
     gaits: Sequence[Gait], labels: np.ndarray, harmonics: int, components: int | None
 ) -> StyleAxis:
-    """The gaits have one skeleton, and as many frames.
+    """Regress the labels on the walks' principal components, and return that axis.
 
-    The components are of the main joints' places, so no rig's fingers outvote its legs. The axis
-    is a weighted sum of the walks, which is then taken of their angles, so that no bone stretches.
+    The gaits have one skeleton, and the same number of frames. The components are those of the main
+    joints' positions, so no rig's fingers outweigh its legs. The axis is a weighted sum of the
+    walks, which is then applied to their angles, so that no bone stretches.
     """
     base, delays = _mean_pose(gaits), _phase_factors(gaits, harmonics)
 
@@ -94,7 +97,7 @@ def find_axis(
     loadings, sizes, _ = _principal_components(places, components)
     scores = loadings @ (loadings.T @ (labels - labels.mean()))
     if not sizes.size or scores.std() < 1e-6 * labels.std():
-        raise StimulusError("the walks do not differ with their labels. Check both.")
+        raise StimulusError("the walks do not vary with their labels. Check both.")
     scores /= scores.std(ddof=1)
 
     parts = (
@@ -120,19 +123,18 @@ def find_axis(
 
 
 def _mean_pose(gaits: Sequence[Gait]) -> Clip:
-    """Held for a cycle."""
+    """Return the walks' mean pose, held for a cycle."""
     cycle, turns = gaits[0].cycle, np.concatenate([gait.cycle.rotations for gait in gaits])
-    mean = np.linalg.eigh(np.einsum("fja,fjb->jab", turns, turns))[1][..., -1]
     return replace(
         cycle,
         name="the mean walk",
-        rotations=np.broadcast_to(mean, cycle.rotations.shape),
+        rotations=np.broadcast_to(quat.mean(turns), cycle.rotations.shape),
         translations=np.zeros_like(cycle.translations),
     )
 
 
 def _phase_factors(gaits: Sequence[Gait], harmonics: int) -> np.ndarray:
-    """(walks, harmonics): factors that bring the swing of their legs into one phase."""
+    """Return (walks, harmonics) complex factors that bring the legs' swings into phase."""
     joints = find_humanoid(gaits[0].cycle.skeleton).joints
     ahead = [gait.cycle.frames.positions @ quat.Z for gait in gaits]
     leads = [own[:, joints["left_foot"]] - own[:, joints["right_foot"]] for own in ahead]
@@ -143,7 +145,7 @@ def _phase_factors(gaits: Sequence[Gait], harmonics: int) -> np.ndarray:
 def _principal_components(
     rows: np.ndarray, count: int | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The singular value decomposition about their mean, cut to so many components."""
+    """Return the singular value decomposition of the centred rows, cut to `count` components."""
     loadings, sizes, ways = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
     enough = int(np.searchsorted(np.cumsum(sizes**2), _KEPT_VARIANCE * (sizes**2).sum())) + 1
     count = min(count or enough, int(np.count_nonzero(sizes > 1e-6)))
@@ -151,6 +153,7 @@ def _principal_components(
 
 
 def _cross_validate(rows: np.ndarray, labels: np.ndarray, count: int | None) -> float:
+    """Return the correlation of the labels with their leave-one-out predictions."""
     predicted = []
     for left_out, row in enumerate(rows):
         others, known = np.delete(rows, left_out, axis=0), np.delete(labels, left_out)

@@ -10,6 +10,7 @@ from ..feet.contacts import find_contacts, is_whole, stances
 from ..feet.foot_lock import keep_feet
 from ..feet.leg_ik import leg_joints
 from ..feet.soles import Feet
+from ..playback import smoothstep
 from ..processing.time_warp import check_pair_count, cloud_distances, floor_move
 from .arithmetic import (
     added,
@@ -25,9 +26,9 @@ from .arithmetic import (
 )
 from .blend import clouds
 
-MIN_BLEND_SECONDS = 0.02  # seconds: a blend needs a frame on each side of its middle
+MIN_BLEND_SECONDS = 0.02  # a blend needs a frame on each side of its middle
 
-_RATE = 119  # frames a second, at least
+_RATE = 119  # frames per second, at least
 _GRID = 1 / 60  # seconds between the poses that are compared
 _SHOWN = 0.25  # seconds of each clip that no blend touches
 _WINDOW = np.linspace(-0.5, 0.5, 5)  # of the longest blend
@@ -39,7 +40,7 @@ _MIN_STANCE = 0.06  # seconds: a shorter stance is a stumble
 
 @dataclass(frozen=True, eq=False)
 class Join:
-    """All that the levels share. Arrays have a row for each frame of the joined clip."""
+    """What all levels of a transition share. Arrays have a row per frame of the joined clip."""
 
     first: Clip  # held beyond its end
     change: np.ndarray  # the difference to the second, which is held before its start
@@ -58,7 +59,10 @@ def find_join(
     given: tuple[float | None, float | None],
     mismatch: float,
 ) -> tuple[float, float]:
-    """The moments to leave and to enter, unless `given`: the pair of that rank, 0 being best."""
+    """Choose the times to leave the first clip and to enter the second, unless `given`.
+
+    `mismatch` is the rank of the chosen pair, from 0 for the best to 1 for the worst.
+    """
     leaves = _candidate_times(first, given[0], longest / 2, (_SHOWN, 0), "leave")
     enters = _candidate_times(second, given[1], longest / 2, (0, _SHOWN), "enter")
     check_pair_count(len(leaves), len(enters))
@@ -77,7 +81,7 @@ def find_join(
 def joined(
     first: Clip, second: Clip, feet: Feet, leave: float, enter: float, longest: float
 ) -> Join:
-    """The second is moved along the floor to where it fits the first."""
+    """Prepare the transition, with the second clip moved along the floor to fit the first."""
     step = first.frame_time / np.ceil(first.frame_time * _RATE)
     own_time = first.start + step * round((leave - first.start) / step)  # a frame's
     times = np.arange(first.start, own_time + second.end - enter + step / 2, step)
@@ -115,7 +119,10 @@ def joined(
 
 
 def crossed(join: Join, feet: Feet, seconds: float) -> Clip:
-    """With a blend so long. It differs from the longest only within that, and in no footprint."""
+    """Return the joined clip with a blend of `seconds`.
+
+    It differs from the longest blend only within that blend, and has the same footprints.
+    """
     times = join.first.times
     more = _weights(times, join.leave, seconds) - _weights(times, join.leave, join.longest)
     kept = join.contacts | ~_within(times, join.leave, join.longest)
@@ -124,7 +131,7 @@ def crossed(join: Join, feet: Feet, seconds: float) -> Clip:
 
 
 def length_in(join: Join, shown: Clip) -> float:
-    """The seconds in which the angles go from the first clip's to the second's, on an S-curve."""
+    """Measure a blend's duration, by fitting an S-curve to the progress of its angles."""
     frames = _within(join.first.times, join.leave, join.longest)
     times = join.first.times[frames]
     shares, weights = progress(
@@ -140,7 +147,7 @@ def length_in(join: Join, shown: Clip) -> float:
 def _repair_contacts(
     contacts: np.ndarray, cut: int, ankles: np.ndarray, step: float, size: float
 ) -> None:
-    """Mends one foot's where they are cut together, before the frame `cut`.
+    """Repair one foot's contacts in place, where the clips meet before the frame `cut`.
 
     A foot that is planted in both clips stays so, or if its two places are far apart takes a step.
     """
@@ -158,8 +165,7 @@ def _repair_contacts(
 
 
 def _weights(times: np.ndarray, middle: float, seconds: float) -> np.ndarray:
-    along = np.clip((times - middle) / seconds + 0.5, 0, 1)[:, None, None]
-    return along * along * (3 - 2 * along)
+    return smoothstep((times - middle) / seconds + 0.5)[:, None, None]
 
 
 def _within(times: np.ndarray, middle: float, seconds: float) -> np.ndarray:
@@ -169,7 +175,7 @@ def _within(times: np.ndarray, middle: float, seconds: float) -> np.ndarray:
 def _candidate_times(
     clip: Clip, given: float | None, half: float, shown: tuple[float, float], key: str
 ) -> np.ndarray:
-    """Those with room for the longest blend."""
+    """Return the times that leave room for the longest blend, or check the `given` one."""
     first, last = clip.start + half, clip.end - half
     if first + sum(shown) > last:
         raise StimulusError(

@@ -1,8 +1,7 @@
-"""When each sole is planted.
+"""Finds when each foot is planted, and when the whole body is in the air.
 
-Where a body can press on the floor, and when it is in the air.
-
-This goes by shape alone: a flight that was found from its acceleration could never be wrong.
+Flights are found from the body's height alone. If they were found from its acceleration, a flight
+with the wrong gravity could never be detected.
 """
 
 import numpy as np
@@ -13,19 +12,17 @@ from ..clip import Clip, Pose
 from ..skeleton.humanoid import SIDES, Humanoid
 from .soles import LEVEL, Feet
 
+GRAVITY = 9.81  # m/s²
+TOUCHING = 0.025  # metres for an adult: a capture's floor is no more accurate
+MIN_FLIGHT_SECONDS = 0.05
+
 # Lengths are an adult's.
 _MAX_HEIGHT = 0.05  # metres above the floor, or above the foot's usual lowest
 _LIFTED = 0.012  # metres above its usual height in that stance
 _STILL = 0.3  # m/s, of the sole's slowest point
-_SPEED_ALLOWANCE = (
-    0.15  # the share of the body's speed that is added to it: a runner's foot is never still
-)
-_MIN_RUN_SECONDS = 0.06  # seconds: a shorter stance or swing is the capture's noise
+_SPEED_ALLOWANCE = 0.15  # plus this share of the body's speed: a runner's foot is never still
+_MIN_RUN_SECONDS = 0.06  # a shorter stance or swing is the capture's noise
 _SMOOTHING = 0.012  # seconds
-
-GRAVITY = 9.81  # m/s²
-TOUCHING = 0.025  # metres for an adult: a capture's floor is no truer
-MIN_FLIGHT_SECONDS = 0.05  # seconds
 
 # An adult's left sole, (x, z) from under the ankle: two corners each of heel, ball and toes.
 _SOLE = np.array([(x, 0, z) for z, half in ((-0.06, 0.03), (0.13, 0.05), (0.19, 0.035))
@@ -35,9 +32,9 @@ _FLESH = {"hip": 0.1, "knee": 0.06, "shoulder": 0.07, "elbow": 0.045, "hand": 0.
 
 
 def find_contacts(clip: Clip, feet: Feet | None = None) -> np.ndarray:
-    """(2, frames): whether the left and the right foot is low, and some part of it nearly still.
+    """Return (2, frames): whether the left and the right foot is low and partly still.
 
-    The ground has to be still: for a cycle that walks in place, see `laps.over_ground`.
+    The ground has to be still: for a cycle that walks in place, see `root_motion.over_ground`.
     """
     feet, step = feet or Feet.plain(clip), clip.frame_time
     size, frames = feet.body.scale, clip.frames
@@ -69,17 +66,17 @@ def find_contacts(clip: Clip, feet: Feet | None = None) -> np.ndarray:
 
 
 def stances(planted: np.ndarray) -> list[slice]:
-    """One foot's unbroken runs of frames."""
+    """Return the unbroken runs of true frames, such as one foot's stances."""
     return [run for (run,) in find_objects(label(planted)[0])]  # pyright: ignore[reportIndexIssue]
 
 
 def is_whole(stance: slice, frames: int) -> bool:
-    """Whether neither end of the clip cuts it short."""
+    """Return whether neither end of the clip cuts the stance short."""
     return stance.start > 0 and stance.stop < frames
 
 
 def supports(body: Humanoid, stance: Pose, frames: Pose) -> np.ndarray:
-    """The points that may touch the floor, as (frames, points, 3). `stance` is the T-pose."""
+    """Return (frames, points, 3) points that may touch the floor. `stance` is the T-pose."""
     points = []
     for side in SIDES:
         foot = body.joints[f"{side}_foot"]
@@ -93,13 +90,12 @@ def supports(body: Humanoid, stance: Pose, frames: Pose) -> np.ndarray:
 
 
 def clearance(body: Humanoid, stance: Pose, frames: Pose) -> np.ndarray:
-    """The metres from the floor up to the lowest of them, at each frame."""
+    """Return the height of the body's lowest support at each frame, in metres."""
     return supports(body, stance, frames)[..., 1].min(axis=1)
 
 
 def flights(body: Humanoid, stance: Pose, frames: Pose, frame_time: float) -> list[slice]:
-    """The runs of frames in which nothing touches the floor. Each has four frames or more."""
+    """Return the runs of four frames or more in which nothing touches the floor."""
     aloft = clearance(body, stance, frames) > TOUCHING * body.scale
-    fewest = max(MIN_FLIGHT_SECONDS / frame_time, 4)
-    runs = find_objects(label(aloft)[0])  # pyright: ignore[reportIndexIssue]
-    return [run for (run,) in runs if run.stop - run.start >= fewest]
+    min_frames = max(MIN_FLIGHT_SECONDS / frame_time, 4)
+    return [run for run in stances(aloft) if run.stop - run.start >= min_frames]

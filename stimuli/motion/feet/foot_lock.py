@@ -1,6 +1,6 @@
 """Holds planted feet still and on the floor, or keeps them as they were before an edit.
 
-The ground has to be still: for a cycle that walks in place, see `laps`.
+The ground has to be still: for a cycle that walks in place, see `root_motion`.
 """
 
 from dataclasses import replace
@@ -30,12 +30,12 @@ def lock_feet(
     contacts: np.ndarray | None = None,
     slips: np.ndarray | None = None,
 ) -> Clip:
-    """Each planted sole rolls on the floor without slipping, and a swinging one clears it.
+    """Make each planted sole roll on the floor without slipping, and a swinging one clear it.
 
     Args:
-        clip: Of a person.
-        feet: By default plain, flat soles.
-        contacts: (2, frames); by default found, which fails where the feet slide fast.
+        clip: A person's motion.
+        feet: The soles; by default plain, flat ones.
+        contacts: (2, frames); by default detected, which fails where the feet slide fast.
         slips: (2, frames - 1, 3): metres that a planted sole should slip after each frame.
     """
     feet, step = feet or Feet.plain(clip), clip.frame_time
@@ -58,7 +58,7 @@ def lock_feet(
 
 
 def keep_feet(edited: Clip, original: Clip, feet: Feet, contacts: np.ndarray) -> Clip:
-    """With each foot just as in the original while it is planted, and above the floor in between.
+    """Restore each planted foot to its original pose, and keep a swinging one above the floor.
 
     A clip that was not edited stays as it is. The two have the same skeleton and frames.
     """
@@ -84,12 +84,12 @@ def keep_feet(edited: Clip, original: Clip, feet: Feet, contacts: np.ndarray) ->
 
 
 def ankles_of(clip: Clip, feet: Feet) -> np.ndarray:
-    """(2, frames, 3)"""
+    """Return the ankles' world positions, (2, frames, 3)."""
     return clip.frames.positions[:, leg_joints(feet.body)[:, 2]].swapaxes(0, 1)
 
 
 def feet_alone(clip: Clip, feet: Feet, ankles: np.ndarray, rotations: np.ndarray) -> Pose:
-    """The frames with the feet as `with_feet_at` would have them, before any leg is solved."""
+    """Return the poses with the feet as `with_feet_at` would put them, but no leg solved."""
     skeleton, places = clip.skeleton, clip.frames.positions.copy()
     for (_, knee, foot), ankle in zip(leg_joints(feet.body), ankles, strict=True):
         places[:, knee] += ankle - places[:, foot]
@@ -102,7 +102,7 @@ def feet_alone(clip: Clip, feet: Feet, ankles: np.ndarray, rotations: np.ndarray
 
 
 def unslipped(slips: np.ndarray, contacts: np.ndarray, step: float) -> np.ndarray:
-    """(2, frames, 3): the least shifts of the feet that undo these slips in each stance."""
+    """Return the smallest (2, frames, 3) shifts of the feet that undo each stance's slips."""
     shifts = -np.pad(slips, ((0, 0), (1, 0), (0, 0))).cumsum(axis=1)
     for shift, planted in zip(shifts, contacts, strict=True):
         for stance in stances(planted):
@@ -112,7 +112,7 @@ def unslipped(slips: np.ndarray, contacts: np.ndarray, step: float) -> np.ndarra
 
 
 def bridged(values: np.ndarray, known: np.ndarray, step: float) -> np.ndarray:
-    """The known frames' values, joined by a spline in tension, so with no corner; else zeros."""
+    """Interpolate between the known frames by a spline in tension; return zeros if none is."""
     count = len(known)
     if count < 3 or not known.any():
         return values * known.reshape(-1, *[1] * (values.ndim - 1))
@@ -129,7 +129,7 @@ def bridged(values: np.ndarray, known: np.ndarray, step: float) -> np.ndarray:
 
 
 def _onto_floor(heights: np.ndarray, planted: np.ndarray, step: float) -> np.ndarray:
-    """The metres to raise a foot by."""
+    """Return the metres to raise a foot by, so that it stands on the floor or clears it."""
     aloft = _seconds_from(planted, step)
     rise = bridged(-heights * planted, planted | (aloft > 2 * _LIFTING), step)
     least = np.interp(aloft, (0, _LIFTING), _CLEARANCE)
@@ -139,13 +139,14 @@ def _onto_floor(heights: np.ndarray, planted: np.ndarray, step: float) -> np.nda
 
 
 def _seconds_from(planted: np.ndarray, step: float) -> np.ndarray:
+    """Return each frame's distance in seconds from the nearest planted frame."""
     if not planted.any():
         return np.full(len(planted), np.inf)
     return step * np.asarray(distance_transform_edt(~planted))
 
 
 def _are_rigid(feet: Feet) -> bool:
-    """Whether their skin follows nothing above the ankles."""
+    """Return whether the feet's skin follows no joint above the ankles."""
     ankles, skeleton = leg_joints(feet.body)[:, 2], feet.body.skeleton
     pairs = zip(feet.skins, ankles, strict=True)
     return all(np.isin(skin.joints, skeleton.branch(ankle)).all() for skin, ankle in pairs)

@@ -8,30 +8,32 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from .. import quaternions as quat
 from ..clip import Clip, Pose
 from ..processing.close_loop import shifted
-from ..skeleton.humanoid import LIMBS, SIDES, Humanoid
+from ..skeleton.humanoid import SIDES, Humanoid
 from ..skeleton.ik import swung, two_bone
 from .soles import Feet
 
 _SLACK = 0.01  # of its length, that a leg keeps from straight if it was not straighter before
 _SINKING = 0.04  # seconds in which the hips give way
-_MAX_SINK = 0.3  # of a leg, that they sink
-_SHIN_STRETCH = 0.004  # metres: about as much as a shin stretches or shrinks, to keep its knee calm
+_MAX_SINK = 0.3  # leg lengths by which the hips may sink
+_SHIN_STRETCH = (
+    0.004  # metres: about as much as a shin stretches or shrinks, to keep its knee steady
+)
 _SMOOTHING = 0.02  # seconds
 _LEAN = 0.02  # metres
 
 
 def leg_joints(body: Humanoid) -> np.ndarray:
-    """(2, 3): the hip, the knee and the ankle, left and right."""
-    return np.array([[body.joints[f"{side}_{part}"] for part in LIMBS[1]] for side in SIDES])
+    """Return the (2, 3) indices of the hip, the knee and the ankle, left and right."""
+    return np.array([body.leg(side) for side in SIDES])
 
 
 def leg_places(clip: Clip, body: Humanoid) -> np.ndarray:
-    """(3, 2, frames, 3): where the hips, the knees and the ankles are."""
+    """Return the (3, 2, frames, 3) world positions of the hips, the knees and the ankles."""
     return clip.frames.positions[:, leg_joints(body).T].transpose(1, 2, 0, 3)
 
 
 def shortfall(legs: np.ndarray, goals: np.ndarray) -> np.ndarray:
-    """(2, frames): the metres by which the ankles' goals lie too low for these `leg_places`."""
+    """Return (2, frames) metres by which the ankles' goals lie too low for `leg_places`."""
     x, y, z = np.moveaxis(legs[0] - goals, -1, 0)
     return y - np.sqrt(np.maximum(_lengths(legs)[1] ** 2 - x**2 - z**2, 0))
 
@@ -39,7 +41,7 @@ def shortfall(legs: np.ndarray, goals: np.ndarray) -> np.ndarray:
 def with_feet_at(
     clip: Clip, feet: Feet, ankles: np.ndarray, rotations: np.ndarray, contacts: np.ndarray
 ) -> Clip:
-    """The clip with its ankles at (2, frames, 3) places; unchanged if they are there already.
+    """Move the ankles to (2, frames, 3) positions. Nothing changes if they are there already.
 
     The feet and toes take their world `rotations`, of (frames, joints, 4). Where a leg is too
     short, the hips sink to a planted foot, and a swinging one falls short. A knee is kept from
@@ -65,7 +67,7 @@ def with_feet_at(
 
 
 def _knee(leg: np.ndarray, goal: np.ndarray, thigh: np.ndarray, step: float) -> np.ndarray:
-    """Where it goes. Unlike `ik.reach`, this never lags by more than the shin can make up."""
+    """Solve the knee's position. Unlike `ik.reach`, it lags no more than the shin can make up."""
     hip, knee, ankle = leg
     upper, lower, old, new = np.linalg.norm(
         [knee - hip, ankle - knee, ankle - hip, goal - hip], axis=2
@@ -98,7 +100,7 @@ def _knee(leg: np.ndarray, goal: np.ndarray, thigh: np.ndarray, step: float) -> 
 def _within_reach(
     legs: np.ndarray, goals: np.ndarray, contacts: np.ndarray, step: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(frames, 3) by which the hips come down, and the goals with swinging feet drawn in."""
+    """Return the (frames, 3) drop of the hips, and the goals with swinging feet drawn in."""
     hip, (length, longest) = legs[0], _lengths(legs)
     over = shortfall(legs, goals) * contacts
     over = np.clip(over.max(axis=0), 0, _MAX_SINK * length.mean())
@@ -114,13 +116,13 @@ def _within_reach(
 
 
 def _envelope(needs: np.ndarray, frames: float) -> np.ndarray:
-    """A smooth curve that lies above them."""
+    """Return a smooth upper envelope of the values."""
     most = maximum_filter1d(needs, round(4 * frames) | 1, mode="nearest")
     return gaussian_filter1d(most, frames, mode="nearest")
 
 
 def _lengths(legs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of each leg when straight, and as far as it may be stretched."""
+    """Return each leg's length when straight, and the furthest that it may reach."""
     hip, knee, ankle = legs
     length = np.linalg.norm([knee - hip, ankle - knee], axis=-1).sum(axis=0)
     return length, np.maximum(np.linalg.norm(ankle - hip, axis=-1), (1 - _SLACK) * length)

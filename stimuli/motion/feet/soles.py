@@ -17,7 +17,7 @@ _PLAIN_SOLE = [(x, 0, z) for x in (-0.03, 0.03) for z in (-0.045, 0.14)]  # an a
 
 @dataclass(frozen=True, eq=False)
 class SkinnedPoints:
-    """Points that each follow a few joints."""
+    """Points that follow a few joints by linear blend skinning."""
 
     joints: np.ndarray  # (joints,)
     shares: np.ndarray  # (joints, 4, points): each point in the joint's frame and 1, times a weight
@@ -26,13 +26,13 @@ class SkinnedPoints:
     def of(
         cls, points: np.ndarray, joints: np.ndarray, weights: np.ndarray, bind: Pose
     ) -> "SkinnedPoints":
-        """From (points, 3) in the pose `bind`, and their (joints, points) weights."""
+        """Bind (points, 3) positions in the pose `bind`, with (joints, points) weights."""
         undo = quat.inverse(bind.rotations[joints, None])
         local = quat.rotate(undo, points - bind.positions[joints, None]).swapaxes(1, 2)
         return cls(joints, np.concatenate([local * weights[:, None], weights[:, None]], axis=1))
 
     def points(self, frames: Pose) -> np.ndarray:
-        """(frames, points, 3)"""
+        """Return the world positions, (frames, points, 3)."""
         turns, places = frames.rotations[:, self.joints], frames.positions[:, self.joints]
         moves = np.concatenate([quat.matrices(turns), places[..., None]], axis=3)
         return np.tensordot(moves, self.shares, axes=((1, 3), (0, 1))).swapaxes(1, 2)
@@ -40,7 +40,7 @@ class SkinnedPoints:
 
 @dataclass(frozen=True, eq=False)
 class Feet:
-    """A character's come from `characters.soles.feet_of`."""
+    """A person's two soles. For a character's, see `characters.soles.feet_of`."""
 
     body: Humanoid
     stance: Pose  # the T-pose, with the soles on the floor
@@ -48,7 +48,7 @@ class Feet:
 
     @classmethod
     def plain(cls, clip: Clip, stance: Pose | None = None) -> "Feet":
-        """Flat, stiff soles, for where no mesh gives them."""
+        """Make flat, rigid soles, for when there is no mesh."""
         body, stance = find_humanoid(clip.skeleton, clip.name), stance or t_pose(clip)
         skins = []
         for foot in (body.joints[f"{side}_foot"] for side in SIDES):
@@ -59,17 +59,17 @@ class Feet:
         return cls(body, stance, tuple(skins))
 
     def touches(self, frames: Pose) -> tuple[np.ndarray, np.ndarray]:
-        """`touch` for the left and the right foot: (2, frames) and (2, frames - 1, 3)."""
+        """Return `touch` for both feet: (2, frames) heights and (2, frames - 1, 3) slips."""
         heights, slips = zip(*(touch(skin.points(frames)) for skin in self.skins), strict=True)
         return np.array(heights), np.array(slips)
 
     def heights(self, frames: Pose) -> np.ndarray:
-        """(2, frames): of each foot's lowest point."""
+        """Return the height of each foot's lowest point, (2, frames)."""
         return np.array([skin.points(frames)[..., 1].min(axis=1) for skin in self.skins])
 
 
 def touch(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A sole's height in each frame, and how far its lowest part moves sideways before the next.
+    """Return a sole's height at each frame, and its lowest part's horizontal slip to the next.
 
     That part is followed as skin, not as a place, so a sole that rolls does not slip.
     """

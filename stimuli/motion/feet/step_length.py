@@ -16,7 +16,7 @@ _BOBBING = 0.05  # seconds over which the hips' height is smoothed
 
 
 def ankle_swings(body: Humanoid, positions: np.ndarray, step: float, cycle: bool) -> np.ndarray:
-    """(2, frames, 3): how far each ankle is from its mean place under the hips, horizontally."""
+    """Return each ankle's horizontal offset from its mean under the hips, (2, frames, 3)."""
     x, _, z = ahead(body, positions, step, cycle).T
     heading = quat.about(quat.Y, np.arctan2(x, z))
     ankles = positions[:, leg_joints(body)[:, 2]].swapaxes(0, 1)
@@ -25,7 +25,7 @@ def ankle_swings(body: Humanoid, positions: np.ndarray, step: float, cycle: bool
 
 
 def scaled_steps(clip: Clip, feet: Feet, contacts: np.ndarray, ratio: float, cycle: bool) -> Clip:
-    """The ankles' swings and the hips' way over the ground, both times about `ratio`."""
+    """Scale the ankles' swings and the hips' travel over the ground by about `ratio`."""
     body, step, old = feet.body, clip.frame_time, clip.frames
     hips = body.middle("hip", old.positions) * LEVEL
     travel = (ratio - 1) * (hips - (0 if cycle else hips.mean(axis=0)))
@@ -51,7 +51,7 @@ def scaled_steps(clip: Clip, feet: Feet, contacts: np.ndarray, ratio: float, cyc
 
 
 def _rolled(clip: Clip, feet: Feet, ratio: float) -> np.ndarray:
-    """The world rotations, with the tilt of the feet and toes scaled. What is flat stays so."""
+    """Return the world rotations with the tilt of feet and toes scaled. Flat ones stay flat."""
     rotations = clip.frames.rotations.copy()
     joints = [j for foot in leg_joints(feet.body)[:, 2] for j in clip.skeleton.branch(foot)]
     turns = quat.multiply(rotations[:, joints], quat.inverse(feet.stance.rotations[joints]))

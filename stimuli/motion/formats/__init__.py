@@ -1,1 +1,1 @@
-"""Readers of motion files. Each gives a `Recording`, in the file's own units and axes."""
+"""Readers of motion files. Each returns a `Recording`, in the file's own units and axes."""

@@ -12,6 +12,7 @@ from ...text import read_text
 from .. import quaternions as quat
 from .asf import ASSUMED_RATE, Bones, fixed_turns, read_bones, words_of
 from .capture import (
+    CUT_SHORT,
     MAX_BYTES,
     MAX_FRAME_TIME,
     MAX_VALUE,
@@ -22,8 +23,6 @@ from .capture import (
     quoted,
 )
 from .recording import Recording
-
-_CUT_SHORT = "The file may be cut short: copy or export it again."
 
 
 def read_amc(path: Path) -> Recording:
@@ -56,7 +55,7 @@ def read_amc(path: Path) -> Recording:
 
 
 def _skeleton_file(path: Path) -> tuple[Path, list[str]]:
-    """The ASF beside the motion, with a warning if it is a guess."""
+    """Find the ASF file beside the motion. Also return a warning if it is a guess."""
     try:
         beside = sorted(
             file
@@ -86,7 +85,7 @@ def _skeleton_file(path: Path) -> tuple[Path, list[str]]:
 
 
 class _AmcReader:
-    """Collects each bone's values, and knows which line to blame."""
+    """A parser that collects each bone's values, and tracks the line number for errors."""
 
     def __init__(self, path: Path, asf: Path, body: Bones) -> None:
         self.path, self.asf, self.bones = path, asf, body.bones
@@ -130,7 +129,7 @@ class _AmcReader:
             else:
                 raise self.fault(f"expected the first frame's number, but found {quoted(key)}")
         if not given and self.frames < 2:
-            raise StimulusError(f"{self.path}: the file holds no motion. {_CUT_SHORT}")
+            raise StimulusError(f"{self.path}: the file holds no motion. {CUT_SHORT}")
         self.end_frame(given)
 
     def numbers(self, words: list[str]) -> list[float]:
@@ -151,7 +150,7 @@ class _AmcReader:
         elif key == ":samples-per-second":
             self.rate = number(" ".join(words))
             if not self.rate or not MIN_FRAME_TIME <= 1 / self.rate <= MAX_FRAME_TIME:
-                raise self.fault(f"{quoted(' '.join(words))} is no frame rate")
+                raise self.fault(f"{quoted(' '.join(words))} is not a valid frame rate")
         elif len(self.warnings) < 5:
             self.warnings.append(f"line {self.line}: the keyword {quoted(key)} is ignored")
 
@@ -169,7 +168,7 @@ class _AmcReader:
             if self.frames > 1 and given > self.moving:
                 raise self.fault(f"frame {self.frame_number} gives {names}, unlike the first")
             if self.frames > 1 or self.complete or not given:
-                raise self.fault(f"frame {self.frame_number} has no values for {names}", _CUT_SHORT)
+                raise self.fault(f"frame {self.frame_number} has no values for {names}", CUT_SHORT)
             self.warnings.append(f"bones with no motion in the file stay at rest: {names}")
             self.moving = set(given)
         given.clear()

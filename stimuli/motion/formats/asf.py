@@ -11,7 +11,7 @@ from ...errors import StimulusError
 from ...text import read_text
 from .. import quaternions as quat
 from ..clip import Clip, Skeleton
-from .capture import MAX_JOINTS, lines, number, quoted, unique_names
+from .capture import CUT_SHORT, MAX_JOINTS, lines, number, quoted, unique_names
 from .recording import Recording
 
 MAX_ASF_BYTES = 5_000_000
@@ -38,12 +38,12 @@ class Bones:
     orientation: np.ndarray
     radians_per_unit: float
     metres_per_unit: float | None
-    notes: tuple[str, ...]  # on what programs read in different ways
+    notes: tuple[str, ...]  # about features that programs read in different ways
 
     def recording(
         self, path: Path, rotations: np.ndarray, travel: np.ndarray, frame_time: float
     ) -> Recording:
-        """The skeleton moved by its bones' rotations and the root's travel."""
+        """Return the recording of this skeleton with the bones' rotations and root's travel."""
         parents = tuple(bone.parent for bone in self.bones)
         reaches = np.array([bone.reach for bone in self.bones])
         offsets = reaches[list(parents)]
@@ -65,7 +65,7 @@ class Bones:
 
 
 def read_asf(path: Path) -> Recording:
-    """The rest pose, as one frame."""
+    """Read the rest pose, as one frame."""
     body = read_bones(path)
     unturned = np.tile(quat.IDENTITY, (1, len(body.bones), 1))
     rest = body.recording(path, unturned, np.zeros((1, 3)), 1 / ASSUMED_RATE)
@@ -77,12 +77,12 @@ def read_bones(path: Path) -> Bones:
 
 
 def words_of(line: str) -> list[str]:
-    """The format counts commas and parentheses as spaces."""
+    """Split a line into words. The format counts commas and parentheses as spaces."""
     return re.findall(r"[^\s,()]+", line.partition("#")[0])
 
 
 def fixed_turns(axes: str, radians: np.ndarray) -> np.ndarray:
-    """Turns about fixed axes, in the order given, by (..., len(axes)) angles."""
+    """Compose rotations about fixed axes, in the order given, by (..., len(axes)) angles."""
     total = quat.IDENTITY
     for n, axis in enumerate(axes):
         turn = quat.about(np.eye(3)["xyz".index(axis)], radians[..., n])
@@ -104,6 +104,8 @@ _Fields = dict[str, _Line]
 
 
 class _AsfReader:
+    """A parser that splits the file into sections, and keeps line numbers for errors."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.notes = path, set[str]()
         self.sections: dict[str, list[_Line]] = {}  # each begins with its title
@@ -131,7 +133,7 @@ class _AsfReader:
         self.radians_per_unit = 1.0 if unit.startswith("rad") else math.pi / 180
 
     def fault(self, line: _Line, cause: str, fix: str = "") -> StimulusError:
-        fix = fix or "Mend the line, or export the skeleton again."
+        fix = fix or "Correct the line, or export the skeleton again."
         return StimulusError(f"{self.path}, line {line.place}: {cause}. {fix}")
 
     def fields(self, block: list[_Line], *needed: str, known: str) -> _Fields:
@@ -252,5 +254,5 @@ class _AsfReader:
             waiting += [replace(loose.pop(n)[1], parent=len(bones) - 1) for n in children[::-1]]
         for line, bone in loose.values():
             cause = f":hierarchy does not join {quoted(bone.name)} to the root"
-            raise self.fault(line, cause, "The file may be cut short: copy or export it again.")
+            raise self.fault(line, cause, CUT_SHORT)
         return tuple(bones)

@@ -62,7 +62,7 @@ def read_bvh(path: Path) -> Recording:
 
 
 def collapsed(offsets: np.ndarray, places: np.ndarray) -> bool:
-    """Whether most of these bones would, most of the time, shrink to little at these places."""
+    """Return whether these translations would shrink most bones to little, most of the time."""
     lengths = np.linalg.norm(offsets, axis=-1)
     some = places[:: 1 + len(places) // _ROWS_AT_ONCE]
     shrunk = (np.linalg.norm(some, axis=-1) < 0.25 * lengths).mean(axis=0) >= 0.5
@@ -70,7 +70,7 @@ def collapsed(offsets: np.ndarray, places: np.ndarray) -> bool:
 
 
 def _by_channels(joints: list[_Joint]) -> dict[tuple[str, ...], tuple[list[int], list[int]]]:
-    """The joints that have the same channels, and the first column of each."""
+    """Group the joints by their channels, and return each joint's first column too."""
     alike: dict[tuple[str, ...], tuple[list[int], list[int]]] = {}
     column = 0
     for index, joint in enumerate(joints):
@@ -82,7 +82,7 @@ def _by_channels(joints: list[_Joint]) -> dict[tuple[str, ...], tuple[list[int],
 
 
 def _euler_to_quaternion(turns: list[tuple[int, np.ndarray]]) -> np.ndarray:
-    """The product of turns by degrees about X, Y or Z (0, 1 or 2), without its terms of zero."""
+    """Multiply rotations by degrees about X, Y or Z (0, 1 or 2), skipping the zero terms."""
     q: list[np.ndarray | float] = [0.0, 0.0, 0.0, 1.0]
     for a, degrees in turns:
         half, b, c = np.radians(degrees) / 2, (a + 1) % 3, (a + 2) % 3
@@ -130,7 +130,7 @@ def _clip(name: str, joints: list[_Joint], blocks: list[np.ndarray], frame_time:
 
 
 class _BvhReader:
-    """Walks through the file's lines, and knows which one to blame."""
+    """A parser that walks through the file, and tracks the line number for errors."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.lines = path, lines(read_text(path, MAX_BYTES))
@@ -163,7 +163,7 @@ class _BvhReader:
                 break
         else:
             raise StimulusError(
-                f"{self.path}: this is not a BVH file, for it has no HIERARCHY line. "
+                f"{self.path}: this is not a BVH file: it has no HIERARCHY line. "
                 "Export the motion as BVH."
             )
         joints: list[_Joint] = []
@@ -220,7 +220,7 @@ class _BvhReader:
         channels = [self.word().lower() for _ in range(int(count))]
         for channel in channels:
             if channel not in _CHANNELS:
-                raise self.fault(f"{quoted(channel)} is no position or rotation channel")
+                raise self.fault(f"{quoted(channel)} is not a position or rotation channel")
             if channel.endswith("position") and channels.count(channel) > 1:
                 raise self.fault(f"the channel {quoted(channel)} is listed twice")
         return channels
@@ -247,7 +247,7 @@ class _BvhReader:
         return self.number(match[1])
 
     def frames(self, joints: list[_Joint]) -> list[np.ndarray]:
-        """The rows of values, in blocks. Memory follows what is there, not what is declared."""
+        """Read the rows of values in blocks, so memory follows the data and not the header."""
         channels = sum(len(joint.channels) for joint in joints)
         blocks, frames = [], 0
         while texts := list(islice(self.lines, _ROWS_AT_ONCE)):

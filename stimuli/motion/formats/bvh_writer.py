@@ -20,7 +20,7 @@ _ROWS_AT_ONCE = 4096
 
 
 def write_bvh(clip: Clip, path: Path) -> None:
-    """Saves a clip that is in metres. BVH has no place for its events or gaps."""
+    """Save a clip that is in metres. BVH cannot store its events or gaps."""
     skeleton = clip.skeleton
     if not (np.isfinite(clip.rotations).all() and np.isfinite(clip.translations).all()):
         raise StimulusError(f"{path}: the clip has values that are not numbers. Check its edits.")
@@ -71,7 +71,7 @@ def _numbers(values: np.ndarray) -> str:
 
 
 def _walk(parents: tuple[int, ...]) -> Iterator[tuple[int, int, bool]]:
-    """Each joint with its depth, once as its block opens and once as it closes."""
+    """Yield each joint with its depth, once as its block opens and once as it closes."""
     waiting = [(0, 0, True)]
     while waiting:
         joint, depth, opens = step = waiting.pop()
@@ -82,7 +82,7 @@ def _walk(parents: tuple[int, ...]) -> Iterator[tuple[int, int, bool]]:
 
 
 def _euler(turns: np.ndarray) -> tuple[str, np.ndarray]:
-    """An order that keeps clear of gimbal lock, where angles swing wildly, and degrees in it."""
+    """Return an axis order that avoids gimbal lock, where angles swing wildly, and its degrees."""
     rotations, tried = Rotation.from_quat(turns), []
     for order in _ORDERS:
         tried.append((order, _continuous(_angles(rotations, order))))
@@ -92,7 +92,10 @@ def _euler(turns: np.ndarray) -> tuple[str, np.ndarray]:
 
 
 def _angles(rotations: Rotation, order: str) -> np.ndarray:
-    """In gimbal lock the first and last axes are one, so the last angle keeps its former value."""
+    """Return Euler angles in degrees.
+
+    In gimbal lock the first and last axes coincide, so the last angle keeps its former value.
+    """
     angles = rotations.as_euler(order, degrees=True, suppress_warnings=True)
     locked = np.abs(angles[:, 1]) > 90 - _LOCK
     if locked.any():
@@ -104,7 +107,7 @@ def _angles(rotations: Rotation, order: str) -> np.ndarray:
 
 
 def _continuous(angles: np.ndarray) -> np.ndarray:
-    """Of the many triples that give each rotation, the one nearest to the frame before."""
+    """Choose, of the equivalent Euler angles, those nearest to the previous frame's."""
     twins = angles * (1, -1, 1) + 180
     stay, swap = (
         np.abs((option[1:] - angles[:-1] + 180) % 360 - 180).sum(axis=1)

@@ -52,7 +52,7 @@ def read_c3d(path: Path) -> Recording:
     skeleton = Skeleton(joints, (-1, *[0] * len(kept)), translations[0].copy())
     unit = "".join(file.texts("POINT:UNITS")[:1])
     if unit and unit.lower() not in _METRES:
-        warnings.append(f"POINT:UNITS is {quoted(unit)}, which is no known unit of length")
+        warnings.append(f"POINT:UNITS is {quoted(unit)}, which is not a known unit of length")
     up = re.fullmatch(r"\+?(-?[xyz])", "".join(file.texts("POINT:Y_SCREEN")).lower())
     clip = Clip(
         path.name,
@@ -78,7 +78,7 @@ def read_c3d(path: Path) -> Recording:
 
 
 def _markers(file: C3DFile, labels: list[str], counts: np.ndarray) -> tuple[list[int], list[str]]:
-    """The points that were on the body, and a note on the others."""
+    """Return the indices of the points that were on the body, and a note on the others."""
     lists = {*_OUTPUT_LISTS, *(name.upper() for name in file.texts("POINT:TYPE_GROUPS")[::2])}
     outputs = {label for name in lists for label in file.texts(f"POINT:{name}") if label}
 
@@ -109,7 +109,10 @@ def _markers(file: C3DFile, labels: list[str], counts: np.ndarray) -> tuple[list
 
 
 def _events(file: C3DFile) -> dict[str, float]:
-    """Such as left_foot_strike and left_foot_strike_2, in seconds from the first stored frame."""
+    """Return the events, in seconds from the first stored frame.
+
+    They get names such as left_foot_strike and left_foot_strike_2.
+    """
     stamps, labels = file.numbers("EVENT:TIMES"), file.texts("EVENT:LABELS")
     contexts = file.texts("EVENT:CONTEXTS") + [""] * len(labels)
     used = file.value("EVENT:USED")

@@ -1,4 +1,8 @@
-"""Unpacks the binary layout of C3D files: Intel, DEC or MIPS, with integer or real samples."""
+"""Unpacks the binary layout of C3D files: Intel, DEC or MIPS, with integer or real samples.
+
+The `c3d` package is not used here: it reads a truncated file as a shorter one, and accepts some
+headers that contradict the parameters. The tests use it as an independent reader.
+"""
 
 import math
 from pathlib import Path
@@ -9,6 +13,7 @@ from ....text.decoding import decode_text
 from ...errors import StimulusError
 from ...text import read_file
 from .capture import (
+    CUT_SHORT,
     MAX_BYTES,
     MAX_FRAME_TIME,
     MAX_JOINTS,
@@ -27,7 +32,7 @@ _MAX_DIMENSIONS = 7
 
 
 class C3DFile:
-    """A file whose header, parameters and size agree with each other."""
+    """A C3D file, checked so that its header, parameters and size agree."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.warnings = path, list[str]()
@@ -35,7 +40,7 @@ class C3DFile:
         start = (content[0] - 1) * _BLOCK if len(content) >= _BLOCK else 0
         if start <= 0 or content[1] != _KEY:
             raise StimulusError(
-                f"{path}: this is not a C3D file, for it has no C3D header. Export it as C3D."
+                f"{path}: this is not a C3D file: it has no C3D header. Export it as C3D."
             )
         if len(content) < start + 4:
             raise self._fault("the file ends before its parameters", "Copy it again.")
@@ -49,7 +54,7 @@ class C3DFile:
         self._data = (block - 1) * _BLOCK
         if not start < self._data <= len(content):
             cause = f"the header puts the samples at byte {self._data}, of {len(content)}"
-            raise self._fault(cause, "The file may be cut short: copy or export it again.")
+            raise self._fault(cause, CUT_SHORT)
         self._parameters = self._read_parameters(start + 4)
         self._check_header(block, repeats)
         self._sample_bytes = 4 if self._scale < 0 else 2
@@ -58,7 +63,7 @@ class C3DFile:
         check_size(path, self.frames, self.count)
 
     def numbers(self, name: str) -> np.ndarray:
-        """A parameter such as POINT:RATE, flat, and empty if absent. Integers are unsigned."""
+        """Return a parameter such as POINT:RATE, flat; empty if absent. Integers are unsigned."""
         kind, _, raw = self._parameters.get(name, (-1, (), b""))
         if kind == -1:
             return np.empty(0)
@@ -66,10 +71,11 @@ class C3DFile:
         return np.array(values.tolist(), dtype=float)  # a cast would warn of signalling NaNs
 
     def value(self, name: str) -> float | None:
+        """Return a parameter's first number, or None if it is absent or not finite."""
         return next((v for v in self.numbers(name)[:1].tolist() if math.isfinite(v)), None)
 
     def texts(self, name: str) -> list[str]:
-        """A parameter's strings; beyond 255 they go on in NAME2, NAME3 and so on."""
+        """Return a parameter's strings. Beyond 255 they continue in NAME2, NAME3 and so on."""
         found, part = list[str](), 1
         while entry := self._parameters.get(name if part == 1 else f"{name}{part}"):
             kind, shape, raw = entry
@@ -85,7 +91,7 @@ class C3DFile:
         return list(zip(labels, times.tolist(), strict=True))
 
     def points(self) -> np.ndarray:
-        """(frames, points, 3), with NaN in the gaps."""
+        """Return the (frames, points, 3) positions, with NaN in the gaps."""
         rows = np.frombuffer(self._content, "u1", self.frames * self._frame_bytes, self._data)
         raw = rows.reshape(self.frames, -1)[:, : 4 * self.count * self._sample_bytes]
         samples = self._reals(raw) if self._scale < 0 else raw.view(f"{self._order}i2")
@@ -149,7 +155,10 @@ class C3DFile:
         return {f"{groups.get(group)}:{name}": entry for group, name, entry in entries}
 
     def _check_header(self, block: int, repeats: int) -> None:
-        """The format stores its counts twice, and there is no telling which one is right."""
+        """Refuse a header that is out of range or contradicts the parameters.
+
+        The format stores its counts twice, and there is no telling which copy is right.
+        """
         copies = {"POINT:USED": self.count, "POINT:RATE": self.rate, "POINT:DATA_START": block}
         if (scale := self.value("POINT:SCALE")) and not (scale < 0 and self._scale < 0):
             copies["POINT:SCALE"] = self._scale  # for real samples, only its sign matters
@@ -173,7 +182,7 @@ class C3DFile:
             raise self._fault(f"the header gives a scale of {self._scale:g}")
 
     def _span(self, first: int, last: int) -> tuple[int, int]:
-        """The first frame's number, and how many frames there are."""
+        """Return the first frame's number, and the number of frames."""
         frames = last - first + 1
         # The header's numbers stop at 65,535, and makers differ on where longer counts go.
         start, end = (self._long(f"TRIAL:ACTUAL_{side}_FIELD") for side in ("START", "END"))

@@ -11,6 +11,7 @@ MAX_JOINTS = 1000
 MAX_SAMPLES = 40_000_000  # frames × joints, at 56 bytes each: an hour at 120 Hz with 92 joints
 MAX_VALUE = 1e9
 MIN_FRAME_TIME, MAX_FRAME_TIME = 1e-4, 1.0
+CUT_SHORT = "The file may be cut short: copy or export it again."
 _CHUNK = 1 << 20
 
 
@@ -23,12 +24,12 @@ def check_size(path: Path, frames: int, joints: int) -> None:
 
 
 def quoted(text: str) -> str:
-    """Short, and with control characters spelled out, so that a terminal does not act on them."""
+    """Shorten and quote text, and escape control characters so that no terminal acts on them."""
     return repr(text[:40])
 
 
 def number(word: str) -> float | None:
-    """The word's value, if it is one that a body could have."""
+    """Parse a number. Return None unless it is finite and within `MAX_VALUE`."""
     try:
         value = math.nan if "_" in word else float(word)  # Python alone reads 1_0 as ten
     except ValueError:
@@ -37,7 +38,7 @@ def number(word: str) -> float | None:
 
 
 def lines(text: str) -> Iterator[str]:
-    """The lines, without a second copy of a long text, or the padding that some tools add."""
+    """Yield the lines without copying a long text whole, and drop the padding of some tools."""
     text, start = text.rstrip("\0\x1a") if text.endswith(("\0", "\x1a")) else text, 0
     while (end := text.find("\n", start + _CHUNK)) >= 0:
         yield from text[start:end].split("\n")
@@ -47,7 +48,7 @@ def lines(text: str) -> Iterator[str]:
 
 
 def unique_names(names: Iterable[str]) -> tuple[str, ...]:
-    """Printable names, with repeats numbered: Toe, Toe_2."""
+    """Make names printable, and number the repeats: Toe, Toe_2."""
     names = ["".join(c if c.isprintable() else "_" for c in name) or "unnamed" for name in names]
     taken, counts, result = set(names), dict[str, int](), []
     for name in names:
@@ -62,7 +63,7 @@ def unique_names(names: Iterable[str]) -> tuple[str, ...]:
 
 
 def rename_warnings(written: Iterable[str], names: Iterable[str]) -> list[str]:
-    """A warning, if `unique_names` changed any name."""
+    """Return a warning if `unique_names` changed any name."""
     pairs = [(old, new) for old, new in zip(written, names, strict=True) if old != new]
     listed = ", ".join(f"{quoted(old)} to {quoted(new)}" for old, new in pairs[:5])
     more = f" and {len(pairs) - 5} more" if len(pairs) > 5 else ""

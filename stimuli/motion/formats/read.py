@@ -27,6 +27,7 @@ def read_motion(path: Path, animation: str | int | None = None) -> Recording:
 
 
 def unsupported(path: Path, suffixes: tuple[str, ...]) -> StimulusError:
+    """Return the error for a file type that limen cannot read, with advice on converting it."""
     if path.suffix.lower() == ".zip":
         return StimulusError(f"{path} is an archive. Unzip it, and name what is inside.")
     opening = "File > Import > FBX" if path.suffix.lower() == ".fbx" else "File > Import"

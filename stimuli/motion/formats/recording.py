@@ -1,4 +1,4 @@
-"""What every reader of motion gives."""
+"""The result that every motion reader returns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class Recording:
 
     format: str
     clip: Clip
-    # As the file names and counts them, which the clip need not:
+    # As stored in the file; the clip's joints and frames may differ:
     joints: tuple[str, ...]
     frames: int
     frame_time: float | None

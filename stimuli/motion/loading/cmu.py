@@ -1,4 +1,4 @@
-"""Takes of the CMU motion capture database, named like cmu:124_01 and fetched on request."""
+"""Downloads takes of the CMU motion capture database, named like cmu:124_01, on request."""
 
 import os
 import re
@@ -22,12 +22,12 @@ _BY_HAND = "or download the ASF and AMC files yourself and give the AMC's path"
 
 
 def is_take(name: str) -> bool:
-    """Whether the name is meant as a take, even if it is malformed."""
+    """Return whether the name is meant as a take, even if it is malformed."""
     return name.strip().lower().startswith("cmu:")
 
 
 def cached_take(name: str) -> Path:
-    """The take's AMC file, with its ASF beside it. This never uses the network."""
+    """Return the take's AMC file, which has its ASF beside it. This never uses the network."""
     asf, amc = _files(name)
     if not (asf.is_file() and amc.is_file()):
         raise StimulusError(
@@ -38,7 +38,7 @@ def cached_take(name: str) -> Path:
 
 
 def fetch_take(name: str) -> Path:
-    """Downloads the take, unless the cache holds a sound copy, and gives its AMC file."""
+    """Download the take, unless the cache holds a valid copy, and return its AMC file."""
     asf, amc = _files(name)
     try:
         read_amc(cached_take(name))
@@ -70,6 +70,7 @@ def fetch_take(name: str) -> Path:
 
 
 def _files(name: str) -> tuple[Path, Path]:
+    """Return the paths of the take's ASF and AMC files in the cache."""
     # Only the two numbers are used, so no name can reach another folder or address.
     if not (match := re.fullmatch(r"cmu:([0-9]{1,3})_([0-9]{1,3})", name.strip().lower())):
         raise StimulusError(
@@ -114,7 +115,7 @@ def _download(url: str) -> bytes:
         raise StimulusError(f"{url}: the download broke off at {len(content)} bytes. Try again.")
     if content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
         raise StimulusError(
-            f"{url}: a web page came in place of the data. "
+            f"{url}: the server sent a web page instead of the data. "
             f"Sign in to your network if it asks for that, {_BY_HAND}."
         )
     return bytes(content)

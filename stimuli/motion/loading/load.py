@@ -1,4 +1,4 @@
-"""`load_clip`: from a motion file, and what a study says of it, to a clip."""
+"""Loads a clip from a motion file and a study's settings for it."""
 
 from dataclasses import replace
 from os import PathLike
@@ -33,38 +33,38 @@ class ClipSettings(ShorthandSettings):
     """A motion file, and how to read and arrange it."""
 
     file: Annotated[Path | str, PlainValidator(_file_or_take), PlainSerializer(name_file)]
-    """BVH, AMC, C3D, glTF or GLB; or a fetched take, such as cmu:124_01."""
+    """A BVH, AMC, C3D, glTF or GLB file, or a fetched take, such as cmu:124_01."""
     animation: str | int | None = None
-    """Of a glTF file: its name, or its number from 0; by default the first."""
+    """Which animation of a glTF file to use, by name or number from 0; by default the first."""
     fps: float | None = Field(None, ge=1, le=10_000)
     """The true frame rate, where the file's is wrong."""
     metres_per_unit: float | None = Field(None, ge=1e-6, le=1e3)
     """The file's unit of length; by default what the file says, or found from the legs."""
     up: UpAxis | None = None
-    """The file's up axis; by default found."""
+    """The file's up axis; by default detected."""
     floor: float | None = Field(None, ge=-1e9, le=1e9)
     """The floor's height, in the file's units; by default found from the feet."""
     facing: float | None = Field(None, ge=-360, le=360)
     """The front, in degrees from +Z towards +X once Y is up; by default found from the hips."""
     joints: dict[str, str] = Field(default_factory=dict)
-    """Joints that were not recognised, such as { left_hand = "Bone7" }."""
+    """The file's names for joints that were not recognised, such as { left_hand = "Bone7" }."""
     start: float | None = Field(None, ge=0)
     """Seconds into the file at which to start."""
     end: float | None = Field(None, ge=0)
     """Seconds into the file at which to end."""
     mirror: bool = False
-    """Left for right."""
+    """Swap left and right."""
     turn: float = Field(0, ge=-360, le=360)
-    """Degrees to turn it by, anticlockwise from above."""
+    """Degrees by which to turn the clip, anticlockwise from above."""
     loop: int = Field(1, ge=1, le=1000)
-    """How many times it plays."""
+    """How many times the clip plays."""
     events: dict[str, float] = Field(default_factory=dict)
     """Named moments in seconds into the file, such as { release = 3.7 }."""
 
     _shared: SharedPlacement = PrivateAttr(SharedPlacement())
 
     def __hash__(self) -> int:
-        """An edit that names a clip is a key, and tables have no hash."""
+        """Hash by the file: an edit that names a clip is a cache key, and dicts have no hash."""
         return hash(self.file)
 
     @property
@@ -82,7 +82,7 @@ class ClipSettings(ShorthandSettings):
         return copy
 
     def read(self) -> tuple[Recording, Clip, Placement]:
-        """The file as stored; its trimmed motion in metres, Y up; and how that was placed."""
+        """Return the file as stored, its trimmed clip in metres with Y up, and its placement."""
         recording = read_motion(self.path, self.animation)
         clip = recording.clip
         pace = 1 / (self.fps * (recording.frame_time or clip.frame_time)) if self.fps else 1
@@ -99,6 +99,7 @@ class ClipSettings(ShorthandSettings):
         return recording, *place(clip, recording, self._trimmed, self._shared, **given)
 
     def load(self) -> Clip:
+        """Return the clip, mirrored, turned and looped as set, and with its events."""
         clip = self.read()[1]
         if self.loop > 1 and self.loop * clip.rotations[..., 0].size > MAX_LOOPED_POSES:
             raise StimulusError(
@@ -107,13 +108,13 @@ class ClipSettings(ShorthandSettings):
         clip = looped(turned(mirrored(clip) if self.mirror else clip, self.turn), self.loop)
         if (turn := self._shared.turn) or any(self._shared.shift):
             how = f"turned by {turn:.0f}° and moved" if turn else "moved"
-            note = f"it is {how} to the clips that it is compared with"
+            note = f"it is {how} to match the clips that it is compared with"
             clip = turned(clip, turn).moved(shift=self._shared.shift)
             clip = replace(clip, facing=clip.facing + turn, notes=(*clip.notes, note))
         for name, time in self.events.items():
             if not clip.start - clip.frame_time <= time <= clip.end + clip.frame_time:
                 raise self._outside(clip, f"the event {name!r} at {time:g} s")
-        # One on the edge of the trim may have missed its frame by a rounding.
+        # An event at the edge of the trim may have missed its frame by rounding.
         given = {name.strip().lower(): t for name, t in self.events.items()}
         inside = {name: min(max(time, clip.start), clip.end) for name, time in given.items()}
         return replace(clip, events={**clip.events, **inside})
@@ -135,7 +136,7 @@ class ClipSettings(ShorthandSettings):
 
 
 def load_clip(path: str | PathLike[str], **settings: Any) -> Clip:
-    """Reads motion, and brings it to metres, Y up, on the floor.
+    """Read a motion file, and convert it to metres, with Y up and the feet on the floor.
 
     Times stay seconds into the file. `Clip.notes` says what was assumed, and `Clip.warnings` what
     was wrong but harmless.
@@ -148,6 +149,7 @@ def load_clip(path: str | PathLike[str], **settings: Any) -> Clip:
 
 
 def _without_calibration_pose(clip: Clip) -> Clip:
+    """Drop the first frame if the pose jumps after it, as from a calibration T-pose."""
     if len(clip.rotations) < 3 or not (body := humanoid_or_none(clip.skeleton)):
         return clip
     opening = clip.skeleton.forward(clip.rotations[:3], clip.translations[:3]).positions

@@ -19,8 +19,8 @@ HUMAN_LEG = (0.3, 1.5)  # metres, from a small child or a cartoon to a giant
 _PLANTED = 0.2  # m/s
 _MAX_SLOPE = 1.5  # degrees: a steeper floor is a real ramp
 _MARKER_HEIGHT = 0.02  # metres, of the lowest marker on a planted foot
-# Metres per unit, and the leg lengths for which each is believed. The odd units lie close
-# together, so they are believed only for adults.
+# Metres per unit, and the leg lengths for which each is accepted. The odd units lie close
+# together, so they are accepted only for adults.
 _UNITS = {
     "metres": (1.0, 0.45, 1.3),
     "decimetres": (0.1, 0.6, 1.1),
@@ -35,7 +35,7 @@ _SHARED = "shared with the clips that it is compared with"
 
 @dataclass(frozen=True)
 class Placement:
-    """As the keys of a clip's settings have them."""
+    """A clip's unit, up axis, floor and facing, in the terms of its settings' keys."""
 
     metres_per_unit: float
     up: str
@@ -68,9 +68,9 @@ def place(
     floor: float | None = None,
     facing: float | None = None,
 ) -> tuple[Clip, Placement]:
-    """What is not given is found. The clip's notes say which was which.
+    """Scale, rotate, level and trim a clip. Detect what is not given, and say so in its notes.
 
-    The unit, the axis and the floor come from all of it, since the part kept may be a jump.
+    The unit, the axis and the floor come from the whole clip, since the part kept may be a jump.
     """
     origins = {True: "found", False: "set"}
     unit, origin = (
@@ -129,7 +129,10 @@ def _plausibility_warnings(clip: Clip, body: Humanoid) -> Iterator[str]:
 
 
 def find_unit(clip: Clip, stated: float | None) -> tuple[float, str]:
-    """Metres per unit, and why. What the file states holds, unless no person has such legs."""
+    """Return the metres per unit, and how they were found.
+
+    The unit that the file states is used, unless it gives legs that no person has.
+    """
     body = humanoid_or_none(clip.skeleton)
     if stated and (not body or HUMAN_LEG[0] <= body.leg_length * stated <= HUMAN_LEG[1]):
         return stated, "as the file says"
@@ -143,7 +146,7 @@ def find_unit(clip: Clip, stated: float | None) -> tuple[float, str]:
 
 
 def _positions(clip: Clip, first: int = 0) -> np.ndarray:
-    """At up to a few thousand frames, which tell as much as an hour's."""
+    """Return world positions at up to a few thousand frames, which tell as much as an hour's."""
     some = slice(first, None, 1 + len(clip.rotations) // 3000)
     return clip.skeleton.forward(clip.rotations[some], clip.translations[some]).positions
 
@@ -153,9 +156,9 @@ def _ankles(clip: Clip, body: Humanoid, first: int = 0) -> np.ndarray:
 
 
 def _find_slope(clip: Clip, body: Humanoid) -> np.ndarray:
-    """The floor's rise per metre, as a horizontal vector, if it is a slip of the calibration.
+    """Return the floor's rise per metre, as a horizontal vector, if it is a calibration error.
 
-    Left in, it has a walker end a few centimetres in the air.
+    Uncorrected, it leaves a walker a few centimetres in the air by the end.
     """
     after = _ankles(clip, body, first=1)
     before = _ankles(clip, body)[: len(after)]
@@ -170,7 +173,9 @@ def _find_slope(clip: Clip, body: Humanoid) -> np.ndarray:
     rise = along @ heights / max(along @ along, 1e-12)
     explained = np.std(heights - rise * along) < 0.7 * np.std(heights)
     worthwhile = np.ptp(along) > 1.0 and abs(rise) * np.ptp(along) > 0.015
-    return way * rise * (explained and worthwhile and abs(rise) < np.radians(_MAX_SLOPE))
+    if explained and worthwhile and abs(rise) < np.radians(_MAX_SLOPE):
+        return way * rise
+    return np.zeros(3)
 
 
 def _find_up(clip: Clip, body: Humanoid | None, recording: Recording) -> str:
@@ -201,7 +206,7 @@ def standing_height(clip: Clip, body: Humanoid) -> float:
 
 
 def _find_facing(clip: Clip, body: Humanoid | None) -> float:
-    """The mean over the clip, from where the left and the right side are."""
+    """Return the mean facing in degrees, from where the left and the right side are."""
     if body:
         left, right = [body.joints["left_hip"]], [body.joints["right_hip"]]
     else:

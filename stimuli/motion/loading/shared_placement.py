@@ -29,7 +29,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """What a clip is like when it is placed by itself. Lengths are in metres."""
+    """The measurements of a clip that is placed by itself. Lengths are in metres."""
 
     settings: ClipSettings
     placement: Placement
@@ -45,14 +45,14 @@ class Survey:
         return self.placement.floor * self.placement.metres_per_unit
 
     def starts_like(self, other: "Survey") -> bool:
-        """Whether both have the same joints, and begin in one place, facing one way."""
+        """Return whether both have the same joints, and start in one place, facing one way."""
         turn = angle_between(self.placement.facing, other.placement.facing)
         near = np.linalg.norm(self.start - other.start) < NEARBY
         return self.joints == other.joints and bool(near) and abs(turn) < SAME_HEADING
 
 
 def survey(settings: ClipSettings) -> Survey | None:
-    """Return None for a file that cannot be read; building its scene reports why."""
+    """Measure a clip. Return None for an unreadable file; building its scene reports why."""
     with suppress(StimulusError):
         _, clip, placement = settings.read()
         body, first = humanoid_or_none(clip.skeleton), clip.pose(clip.start).positions
@@ -119,6 +119,7 @@ def _on_one_floor(one: Survey, other: Survey) -> bool:
 
 
 def _on_floor_of(ground: Survey, one: Survey) -> ClipSettings:
+    """Return the settings that put `one` on the floor of `ground`."""
     same_take = one.frames == ground.frames and one.starts_like(ground)
     same_body = one.joints == ground.joints and bool(np.isclose(one.size, ground.size, rtol=1e-3))
     if one.floor == ground.floor and not (same_take or same_body):

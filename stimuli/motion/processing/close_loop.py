@@ -11,7 +11,8 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from .. import quaternions as quat
 from ..clip import Clip, Pose
-from ..skeleton.humanoid import LIMBS, SIDES, Humanoid, humanoid_or_none
+from ..playback import smoothstep
+from ..skeleton.humanoid import SIDES, Humanoid, humanoid_or_none
 from ..skeleton.ik import reach
 from ..skeleton.retarget import soles
 from ..skeleton.t_pose import t_pose
@@ -24,13 +25,12 @@ _LEVEL = np.array([1.0, 0, 1])
 
 
 def closed(clip: Clip, curve: float = 0.0) -> tuple[Clip, np.ndarray]:
-    """The loop, in one place, whose last frame is its first; and the way that each lap covers.
+    """Return the in-place loop, whose last frame is its first, and each lap's displacement.
 
     `curve` is the radians by which a person's path turns to the left; it is straightened.
     """
     step, lap = clip.frame_time, np.linspace(0, 1, len(clip.rotations))
-    blend = np.clip(1 + (clip.times - clip.end) / min(_BLEND, clip.end - clip.start), 0, 1)
-    blend = blend * blend * (3 - 2 * blend)
+    blend = smoothstep(1 + (clip.times - clip.end) / min(_BLEND, clip.end - clip.start))
     rotations = _joined_turns(clip.rotations, blend[:, None], step)
     if not (body := humanoid_or_none(clip.skeleton)):
         first, last = (clip.pose(time).positions for time in (clip.start, clip.end))
@@ -71,18 +71,19 @@ def closed(clip: Clip, curve: float = 0.0) -> tuple[Clip, np.ndarray]:
 
 
 def shifted(clip: Clip, way: np.ndarray) -> Clip:
-    """Each frame moved by its own (frames, 3) shift."""
+    """Move each frame by its own row of a (frames, 3) shift."""
     translations = clip.translations.copy()
     translations[:, 0] += way
     return replace(clip, translations=translations)
 
 
 def _joined(values: np.ndarray, share: np.ndarray, step: float) -> np.ndarray:
-    """Ending as they start. `share` is how much of the difference each frame makes up."""
+    """Make the values end as they start. `share` is how much of the gap each frame closes."""
     return _rounded(values + np.multiply.outer(share, values[0] - values[-1]), step)
 
 
 def _joined_turns(turns: np.ndarray, share: np.ndarray, step: float) -> np.ndarray:
+    """Make rotations end as they start, as `_joined` does for other values."""
     gap = quat.multiply(turns[0], quat.inverse(turns[-1]))
     turns = quat.continuous(quat.multiply(quat.mix(quat.IDENTITY, gap, share), turns))
     # What turns right round ends as -q, which has no velocity in common with q.
@@ -92,7 +93,7 @@ def _joined_turns(turns: np.ndarray, share: np.ndarray, step: float) -> np.ndarr
 
 
 def _rounded(values: np.ndarray, step: float) -> np.ndarray:
-    """Without a corner where the last frame runs on into the second."""
+    """Smooth the corner where the last frame runs on into the second."""
     count = min(round(_ROUNDING / step), len(values) // 2 - 1)
     if count < 2:
         return values
@@ -104,7 +105,7 @@ def _rounded(values: np.ndarray, step: float) -> np.ndarray:
 
 
 def _swinging(clip: Clip, body: Humanoid, side: str) -> np.ndarray:
-    """For each frame, a weight that is zero while the foot is planted."""
+    """Return a weight for each frame, which is zero while the foot is planted."""
     points = soles(body, t_pose(clip), clip.frames, side) * _LEVEL
     speeds = np.linalg.norm(np.gradient(points, clip.frame_time, axis=1), axis=2).min(axis=0)
     speeds = gaussian_filter1d(speeds, 0.015 / clip.frame_time, mode="nearest")
@@ -112,21 +113,22 @@ def _swinging(clip: Clip, body: Humanoid, side: str) -> np.ndarray:
 
 
 def _progress(weights: np.ndarray) -> np.ndarray:
+    """Return the cumulative share of the weights, from 0 to 1."""
     sums = np.concatenate([[0], np.cumsum(weights[1:] + weights[:-1] + 1e-12)])
     return sums / sums[-1]
 
 
 def _straightened(clip: Clip, joint: int, radians: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A joint's world rotations and positions, with each of its moves turned back by so much."""
+    """Return a joint's world rotations and positions, each move turned back by `radians`."""
     back, places = quat.about(quat.Y, -radians), clip.frames.positions[:, joint]
     moves = quat.rotate(back, np.diff(places, axis=0, prepend=places[:1]))
     return quat.multiply(back, clip.frames.rotations[:, joint]), places[0] + moves.cumsum(axis=0)
 
 
 def _on_feet(loop: Clip, body: Humanoid, feet: dict[str, tuple[np.ndarray, np.ndarray]]) -> Clip:
-    """With legs that put each foot at its world rotations and positions."""
+    """Solve the legs so that each foot has the given world rotations and positions."""
     skeleton, step, period = loop.skeleton, loop.frame_time, len(loop.rotations) - 1
-    legs = {side: [body.joints[f"{side}_{part}"] for part in LIMBS[1]] for side in SIDES}
+    legs = {side: body.leg(side) for side in SIDES}
     short = np.zeros(period)
     for side, leg in legs.items():
         hip, knee, ankle = loop.frames.positions[:-1, leg].swapaxes(0, 1)

@@ -1,4 +1,4 @@
-"""Joint rotations as signals, to scale and to filter.
+"""Treats joint rotations as signals to scale, filter and add to, alike on any skeleton.
 
 Turns one joint of a clip, in the same way on any skeleton.
 """
@@ -24,7 +24,11 @@ _JITTER = (10.0, np.inf)  # Hz
 
 
 def joints_of(body: Humanoid, *parts: BodyPart) -> list[int]:
-    """From the collar bones to the wrists, from the waist to the head, or from the hips down."""
+    """Return the joints of these body parts.
+
+    The arms run from the collar bones to the wrists, the torso from the waist to the head, and the
+    legs from the hips to the ankles.
+    """
     skeleton, joints = body.skeleton, body.joints
     trunk = skeleton.lineage(joints["head"])
     ends = {"arms": "hand", "legs": "foot"}
@@ -35,7 +39,7 @@ def joints_of(body: Humanoid, *parts: BodyPart) -> list[int]:
 
 
 def about_mean(rotations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of (frames, joints, 4): each joint's mean rotation, and the rotation vectors from it."""
+    """Split (frames, joints, 4) rotations into each joint's mean and rotation vectors from it."""
     rotations = quat.continuous(rotations)
     mean = quat.unit(rotations.mean(axis=0))
     # The vectors have to average zero, or scaling them would shift the mean pose.
@@ -45,7 +49,7 @@ def about_mean(rotations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def vectors_from(start: np.ndarray, rotations: np.ndarray) -> np.ndarray:
-    """The rotation vectors, in `start`'s frame. They run on past a half turn, with no jump."""
+    """Return rotation vectors in `start`'s frame. They continue past a half turn with no jump."""
     turns = quat.continuous(quat.multiply(quat.inverse(start), rotations))
     turns = turns * np.copysign(1, turns[..., 3:].mean(axis=0))
     sines = np.linalg.norm(turns[..., :3], axis=-1, keepdims=True)
@@ -53,11 +57,12 @@ def vectors_from(start: np.ndarray, rotations: np.ndarray) -> np.ndarray:
 
 
 def from_vectors(vectors: np.ndarray) -> np.ndarray:
+    """Convert (..., 3) rotation vectors to quaternions."""
     return Rotation.from_rotvec(vectors.reshape(-1, 3)).as_quat().reshape(*vectors.shape[:-1], 4)
 
 
 def ahead(body: Humanoid, positions: np.ndarray, step: float, cycle: bool) -> np.ndarray:
-    """(frames, 3): the level direction that the hips face. A cycle has but one."""
+    """Return the (frames, 3) horizontal direction that the hips face; constant for a cycle."""
     left = positions[:, body.joints["left_hip"]] - body.middle("hip", positions)
     if cycle:
         left = np.broadcast_to(left[:-1].mean(axis=0), left.shape)
@@ -67,7 +72,7 @@ def ahead(body: Humanoid, positions: np.ndarray, step: float, cycle: bool) -> np
 
 
 def one_period(values: np.ndarray, cycle: bool) -> np.ndarray:
-    """Frames to take a spectrum of, without the line from the first to the last.
+    """Make the frames periodic for a spectrum, by removing the line from first to last.
 
     An open clip is followed by itself, backwards and upside down, which makes no corner.
     """
@@ -76,7 +81,7 @@ def one_period(values: np.ndarray, cycle: bool) -> np.ndarray:
 
 
 def band_of(values: np.ndarray, hertz: tuple[float, float], step: float, cycle: bool) -> np.ndarray:
-    """All that lies between two frequencies, fading to nothing an octave beyond each."""
+    """Band-pass the values between two frequencies, fading to nothing an octave beyond each."""
     period = one_period(values, cycle)
     found = np.maximum(np.fft.rfftfreq(len(period), step), 1e-9)
     octaves = np.clip(np.log2(np.maximum(hertz[0] / found, found / hertz[1])), 0, 1)
@@ -86,11 +91,12 @@ def band_of(values: np.ndarray, hertz: tuple[float, float], step: float, cycle: 
 
 
 def without_jitter(values: np.ndarray, step: float, cycle: bool) -> np.ndarray:
+    """Filter out the high frequencies, which in a capture are noise."""
     return values - band_of(values, _JITTER, step, cycle)
 
 
 def swung_further(clip: Clip, joints: list[int], added: np.ndarray, cycle: bool) -> np.ndarray:
-    """The clip's rotations, with (frames, joints, 3) added to the vectors of `about_mean`.
+    """Return the clip's rotations, with (frames, joints, 3) added to `about_mean`'s vectors.
 
     In a capture one joint's jitter often undoes another's, but only in the pose that it had. So
     they are added without it, and each bone then gets back the jitter that it had in space.
@@ -108,7 +114,7 @@ def swung_further(clip: Clip, joints: list[int], added: np.ndarray, cycle: bool)
 
 
 def joint_index(clip: Clip, joint: str) -> int:
-    """A joint's place in a clip's arrays, by its role (such as "left_elbow") or its file's name."""
+    """Return a joint's index in a clip's arrays, by its role (such as "left_elbow") or name."""
     body, names = humanoid_or_none(clip.skeleton), clip.skeleton.names
     known = {name: index for index, name in enumerate(names)} | dict(body.joints if body else {})
     if joint not in known:
@@ -117,7 +123,7 @@ def joint_index(clip: Clip, joint: str) -> int:
 
 
 def bend(clip: Clip, joint: str, *, x: ArrayLike = 0, y: ArrayLike = 0, z: ArrayLike = 0) -> Clip:
-    """The clip with a joint, and all that hangs from it, turned by so many degrees.
+    """Rotate a joint, and all its descendants, by angles in degrees.
 
     The axes go with the joint. In a T-pose `x` points to the person's left, `y` up and `z` ahead,
     so on the trunk and the head a positive `x` bows, `y` turns left and `z` leans right. Each is
@@ -129,7 +135,7 @@ def bend(clip: Clip, joint: str, *, x: ArrayLike = 0, y: ArrayLike = 0, z: Array
 
 
 def turned_by(clip: Clip, joints: list[int], turns: np.ndarray, stance: Pose | None) -> Clip:
-    """Likewise for several joints, by (..., joints, 3) rotation vectors in the `stance`'s axes."""
+    """Rotate several joints by (..., joints, 3) rotation vectors, in the axes of `stance`."""
     if stance:
         turns = quat.rotate(quat.inverse(stance.rotations[joints]), turns)
     rotations = clip.rotations.copy()

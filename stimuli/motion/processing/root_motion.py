@@ -14,13 +14,13 @@ LAPS = 3  # so that the one in the middle has a whole step before it and after i
 
 
 def over_ground(cycle: Clip, stride: float) -> Clip:
-    """`LAPS` laps of `stride` metres along +Z. The middle one has the cycle's own times."""
+    """Lay out `LAPS` laps of `stride` metres along +Z. The middle one keeps the cycle's times."""
     laps = repeated(cycle, stride * quat.Z, LAPS).moved(shift=-stride * quat.Z)
     return replace(laps, start=2 * cycle.start - cycle.end)
 
 
 def in_place(laps: Clip) -> tuple[Clip, float]:
-    """The lap in the middle as a cycle, and its stride."""
+    """Return the middle lap as an in-place cycle, and its stride in metres."""
     period = (laps.end - laps.start) / LAPS
     lap = laps.between(laps.start + period, laps.end - period)
     hips = find_humanoid(lap.skeleton).joints["hips"]
@@ -29,7 +29,7 @@ def in_place(laps: Clip) -> tuple[Clip, float]:
     lap = shifted(lap, -share * (last - first) * quat.Z)
 
     def closed(values: np.ndarray) -> np.ndarray:
-        """A filter that reaches as far as the outer ends leaves the laps a hair unlike."""
+        """Close the tiny gap that a filter leaves if it reaches as far as the outer ends."""
         return values + share[..., None] * (values[0] - values[-1])
 
     rotations = quat.unit(closed(quat.continuous(lap.rotations)))

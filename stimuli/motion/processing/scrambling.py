@@ -1,4 +1,4 @@
-"""Scrambles point lights in space and in time. Places are (frames, lights, 3)."""
+"""Scrambles point lights in space and in time. `places` are (frames, lights, 3) positions."""
 
 from dataclasses import replace
 from typing import cast
@@ -13,16 +13,16 @@ from .time_warp import trend
 from .transforms import unpadded
 
 _STEADY = 0.6  # seconds, over which a walk's sway and surge average out
-_MAX_SPREAD = 20.0  # times that the lights' mean places may be spread out
+_MAX_SPREAD = 20.0  # the factor by which the lights' mean positions may be spread out
 _MAX_FRAMES = 400  # on which the figure's size is measured
 
 
 def travel(lights: Clip) -> np.ndarray:
-    """(frames, 3): the smooth path that the lights of a padded clip share."""
+    """Return the smooth (frames, 3) path that the lights of a padded clip share."""
     shown = unpadded(lights, SETTLING)
     whole, centre = (clip.translations[:, 1:].mean(axis=1) for clip in (lights, shown))
     sway = centre - trend(centre, _STEADY / lights.frame_time)
-    # Upwards it is even, so that it follows stairs and not a jump.
+    # Vertically the path is linear, so that it follows stairs and not a jump.
     sway[:, 1] = detrend(centre[:, 1])
     # In the padding it follows them as they coast to a stop.
     return whole - np.transpose([np.interp(lights.times, shown.times, axis) for axis in sway.T])
@@ -33,12 +33,12 @@ def with_places(lights: Clip, places: np.ndarray) -> Clip:
 
 
 def lags(count: int, seed: int) -> np.ndarray:
-    """For each light, a share of a cycle: evenly spread over one, about zero, in a random order."""
+    """Return a phase for each light, in cycles: evenly spread about zero, in a random order."""
     return (np.random.default_rng(seed).permutation(count) + 0.5) / count - 0.5
 
 
 def delayed(lights: Clip, seconds: np.ndarray, times: np.ndarray, loops: bool) -> np.ndarray:
-    """The places at these times, with each light late by its own seconds."""
+    """Return the positions at these times, with each light delayed by its own seconds."""
     tracks = []
     for light, lag in enumerate(seconds, 1):
         own = np.s_[:, light : light + 1]
@@ -50,11 +50,11 @@ def delayed(lights: Clip, seconds: np.ndarray, times: np.ndarray, loops: bool) -
 
 
 def scrambling_shifts(places: np.ndarray, share: float, seed: int, swap: bool) -> np.ndarray:
-    """For each light, a fixed shift: that share of the way to another mean place.
+    """Return a fixed shift for each light, `share` of the way to another mean position.
 
-    That is a random one in the figure's box, or with `swap` another light's. The mean places are
-    then spread and moved along each axis, until the figure's size and middle are what they were,
-    in the mean over time. Halfway, they would else have huddled together.
+    That is a random one in the figure's bounding box, or with `swap` another light's. The mean
+    positions are then spread and moved along each axis, until the figure's size and centre are what
+    they were, on average over time. Otherwise the lights would bunch together halfway.
     """
     places, rng = places[:: len(places) // _MAX_FRAMES + 1], np.random.default_rng(seed)
     homes = places.mean(axis=0)
@@ -71,7 +71,7 @@ def scrambling_shifts(places: np.ndarray, share: float, seed: int, swap: bool) -
 
 
 def _refitted(places: np.ndarray, homes: np.ndarray, goals: np.ndarray) -> np.ndarray:
-    """Along one axis."""
+    """Return shifts along one axis to the goals, rescaled to keep the figure's size and centre."""
     size = np.ptp(places, axis=1).mean()
 
     def excess(spread: float) -> float:

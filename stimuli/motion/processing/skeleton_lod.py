@@ -28,11 +28,11 @@ class Outline:
 
     @property
     def movers(self) -> list[int]:
-        """The joints that some of it follows."""
+        """The joints that any of the points follow."""
         return np.unique(self.joints[self.weights > 0]).tolist()
 
     def lowest(self, pose: Pose) -> np.ndarray:
-        """The height of its lowest point."""
+        """Return the height of the lowest point."""
         up = quat.rotate(quat.inverse(pose.rotations), quat.Y)[..., self.joints, :]
         heights = np.einsum("...pkc,pkc->...pk", up, self.offsets)
         heights += pose.positions[..., self.joints, 1]
@@ -41,9 +41,12 @@ class Outline:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ReducedPlayback(Playback):
-    """Some joints keep one pose. The body rises or sinks to reach as low as it did with them."""
+    """A playback in which some joints are frozen.
 
-    still: np.ndarray  # those joints,
+    The body rises or sinks, so that its lowest point is as low as with those joints moving.
+    """
+
+    still: np.ndarray  # the frozen joints,
     turns: np.ndarray  # their local rotations
     places: np.ndarray  # and translations
     outline: Outline = field(repr=False)
@@ -58,7 +61,7 @@ class ReducedPlayback(Playback):
 
 
 def stiffened(playback: Playback, outline: Outline, animated: list[int]) -> Playback:
-    """All joints but these, and those that carry the whole body, keep their mean pose."""
+    """Freeze all joints in their mean pose, but for `animated` and those that carry the body."""
     still = np.setdiff1d(shaping_joints(playback.clip.skeleton, outline), animated)
     rotations, translations = (
         values[:, still] for values in playback.sample(_sample_times(playback))
@@ -66,18 +69,18 @@ def stiffened(playback: Playback, outline: Outline, animated: list[int]) -> Play
     return ReducedPlayback(
         **{key.name: getattr(playback, key.name) for key in fields(Playback)},
         still=still,
-        turns=_mean(rotations),
+        turns=quat.mean(rotations),
         places=translations.mean(axis=0),
         outline=outline,
     )
 
 
 def joint_order(playback: Playback, outline: Outline) -> list[int]:
-    """The animated joints that shape the body, with those that are kept the longest first."""
+    """Return the animated joints that shape the body, the most important first."""
     skeleton = playback.clip.skeleton
     rotations, translations = playback.sample(_sample_times(playback))
     moves = moving(rotations, translations)
-    swings = _angles(rotations, _mean(rotations)).mean(axis=0)
+    swings = _angles(rotations, quat.mean(rotations)).mean(axis=0)
     owners = outline.joints[:, 0]
     skin = skeleton.rest[owners] + outline.offsets[:, 0]
 
@@ -94,7 +97,7 @@ def joint_order(playback: Playback, outline: Outline) -> list[int]:
 
 
 def shaping_joints(skeleton: Skeleton, outline: Outline) -> list[int]:
-    """Those that move some of the skin, below the hips or whatever else carries all of it."""
+    """Return the joints that move part of the skin, below the hips or whatever carries it all."""
     lineages = [set(skeleton.lineage(joint)) for joint in outline.movers]
     carriers = set.intersection(*lineages)
     if body := humanoid_or_none(skeleton):
@@ -103,7 +106,7 @@ def shaping_joints(skeleton: Skeleton, outline: Outline) -> list[int]:
 
 
 def moving(rotations: np.ndarray, translations: np.ndarray) -> np.ndarray:
-    """For each joint, whether it moves in these frames of local rotations and translations."""
+    """Return whether each joint moves in these frames of local rotations and translations."""
     turns = _angles(rotations, rotations[0]).max(axis=0) > _MIN_TURN
     return turns | (np.ptp(translations, axis=0).max(axis=-1) > _MIN_SHIFT)
 
@@ -115,8 +118,3 @@ def _sample_times(playback: Playback) -> np.ndarray:
 
 def _angles(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return 2 * np.arccos(np.minimum(np.abs(np.sum(a * b, axis=-1)), 1))
-
-
-def _mean(rotations: np.ndarray) -> np.ndarray:
-    """Over the first axis, whatever the quaternions' signs."""
-    return np.linalg.eigh(np.einsum("fji,fjk->jik", rotations, rotations))[1][..., -1]

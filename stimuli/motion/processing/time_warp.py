@@ -16,7 +16,7 @@ _BLOCK = 256  # rows at once
 
 
 class WarpPath(NamedTuple):
-    """The cheapest way through a matrix of costs."""
+    """The cheapest path through a matrix of costs."""
 
     path: np.ndarray  # (steps, 2): a row and a column, neither of which ever goes back
     cost: float  # the sum over the path's cells
@@ -33,21 +33,24 @@ class FloorMove(NamedTuple):
         return quat.about(quat.Y, self.radians)
 
     def applied(self, points: np.ndarray) -> np.ndarray:
-        """To (..., points, 3)."""
+        """Apply the move to (..., points, 3) positions."""
         return quat.rotate(self.turn[..., None, :], points) + self.shift[..., None, :]
 
 
 def check_pair_count(rows: int, columns: int) -> None:
-    """Call it before making a matrix of costs."""
+    """Raise an error if a cost matrix would be too large. Call this before making one."""
     if rows * columns > MAX_PAIRS:
         raise StimulusError(
-            f"clips of {rows:,} and {columns:,} frames are too long to align: the most is "
+            f"clips of {rows:,} and {columns:,} frames are too long to align: the limit is "
             f"{MAX_PAIRS:,} pairs of frames. Trim them with `start` and `end`."
         )
 
 
 def time_warp(costs: np.ndarray) -> WarpPath:
-    """From the first cell to the last, by steps of a row, a column or both. Costs are finite."""
+    """Find the cheapest path from the first cell to the last (dynamic time warping).
+
+    Each step advances a row, a column or both. The costs have to be finite.
+    """
     check_pair_count(*costs.shape)
     totals = np.empty(costs.shape)
     totals[0] = np.cumsum(costs[0])
@@ -66,7 +69,7 @@ def time_warp(costs: np.ndarray) -> WarpPath:
 
 
 def steady_warp(costs: np.ndarray, bend: float) -> np.ndarray:
-    """A column for each row, from anywhere to anywhere, at between half and twice the rows' pace.
+    """Match a column to each row, with free ends, at half to twice the rows' pace.
 
     Each step off the diagonal costs `bend`. There are more than half as many columns as rows.
     """
@@ -88,7 +91,7 @@ def steady_warp(costs: np.ndarray, bend: float) -> np.ndarray:
 
 
 def trend(values: np.ndarray, frames: float) -> np.ndarray:
-    """Under a Gaussian of so many frames, with which a steady pace stays steady up to the ends."""
+    """Smooth by a Gaussian of `frames`, padded so that a steady pace stays steady at the ends."""
     room = int(4 * frames) + 1
     sides = [(room, room)] + [(0, 0)] * (values.ndim - 1)
     longer = np.pad(values.astype(float), sides, "reflect", reflect_type="odd")
@@ -96,7 +99,7 @@ def trend(values: np.ndarray, frames: float) -> np.ndarray:
 
 
 def floor_move(points: np.ndarray, onto: np.ndarray) -> FloorMove:
-    """That brings (..., points, 3) nearest to as many others, by least squares in closed form."""
+    """Return the least-squares move of (..., points, 3) onto as many others, in closed form."""
     (own, centre), (other, goal) = _on_floor(points), _on_floor(onto)
     radians = np.angle((other * own.conj()).sum(axis=-1))
     shift = goal - centre * np.exp(1j * radians)
@@ -104,7 +107,7 @@ def floor_move(points: np.ndarray, onto: np.ndarray) -> FloorMove:
 
 
 def cloud_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """For each pair of clouds, the RMS metres between their points after the best `floor_move`.
+    """Return the RMS metres between each pair of point clouds, after the best `floor_move`.
 
     From (rows, points, 3) and (columns, points, 3) it gives (rows, columns).
     """
@@ -121,16 +124,16 @@ def cloud_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def windows(positions: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """For each frame, one cloud of the (frames, points, 3) so many frames away; the ends are held.
+    """Return a cloud for each frame, of the (frames, points, 3) at these frame offsets.
 
-    Such clouds tell a limb that swings forwards from one that swings back.
+    The ends are held. Such clouds tell a limb that swings forwards from one that swings back.
     """
     frames = np.clip(np.arange(len(positions))[:, None] + offsets, 0, len(positions) - 1)
     return positions[frames].reshape(len(positions), -1, 3)
 
 
 def _on_floor(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """About their centre, and that centre: as z + ix, so that a turn is a product."""
+    """Return the centred points and their centre, as z + ix, so that a turn is a product."""
     flat = points[..., 2] + 1j * points[..., 0]
     centre = flat.mean(axis=-1)
     return flat - centre[..., None], centre

@@ -16,7 +16,7 @@ _FLIP = np.array([-1.0, 1, 1])
 
 
 def mirrored(clip: Clip) -> Clip:
-    """Left for right, with the same front. Joints take the names of their twins."""
+    """Swap left and right, keeping the facing. Joints take their opposites' names."""
     old, roles = clip.skeleton, {}
     if body := humanoid_or_none(old):
         others = mirror_indices(NAMED_ROLES)
@@ -41,12 +41,12 @@ def mirrored(clip: Clip) -> Clip:
 
 
 def turned(clip: Clip, degrees: float) -> Clip:
-    """About the vertical, anticlockwise from above."""
+    """Rotate the clip about the vertical, anticlockwise from above."""
     return clip.moved(quat.about(quat.Y, np.radians(degrees)))
 
 
 def looped(clip: Clip, times: int) -> Clip:
-    """Played so many times, each from where the last one ended."""
+    """Repeat the clip, starting each lap where the last one ended."""
     if times == 1 or len(clip.rotations) < 2:
         return clip
     warnings = clip.warnings
@@ -60,14 +60,14 @@ def looped(clip: Clip, times: int) -> Clip:
 
 
 def repeated(loop: Clip, travel: np.ndarray, times: int) -> Clip:
-    """A closed loop, carried along by `travel` in each lap."""
+    """Repeat a closed loop, moving it by `travel` in each lap."""
     period = len(loop.rotations) - 1
     frames = np.arange(times * period + 1)
     return shifted(rolled(loop, frames), frames[:, None] / period * travel)
 
 
 def rolled(loop: Clip, frames: np.ndarray) -> Clip:
-    """These frames of a closed loop, counted round and round it."""
+    """Return these frames of a closed loop, wrapping the indices round."""
     frames = frames % (len(loop.rotations) - 1)
     return replace(
         loop,
@@ -78,7 +78,7 @@ def rolled(loop: Clip, frames: np.ndarray) -> Clip:
 
 
 def padded(clip: Clip, seconds: float) -> Clip:
-    """With at least so long before and after it, in which it coasts from and to a stop."""
+    """Add at least `seconds` before and after the clip, in which it coasts from and to a stop."""
     count = int(np.ceil(seconds / clip.frame_time))
     frames = (
         _COAST / clip.frame_time * -np.expm1(-np.arange(1, count + 1) * clip.frame_time / _COAST)
@@ -100,7 +100,7 @@ def padded(clip: Clip, seconds: float) -> Clip:
 
 
 def unpadded(clip: Clip, seconds: float) -> Clip:
-    """Without what `padded` adds; or all of a clip that is too short to have been padded."""
+    """Remove what `padded` adds. A clip too short to have been padded is returned whole."""
     padding = np.ceil(seconds / clip.frame_time) * clip.frame_time
     if clip.end - clip.start < 2 * padding - clip.frame_time / 2:
         return clip

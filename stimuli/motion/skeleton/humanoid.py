@@ -12,7 +12,7 @@ from .joint_names import LIMB_NAMES, SIDES, roles_by_name
 from .topology import roles_by_shape
 
 ADULT_LEG = 0.85  # metres from hip to ankle
-MAX_WAIST_TWIST = 75  # degrees between hips and shoulders, which nobody keeps up
+MAX_WAIST_TWIST = 75  # degrees between hips and shoulders, which nobody can sustain
 LIMBS = (("shoulder", "elbow", "hand"), ("hip", "knee", "foot"))
 # The hips and the chest are where these meet.
 NAMED_ROLES = ("head", *(f"{side}_{part}" for side in SIDES for part in LIMB_NAMES))
@@ -20,7 +20,7 @@ NAMED_ROLES = ("head", *(f"{side}_{part}" for side in SIDES for part in LIMB_NAM
 
 @dataclass(frozen=True, eq=False)
 class Humanoid:
-    """Which joint plays which role.
+    """A skeleton, and the joint that has each role in a human body.
 
     The roles are `hips`, `chest`, `head` and, with `left_` or `right_` in front, `shoulder`,
     `elbow`, `hand`, `hip`, `knee`, `foot` and (where the skeleton has one) `toe`.
@@ -30,7 +30,7 @@ class Humanoid:
     joints: Mapping[str, int]
 
     def length(self, *roles: str) -> float:
-        """The distance along a chain of joints."""
+        """Return the distance along a chain of joints, at rest."""
         steps = np.diff(self.skeleton.rest[[self.joints[role] for role in roles]], axis=0)
         return float(np.linalg.norm(steps, axis=1).sum())
 
@@ -40,7 +40,7 @@ class Humanoid:
 
     @property
     def scale(self) -> float:
-        """Size relative to an adult of 1.75 m, going by the legs."""
+        """The size relative to an adult of 1.75 m, judged by the legs."""
         return self.leg_length / ADULT_LEG
 
     @cached_property
@@ -49,18 +49,22 @@ class Humanoid:
         chain = self.skeleton.lineage(self.joints["chest"])
         return chain[chain.index(self.joints["hips"]) :]
 
+    def leg(self, side: str) -> list[int]:
+        """Return the joints of one side's hip, knee and ankle."""
+        return [self.joints[f"{side}_{part}"] for part in LIMBS[1]]
+
     def meeting(self, *roles: str) -> int:
-        """The last joint from which all of these hang."""
+        """Return the lowest common ancestor of the joints with these roles."""
         return max(set.intersection(*(set(self.skeleton.lineage(self.joints[r])) for r in roles)))
 
     def middle(self, part: str, positions: np.ndarray) -> np.ndarray:
-        """The point between the left and the right joint of a kind."""
+        """Return the point midway between the left and the right joint of a kind."""
         return positions[..., [self.joints[f"{side}_{part}"] for side in SIDES], :].mean(axis=-2)
 
 
 @lru_cache(maxsize=64)
 def find_humanoid(skeleton: Skeleton, source: str = "the clip") -> Humanoid:
-    """Finds the limbs and head by name, or else by shape. The skeleton's own `roles` come first."""
+    """Find the limbs and head by name, or else by shape. The skeleton's own `roles` come first."""
     named = _assemble(skeleton, roles_by_name(skeleton.names))
     if isinstance(named, Humanoid):
         return named
@@ -81,7 +85,7 @@ def humanoid_or_none(skeleton: Skeleton) -> Humanoid | None:
 
 
 def with_roles(skeleton: Skeleton, names: Mapping[str, str], source: str) -> Skeleton:
-    """The skeleton with a user's map from roles to the names of its joints."""
+    """Return the skeleton with a user's map from roles to the names of its joints."""
     index = {name.casefold(): joint for joint, name in enumerate(skeleton.names)}
     for role, name in names.items():
         if role not in NAMED_ROLES:
@@ -97,10 +101,10 @@ def with_roles(skeleton: Skeleton, names: Mapping[str, str], source: str) -> Ske
 
 
 def _assemble(skeleton: Skeleton, found: dict[str, int]) -> Humanoid | str:
-    """The body, or why these joints make none."""
+    """Return the body, or the reason why these joints do not make one."""
     joints = found | dict(skeleton.roles)
     if missing := [r for r in NAMED_ROLES if r not in joints and not r.endswith("toe")]:
-        return f"no joint's name tells which is the {', '.join(missing)}"
+        return f"no joint's name identifies the {', '.join(missing)}"
     joints = {role: joints[role] for role in NAMED_ROLES if role in joints}
     if len(set(joints.values())) < len(joints):
         return "one joint has two roles"

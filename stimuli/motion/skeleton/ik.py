@@ -23,7 +23,7 @@ class Limb(NamedTuple):
 def two_bone(
     root: ArrayLike, target: ArrayLike, pole: ArrayLike, upper: ArrayLike, lower: ArrayLike
 ) -> Limb:
-    """Reaches from `root` for `target`, with the middle joint bent in the direction `pole`.
+    """Reach from `root` for `target`, with the middle joint bent in the direction `pole`.
 
     Points and directions are (..., 3), the bones' lengths (...), and all broadcast. Bones never
     stretch. A target on the root, or a pole along the limb, gives one of the poses that fit.
@@ -54,7 +54,7 @@ def reach(
     front: np.ndarray,
     frame_time: float,
 ) -> np.ndarray:
-    """The frames' world rotations, with a limb's two bones swung so that it ends at `goal`.
+    """Return the world rotations, with a limb's two bones swung so that it ends at `goal`.
 
     `limb` is its three joints, and `front` the way that the middle one points when it bends. The
     bones keep their twist, and the hand or the foot its rotation.
@@ -75,7 +75,7 @@ def reach(
 def swung(
     skeleton: Skeleton, frames: Pose, limb: list[int], through: np.ndarray, goal: np.ndarray
 ) -> np.ndarray:
-    """The world rotations with a limb's upper bone aimed at one point, and its lower at another."""
+    """Return the world rotations, with a limb's bones aimed at `through` and then at `goal`."""
     root, middle, end = frames.positions[:, limb].swapaxes(0, 1)
     upper, lower = middle - root, end - middle
     aim = quat.unit(through - root) * np.linalg.norm(upper, axis=1, keepdims=True)

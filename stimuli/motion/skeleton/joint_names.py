@@ -1,4 +1,4 @@
-"""What a joint's name says: its side, and its part of the body."""
+"""Reads a joint's side and body part from its name."""
 
 import re
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ _OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l"}
 
 
 def roles_by_name(names: Sequence[str]) -> dict[str, int]:
-    """The head and the joints of the limbs, as far as their names tell."""
+    """Return the head and the joints of the limbs, as far as their names identify them."""
     parsed = [_side_and_part(name) for name in names]
     joints = {"head": parsed.index(("", "head"))} if ("", "head") in parsed else {}
     for side in SIDES:
@@ -33,7 +33,7 @@ def roles_by_name(names: Sequence[str]) -> dict[str, int]:
 
 
 def mirror_indices(names: Sequence[str]) -> list[int]:
-    """For each joint, the one whose name has the other side's mark; or else itself."""
+    """Return each joint's opposite, whose name has the other side's mark; or else itself."""
     index = {name.lower(): joint for joint, name in enumerate(names)}
 
     def twin(joint: int) -> int:
@@ -49,7 +49,7 @@ def mirror_indices(names: Sequence[str]) -> list[int]:
 
 
 def _side_and_part(name: str) -> tuple[str, str]:
-    """Reads `mixamorig:LeftArm`, `upperarm_l`, `lShldr`, `Bip01 L Thigh` or `Anna_LeftArm`."""
+    """Parse `mixamorig:LeftArm`, `upperarm_l`, `lShldr`, `Bip01 L Thigh` or `Anna_LeftArm`."""
     words = re.findall(r"[a-z]+", re.split(r"[:|]", name)[-1].lower())
     words = [word for word in words if word not in _PREFIXES]
     for joined in ("".join(words), "".join(words[1:])):

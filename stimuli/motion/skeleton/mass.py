@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import quaternions as quat
-from ..clip import Clip, Pose
-from .humanoid import SIDES, Humanoid, find_humanoid
-from .t_pose import t_pose
+from ..clip import Pose
+from .humanoid import SIDES, Humanoid
 
 # A share of the body's mass; how far along the segment its centre lies, from the end nearer to the
 # hips; and its radii of gyration about a T-pose's X, Y and Z, as shares of its length.
@@ -54,16 +53,16 @@ class Masses:
     radii: np.ndarray
 
     def centres(self, pose: Pose) -> np.ndarray:
-        """Each segment's, as (..., segments, 3)."""
+        """Return each segment's centre of mass, (..., segments, 3)."""
         reach = quat.rotate(pose.rotations[..., self.joints, :], self.offsets)
         return pose.positions[..., self.joints, :] + reach
 
     def centre(self, pose: Pose) -> np.ndarray:
-        """The whole body's, as (..., 3)."""
+        """Return the whole body's centre of mass, (..., 3)."""
         return self.shares @ self.centres(pose)
 
     def angular_momentum(self, frames: Pose, frame_time: float) -> np.ndarray:
-        """About the centre of mass, in m²/s, halfway between each frame and the next."""
+        """Return the angular momentum (m²/s) about the centre of mass, between the frames."""
         arms = self.centres(frames) - self.centre(frames)[:, None]
         orbits = np.cross(arms[:-1], arms[1:])
         turns = quat.continuous(quat.multiply(frames.rotations[:, self.joints], self.axes))
@@ -73,7 +72,7 @@ class Masses:
 
 
 def masses_of(body: Humanoid, stance: Pose) -> Masses:
-    """`stance` is the body's T-pose."""
+    """Distribute a unit mass over the body's segments. `stance` is its T-pose."""
     segments = [*_trunk(body, stance), _end(body, stance, "head", 1, _HEAD)]
     for side, sign in SIDES.items():
         segments += (_end(body, stance, f"{side}_{part}", sign, _ENDS[part]) for part in _ENDS)
@@ -88,14 +87,8 @@ def masses_of(body: Humanoid, stance: Pose) -> Masses:
     return Masses(shares / shares.sum(), joints, offsets, axes, radii)
 
 
-def centre_of_mass(clip: Clip, stance: Pose | None = None) -> np.ndarray:
-    """At each frame, as (frames, 3). `stance` is the T-pose, if not the clip's own."""
-    body = find_humanoid(clip.skeleton, clip.name)
-    return masses_of(body, stance or t_pose(clip)).centre(clip.frames)
-
-
 def _trunk(body: Humanoid, stance: Pose) -> list[Segment]:
-    """Stacked from between the hips to between the shoulders, each on the joint next below it."""
+    """Stack the trunk's segments from hips to shoulders, each on the nearest joint below it."""
     bottom, top = (body.middle(part, stance.positions) for part in ("hip", "shoulder"))
     way = (top - bottom) / sum(part[0] for part in _TRUNK)
     segments = []

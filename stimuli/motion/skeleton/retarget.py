@@ -1,9 +1,7 @@
-"""Puts one body's motion on another's skeleton.
+"""Puts one body's motion on another's skeleton, with the feet planted as the performer's were.
 
 Both are first put in the standard T-pose. Each part of the new body then turns from there as the
 old one's does, so that rest poses and joint axes drop out, and limbs point the same way.
-
-Keeps a retargeted body's feet where the performer's were planted.
 """
 
 import re
@@ -36,7 +34,7 @@ Turns = dict[int, np.ndarray]  # by joint: its (frames, 4) world turn away from 
 
 
 def soles(body: Humanoid, stance: Pose, frames: Pose, side: str, up: float = 0) -> np.ndarray:
-    """The points under the ankle and the ball of the foot, as (2, frames, 3).
+    """Return the points under the ankle and the ball of the foot, as (2, frames, 3).
 
     `up` raises them by that share of the way to the joints.
     """
@@ -52,7 +50,7 @@ def soles(body: Humanoid, stance: Pose, frames: Pose, side: str, up: float = 0) 
 def plant_feet(
     clip: Clip, body: Humanoid, stance: Pose, frames: Pose
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The world rotations with the legs mended, and the metres to raise the hips by.
+    """Return the world rotations with the legs corrected, and the metres to raise the hips by.
 
     `frames` is the new body with its limbs parallel to the clip's.
     """
@@ -73,7 +71,7 @@ def plant_feet(
     near = np.exp(-((np.maximum(heights, 0) / _NEAR_FLOOR) ** 2))
     rises = lift + near * (np.array(gaps) - lift)
 
-    legs = [[body.joints[f"{side}_{part}"] for part in LIMBS[1]] for side in SIDES]
+    legs = [body.leg(side) for side in SIDES]
     places = [frames.positions[:, leg].swapaxes(0, 1) for leg in legs]
     ankles = [
         p[2] + slip + rise[:, None] * quat.Y
@@ -100,7 +98,7 @@ def _smooth(values: np.ndarray, frames: float, axis: int = 0) -> np.ndarray:
 
 
 def _unslip(wanted: np.ndarray, found: np.ndarray, scale: float, step: float) -> np.ndarray:
-    """The least horizontal shift of a foot with which its still point stays as the performer's."""
+    """Return the smallest horizontal shift that keeps a foot as still as the performer's."""
     if wanted.shape[1] < 2:
         return np.zeros((1, 3))
     wanted, found = (np.diff(points, axis=1) * (1, 0, 1) for points in (wanted, found))
@@ -114,7 +112,7 @@ def _unslip(wanted: np.ndarray, found: np.ndarray, scale: float, step: float) ->
 
 
 def _out_of_reach(leg: np.ndarray, goal: np.ndarray) -> np.ndarray:
-    """How much further than the straight leg the goal lies."""
+    """Return how far the goal lies beyond the straight leg's reach."""
     hip, knee, ankle = leg
     length = np.linalg.norm(knee - hip, axis=1) + np.linalg.norm(ankle - knee, axis=1)
     return np.maximum(np.linalg.norm(goal - hip, axis=1) - length, 0)
@@ -123,7 +121,10 @@ def _out_of_reach(leg: np.ndarray, goal: np.ndarray) -> np.ndarray:
 def bend_toes(
     rotations: np.ndarray, body: Humanoid, stance: Pose, side: str, nearness: np.ndarray
 ) -> None:
-    """They stay flat on the floor as the heel rises. Captured toes are too noisy to copy."""
+    """Bend the toes in place, so that they stay flat on the floor as the heel rises.
+
+    Captured toes are too noisy to copy.
+    """
     foot, toes = body.joints[f"{side}_foot"], body.skeleton.branch(body.joints[f"{side}_toe"])
     turn = quat.multiply(rotations[:, foot], quat.inverse(stance.rotations[foot]))
     dip = np.arcsin(np.clip(-quat.rotate(turn, quat.Z)[:, 1], 0, np.sin(_MAX_TOE_BEND)))
@@ -132,7 +133,7 @@ def bend_toes(
 
 
 def retarget(clip: Clip, skeleton: Skeleton, stance: Pose) -> Clip:
-    """`stance` is the new skeleton's T-pose, with its soles on the floor."""
+    """Put the clip on `skeleton`, whose T-pose with the soles on the floor is `stance`."""
     source, target = _SourceMotion(clip), find_humanoid(skeleton)
     turns = _trunk(source, target, stance)
     for side in SIDES:
@@ -160,6 +161,8 @@ def retarget(clip: Clip, skeleton: Skeleton, stance: Pose) -> Clip:
 
 
 class _SourceMotion:
+    """The performer's motion, as world rotations away from the T-pose."""
+
     def __init__(self, clip: Clip) -> None:
         self.body, self.stance, self.frames = (
             find_humanoid(clip.skeleton),
@@ -179,7 +182,7 @@ class _SourceMotion:
         return quat.multiply(self.frames.rotations[:, joint], self._into_t_pose[joint])
 
     def along(self, chain: list[int], place: float) -> np.ndarray:
-        """The turn at a fractional index into a chain of joints."""
+        """Interpolate the rotation at a fractional index into a chain of joints."""
         first = min(int(place), len(chain) - 1)
         after = chain[min(first + 1, len(chain) - 1)]
         return quat.mix(self.turn(chain[first]), self.turn(after), place - first)
@@ -191,7 +194,7 @@ def _chain(body: Humanoid, start: str, end: str) -> list[int]:
 
 
 def _spine(body: Humanoid, stance: Pose) -> tuple[list[int], np.ndarray]:
-    """The pelvis and the joints up to the chest, and how far up the trunk each bone's middle is."""
+    """Return the joints from pelvis to chest, and how far up the trunk each bone's middle is."""
     chain = [body.meeting("left_hip", "right_hip"), *body.spine[1:]]
     bottom, top = (body.middle(part, stance.positions)[1] for part in ("hip", "shoulder"))
     ends = (np.array([bottom, *stance.positions[chain[1:], 1], top]) - bottom) / (top - bottom)
@@ -199,7 +202,7 @@ def _spine(body: Humanoid, stance: Pose) -> tuple[list[int], np.ndarray]:
 
 
 def _trunk(source: _SourceMotion, target: Humanoid, stance: Pose) -> Turns:
-    """The bend of the spine and the neck is shared out, however many bones each rig has there."""
+    """Share out the bend of the spine and the neck, however many bones each rig has there."""
     (old, old_heights), (new, heights) = _spine(source.body, source.stance), _spine(target, stance)
     places = np.interp(heights, old_heights, np.arange(len(old)))
     places[-1], places[0] = len(old) - 1, 0
@@ -211,6 +214,7 @@ def _trunk(source: _SourceMotion, target: Humanoid, stance: Pose) -> Turns:
 
 
 def _limbs(source: _SourceMotion, target: Humanoid, side: str) -> Turns:
+    """Point one side's arm and leg the way that the performer's point."""
     old = {role.removeprefix(f"{side}_"): joint for role, joint in source.body.joints.items()}
     new = {role.removeprefix(f"{side}_"): joint for role, joint in target.joints.items()}
     turns = {part: source.turn(old[part]) for limb in LIMBS for part in limb}
@@ -235,7 +239,7 @@ def _limbs(source: _SourceMotion, target: Humanoid, side: str) -> Turns:
 def _space_hands(
     source: _SourceMotion, target: Humanoid, stance: Pose, frames: Pose, frame_time: float
 ) -> np.ndarray:
-    """World rotations with which hands that come together do so as the performer's.
+    """Return world rotations with which the hands come together as the performer's do.
 
     Between narrower shoulders, parallel arms would cross.
     """
@@ -263,7 +267,7 @@ def _space_hands(
 def _fingers(
     source: _SourceMotion, target: Humanoid, stance: Pose, side: str, hand: np.ndarray
 ) -> Turns:
-    """Loosely cupped: captures seldom record fingers. The built-in rig opens them."""
+    """Cup the fingers loosely, as captures seldom record them. The built-in rig opens them."""
     names, opening = source.body.skeleton.names, f"{side}_fingers"
     palm = source.turn(names.index(opening)) if opening in names else hand
     skeleton, wrist = target.skeleton, target.joints[f"{side}_hand"]

@@ -16,7 +16,7 @@ _IMPOSSIBLE_ROLL = np.radians(85)  # in the mean over a clip
 
 @lru_cache(maxsize=64)
 def t_pose(clip: Clip) -> Pose:
-    """The clip's skeleton upright and facing +Z: arms out, palms down, soles flat on Y = 0."""
+    """Pose the skeleton upright and facing +Z: arms out, palms down, soles flat on Y = 0."""
     body = find_humanoid(clip.skeleton)
     skeleton, joints = clip.skeleton, body.joints
     turns, offsets = _standing(clip, body)
@@ -64,7 +64,7 @@ def t_pose(clip: Clip) -> Pose:
 
 
 def _unroll_arm(clip: Clip, body: Humanoid, side: str, turns: np.ndarray) -> None:
-    """Some rest poses roll the arm right over. The motion shows it: elbows bend to the front."""
+    """Undo a rest pose that rolls the arm over. The motion shows it: elbows bend forwards."""
     shoulder, elbow, hand = (body.joints[f"{side}_{part}"] for part in LIMBS[0])
     frames = clip.frames
 
@@ -88,7 +88,7 @@ def _unroll_arm(clip: Clip, body: Humanoid, side: str, turns: np.ndarray) -> Non
 
 
 def _knuckles(body: Humanoid, side: str) -> list[int]:
-    """Those of the index and the little finger, which show how the hand lies; or none."""
+    """Return the index and little fingers' knuckles, if any, which show how the hand lies."""
     skeleton, hand = body.skeleton, body.joints[f"{side}_hand"]
     beyond_the_palm = [
         joint
@@ -103,7 +103,7 @@ def _knuckles(body: Humanoid, side: str) -> list[int]:
 
 
 def _standing(clip: Clip, body: Humanoid) -> tuple[np.ndarray, np.ndarray]:
-    """World rotations and local offsets of a natural pose, turned to stand up and face +Z."""
+    """Return world rotations and local offsets of a natural pose, upright and facing +Z."""
     skeleton, head = clip.skeleton, body.joints["head"]
     positions, offsets = skeleton.rest, skeleton.offsets
     turns = np.tile(quat.IDENTITY, (len(offsets), 1))

@@ -11,7 +11,7 @@ _MAX_BRANCHES = 12  # at the hips or the chest; a set of loose markers has far m
 
 
 def roles_by_shape(skeleton: Skeleton) -> dict[str, int]:
-    """Empty unless it rests upright, with two like legs, two like arms and a head."""
+    """Return the joints by role; none unless it rests upright, with paired limbs and a head."""
     tree, rest = _JointTree(skeleton), skeleton.rest
     forks = [fork for joint in range(len(rest)) if (fork := tree.pair_of_limbs(joint))]
     if len(forks) < 2:
@@ -54,7 +54,7 @@ class _JointTree:
             self.reach[parent] = max(self.reach[parent], self.lengths[parent] + self.reach[joint])
 
     def chain(self, joint: int) -> list[int]:
-        """From this joint along its longest branch."""
+        """Return the joints from this one along its longest branch."""
         chain = [joint]
         while children := self.children[chain[-1]]:
             chain.append(max(children, key=self.reach.__getitem__))
@@ -65,18 +65,19 @@ class _JointTree:
         return self.skeleton.rest[last] + self.skeleton.tips.get(last, 0)
 
     def pair_of_limbs(self, joint: int) -> tuple[float, int, list[list[int]]] | None:
-        """The length of the longest two like limbs that hang from a joint, it, and their joints."""
+        """Find a joint's longest pair of like limbs: their length, the joint and their joints."""
         found = []
         children = self.children[joint]
         for pair in combinations(children if len(children) <= _MAX_BRANCHES else [], 2):
             shorter, longer = sorted(self.reach[list(pair)])
             if shorter > 0.9 * longer and self.sizes[pair[0]] == self.sizes[pair[1]]:
                 limbs = self._limbs(*map(self.chain, pair))
-                found += [(float(shorter), joint, limbs)] if limbs else []
+                if limbs:
+                    found.append((float(shorter), joint, limbs))
         return max(found, default=None)
 
     def _limbs(self, one: list[int], other: list[int]) -> list[list[int]]:
-        """From where two bones of like length, which make up most of each chain, begin."""
+        """Cut both chains to start at two bones of like length, which make up most of each."""
         if len(one) != len(other) or len(one) < 3:
             return []
         bones, rest = self.lengths[one[1:]], self.skeleton.rest

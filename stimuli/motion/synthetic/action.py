@@ -38,7 +38,7 @@ class Action:
     feet: Mapping[str, Foot]
 
     def clip(self, name: str, event: str) -> Clip:
-        """The motion, starting at time 0, with its key event on a frame."""
+        """Return the motion as a clip that starts at time 0, with its key event on a frame."""
         first, last = round(self.start * FRAME_RATE), round(self.end * FRAME_RATE)
         times = np.arange(first, last + 1) / FRAME_RATE
         turns = spine_rotations(times, self.pelvis, self.chest, self.gaze)
@@ -60,9 +60,10 @@ def carried(
     crouch: np.ndarray,
     slack: np.ndarray | float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Local rotations and translations, with legs that put the centre of mass at (x, z) `mass`.
+    """Solve the legs to put the centre of mass at (x, z) `mass`.
 
-    `slack` is the metres by which a leg stays short of its reach.
+    Return local rotations and translations. `slack` is the metres by which a leg stays short of its
+    reach.
     """
     turns, wanted_height = dict(upper_body), RIG.offsets[0, 1] - crouch
     translations = np.tile(RIG.offsets, (len(mass), 1, 1))
@@ -85,7 +86,7 @@ def carried(
 
 
 def _max_hip_height(hips: np.ndarray, anchor: np.ndarray, slack: np.ndarray | float) -> np.ndarray:
-    """How high the hips can be, where they are over the floor, within a leg's reach of `anchor`."""
+    """Return how high the hips can be, at their (x, z), within a leg's reach of `anchor`."""
     aside = np.linalg.norm((hips - anchor)[:, ::2], axis=1)
     return anchor[:, 1] + np.sqrt((_MAX_LEG_REACH - slack) ** 2 - aside**2)
 

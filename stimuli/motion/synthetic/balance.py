@@ -1,4 +1,4 @@
-"""Where the body's mass is, and where it has to be for the feet to carry it."""
+"""Finds the body's centre of mass, and the path that keeps it balanced over the feet."""
 
 import numpy as np
 from scipy.constants import g
@@ -18,12 +18,12 @@ _MASS = np.array([_TRUNK_MASS.get(n) or _LIMB_MASS.get(n.partition("_")[2], 0) f
 
 
 def centre_of_mass(positions: np.ndarray) -> np.ndarray:
-    """From the rig's (..., joints, 3) positions."""
+    """Return the centre of mass, from the rig's (..., joints, 3) positions."""
     return np.average(positions, axis=-2, weights=_MASS)
 
 
 def sway(times: np.ndarray, pressure: np.ndarray) -> np.ndarray:
-    """The (x, z) path of the centre of mass, from rest to rest, over a centre of pressure.
+    """Return the centre of mass's (x, z) path, from rest to rest, over a centre of pressure.
 
     A standing body is an inverted pendulum: it accelerates away from the point where it presses on
     the floor. This is the smooth path that keeps that point closest to `pressure`, (frames, 2).

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-Signal = Callable[[np.ndarray], np.ndarray]  # its values at these times
+Signal = Callable[[np.ndarray], np.ndarray]  # from times to values
 
 
 class Tween:
@@ -30,5 +30,5 @@ ZERO = Tween(0)
 
 
 def progress(times: np.ndarray, start: ArrayLike, end: ArrayLike) -> np.ndarray:
-    """The share of an interval that has passed, from 0 to 1."""
+    """Return the share of an interval that has passed, from 0 to 1."""
     return np.clip((times - np.asarray(start)) / np.subtract(end, start), 0, 1)

@@ -23,7 +23,10 @@ class FootPath(NamedTuple):
 
 @dataclass(frozen=True)
 class Foot:
-    """Angles are degrees. Between steps the ball of the foot, or else the heel, stays in place."""
+    """One foot's steps and angles, in degrees.
+
+    Between steps the ball of the foot, or else the heel, stays in place.
+    """
 
     steps: Tween  # (x, z) of the ball of the foot; each move is a step through the air
     turn: Tween  # to the left, about the ball of the foot

@@ -30,7 +30,7 @@ _FLIP = np.array([-1.0, 1, 1])
 
 @dataclass(frozen=True)
 class Aim:
-    """Where on the other's body the hands go."""
+    """The place on the other person's body that the hands aim for."""
 
     shoulders: float  # their height, in this rig's metres
     breadth: float  # relative to this rig's
@@ -38,7 +38,7 @@ class Aim:
 
     @property
     def oblique(self) -> float:
-        """From -1 to 1: how much nearer the body is to the left hand than to the right."""
+        """How much nearer the body is to the left hand than to the right, from -1 to 1."""
         return float(np.sin(np.radians(2 * self.direction)))
 
     @property
@@ -46,14 +46,17 @@ class Aim:
         return float(np.sin(np.radians(self.direction)) ** 4)
 
     def wrist(self, sign: float) -> np.ndarray:
-        """From the side there is only an arm to push, so one hand goes above the other."""
+        """Return one wrist's target. From the side only an arm is there, so the hands stack."""
         out = 0.125 * self.breadth * (1 - self.sideways) + 0.052 * self.sideways
         height = self.shoulders - 0.1 - (0.05 + 0.035 * sign) * self.sideways
         return np.array([out + 0.02 * sign * self.oblique, height, -0.04])
 
 
 def shove(force: float, aim: Aim) -> Clip:
-    """With the event `contact`. A harder push has a longer step, and loads deeper and longer."""
+    """Make the push, with the event `contact`.
+
+    A harder push has a longer step, and a deeper and longer wind-up.
+    """
     times = np.arange(round(_START * FRAME_RATE), round(_END * FRAME_RATE) + 1) / FRAME_RATE
     k, turn = (force - 1) / 4, 12 * aim.oblique
     start, lunge = -0.82 - (FURTHEST_BACK - 0.82) * k, -0.47 - 0.025 * k
@@ -105,7 +108,7 @@ def shove(force: float, aim: Aim) -> Clip:
 
 
 def _arm(times: np.ndarray, body: Pose, k: float, aim: Aim, sign: float) -> dict[str, np.ndarray]:
-    """World rotations by part. The right arm is worked out as a left one, in a mirror."""
+    """Return one arm's world rotations by part. The right arm is solved as a mirrored left one."""
     chest, base = body.rotations[:, JOINTS["chest"]], body.positions[:, JOINTS["chest"]]
     if sign < 0:
         chest, base = quat.reflected(chest), base * _FLIP

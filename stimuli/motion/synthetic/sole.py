@@ -11,14 +11,14 @@ _LOAD_FALLOFF = 0.0004  # metres from the floor, within which skin bears weight
 
 
 def toe_bend(pitch: np.ndarray) -> np.ndarray:
-    """Toes stay flat on the floor as the heel rises, as far as they can bend."""
+    """Return the bend that keeps the toes flat as the heel rises, as far as they can bend."""
     raised = np.maximum(pitch, 0)
     return raised / (1 + (raised / _MAX_BEND) ** 6) ** (1 / 6)
 
 
 @dataclass(frozen=True, eq=False)
 class Sole:
-    """Seen from the side: each point is `forward + 1j * up`, in metres from the ankle.
+    """A sole seen from the side: each point is `forward + 1j * up`, in metres from the ankle.
 
     A pitch is the radians by which the heel is raised; below zero, the toes are.
     """
@@ -32,15 +32,16 @@ class Sole:
         return (self.points + bent) * np.exp(-1j * pitch)[..., None]
 
     def ankle(self, pitch: np.ndarray) -> np.ndarray:
-        """From the floor under the ankle of the flat foot."""
+        """Return the ankle's position, relative to the floor under the flat foot's ankle."""
         return np.interp(pitch, _PITCHES, self._rolled)
 
     def depth(self, pitch: np.ndarray, bend: np.ndarray) -> np.ndarray:
-        """How far the lowest skin is below the ankle."""
+        """Return how far the lowest skin is below the ankle."""
         return -np.imag(self._outline.posed(pitch, bend)).min(axis=-1)
 
     @cached_property
     def _rolled(self) -> np.ndarray:
+        """The ankle's position at each of `_PITCHES`, as the sole rolls without slipping."""
         skin = self.posed(_PITCHES, toe_bend(_PITCHES))
         lowest = np.imag(skin).min(axis=1)
         loads = np.exp((lowest[:, None] - np.imag(skin)) / _LOAD_FALLOFF)

@@ -34,19 +34,23 @@ Footstep = tuple[float, float, float]  # lift, landing, and metres along the pus
 
 
 def travel(force: float) -> float:
-    """Metres that a push of this force moves the body."""
+    """Return the metres that a push of this force moves the body."""
     return 0.2 * force
 
 
 def slack(crouch: np.ndarray) -> np.ndarray:
-    """A moving leg keeps some bend, or on a body of other proportions its knee would lock."""
+    """Return the metres by which a moving leg stays short of straight.
+
+    Without them, its knee would lock on a body of other proportions.
+    """
     return 0.016 * np.tanh((crouch - crouch[0]) / 0.01)
 
 
 def stagger(force: float, direction: float, angle: float = 0) -> Clip:
-    """Pushed from `direction`, and falling `angle` off that line; with the event `contact`.
+    """Make the reaction to a push from `direction`, falling `angle` off that line.
 
-    Both are degrees, clockwise from above; the direction is from the body's front.
+    Both are degrees, clockwise from above; the direction is from the body's front. The clip has the
+    event `contact`.
     """
     heading = 180 - direction - angle
     times = np.arange(round(_START * FRAME_RATE), round(_END * FRAME_RATE) + 1) / FRAME_RATE
@@ -71,7 +75,7 @@ def stagger(force: float, direction: float, angle: float = 0) -> Clip:
 
 
 def _speed(push: np.ndarray, force: float) -> np.ndarray:
-    """Of a mass that takes the impulse, and that the legs brake ever harder as they catch up."""
+    """Return the speed of a mass that takes the impulse, and that the legs brake ever harder."""
     kept = np.exp(-((_CLOCK / (0.34 + 0.055 * force)) ** 2) / 2)
     speed = kept * cumulative_trapezoid(push / kept, _CLOCK, initial=0) * _settling()
     return speed * travel(force) / np.trapezoid(speed, _CLOCK)
@@ -125,7 +129,7 @@ def _upper_body(
 
 
 def _steps(place: np.ndarray, speed: np.ndarray, aside: float) -> Iterator[tuple[str, Footstep]]:
-    """By turns, each foot lands ahead of the falling body, until both are where it comes to rest.
+    """Yield alternate steps ahead of the falling body, until both feet are where it stops.
 
     The foot on the side of the fall goes first, and the other never crosses it.
     """
@@ -147,7 +151,7 @@ def _steps(place: np.ndarray, speed: np.ndarray, aside: float) -> Iterator[tuple
 
 
 def _foot(sign: float, steps: list[Footstep], way: np.ndarray) -> Foot:
-    """Forwards it leaves from the toes and lands on the heel; otherwise it lands on the toes."""
+    """Make a foot that leaves from its toes, and lands on its heel only when going forwards."""
     home, forwards = _BALL * (sign, 1), max(way[1], 0)
     lengths = np.diff([0, *(goal for _, _, goal in steps)])
     heel, toes = [], []
@@ -167,7 +171,7 @@ def _foot(sign: float, steps: list[Footstep], way: np.ndarray) -> Foot:
 
 
 def _spring(drive: np.ndarray, hertz: float, damping: float) -> np.ndarray:
-    """How a damped spring gives under this drive, with a peak of 1."""
+    """Return a damped spring's response to this drive, scaled to a peak of 1."""
     rate = 2 * np.pi * hertz * _CLOCK
     ring = np.exp(-damping * rate) * np.sin(np.sqrt(1 - damping**2) * rate)
     response = np.convolve(drive, ring)[: len(_CLOCK)] * _settling()

@@ -30,13 +30,13 @@ _PITCH = np.array([-22, -10, -1, 0, 0, 0, 0, 0, 0, 1.5, 4, 8, 13, 22, 36, 55, 70
 _FREE = np.flatnonzero(np.abs(_PITCH) > 1)
 _DEGREE = 9  # of the swing's curve, whose two outer points at each end join it to the stance
 _CLEARANCE = 0.015  # of the leg's length, under a swinging foot
-_DROP = 0.013  # of it too: the heel comes down onto the floor, and does not skim it
+_DROP = 0.013  # of the leg's length: the heel comes down onto the floor, and does not skim it
 _MIN_KNEE_BEND = np.radians(5)
 _TOEWARDS = np.array([np.sin(TOE_OUT), 0, np.cos(TOE_OUT)])
 _PHASES = np.arange(100) / 100
 # A corner or a jump in what is fitted would let rounding, and so the processor, choose the walk.
 _EASE = 2e-4  # of the leg's length, over which a limit takes hold
-_DIFFERENCE_STEP = 1e-5  # for slopes, and well inside that
+_DIFFERENCE_STEP = 1e-5  # for the Jacobian; well below `_EASE`
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,12 +52,12 @@ class Leg:
         return self.thigh + self.shin
 
     def span(self, knee: np.ndarray | float) -> np.ndarray:
-        """From hip to ankle, with the knee bent by so many radians."""
+        """Return the distance from hip to ankle, with the knee bent by `knee` radians."""
         return np.abs(self.thigh + self.shin * np.exp(1j * knee))
 
 
 class LegState(NamedTuple):
-    """At each phase, for a body that stays in one place."""
+    """The pelvis and one foot at each phase, for a body that walks in place."""
 
     pelvis: np.ndarray  # midway between the hip joints
     ankle: np.ndarray
@@ -67,13 +67,15 @@ class LegState(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stride:
+    """A gait cycle of one length and duration, fitted to a leg."""
+
     leg: Leg
     length: float
     seconds: float
 
     @property
     def vigour(self) -> float:
-        """1 for a stride of the usual length."""
+        """The stride's length relative to the usual one for this leg."""
         return self.length / self.leg.length / USUAL_STRIDE
 
     @property
@@ -82,11 +84,11 @@ class Stride:
         return 0.61 - 0.1 * max(self.vigour - 1, -0.25)
 
     def step(self, phases: np.ndarray, leg: Leg) -> LegState:
-        """`leg` may differ a little from the one that was fitted, as its twin does."""
+        """Evaluate the stride. `leg` may differ a little from the fitted one, as its twin does."""
         return self._step(self._fitted, phases % 1, leg)
 
     def _step(self, free: np.ndarray, phases: np.ndarray, leg: Leg) -> LegState:
-        """`free` is (..., values), so that all the fit's trials are worked out at once."""
+        """Evaluate (..., values) parameters `free`, so that the fit can try many at once."""
         rise, surge, landing, pitches, swing = np.split(free, np.cumsum([7, 2, 1, len(_FREE)]), -1)
         waves = np.exp(4j * np.pi * np.arange(1, 4)[:, None] * phases)
         waves = np.stack([np.real(waves), np.imag(waves)], axis=1).reshape(6, -1)
@@ -123,7 +125,7 @@ class Stride:
         return LegState(pelvis, ankle, pitch, bend)
 
     def _swung(self, phases: np.ndarray) -> np.ndarray:
-        """The share of the swing that has passed."""
+        """Return the share of the swing that has passed."""
         return np.clip((phases - self.toe_off) / (1 - self.toe_off), 0, 1)
 
     @cached_property
@@ -132,6 +134,7 @@ class Stride:
 
     @cached_property
     def _fitted(self) -> np.ndarray:
+        """The free parameters that best match the usual joint angles, by least squares."""
         leg, share = self.leg, self._swung(_PHASES)
         swinging = np.interp(_PHASES, (0.45, 0.65, 0.85, 1), (0, 1, 1, 0))
         knee = _usual(_KNEE) * self.vigour ** (1.2 - 0.9 * swinging)
@@ -177,7 +180,10 @@ class Stride:
 
 
 def pelvis_turn(phases: np.ndarray, vigour: float) -> np.ndarray:
-    """A hip leads as its heel strikes, and is the higher one as its leg takes the weight."""
+    """Return the pelvis's rotation at each phase.
+
+    A hip leads as its heel strikes, and is the higher one as its leg takes the weight.
+    """
     angle = 2 * np.pi * phases
     turn = -4.5 * vigour**1.5 * np.cos(angle - 0.3)
     roll = vigour * (3.0 * np.cos(angle - 0.95) + 1.0 * np.cos(3 * (angle - 0.95)))
@@ -185,7 +191,7 @@ def pelvis_turn(phases: np.ndarray, vigour: float) -> np.ndarray:
 
 
 def _excess(share: np.ndarray) -> np.ndarray:
-    """The part above zero, with its corner rounded."""
+    """Return the part above zero, with its corner rounded (softplus)."""
     return _EASE * np.logaddexp(share / _EASE, 0)
 
 
@@ -195,13 +201,13 @@ def _usual(degrees: dict[int, int]) -> np.ndarray:
 
 
 def _b_spline(phases: np.ndarray) -> np.ndarray:
-    """(control points, phases): the weights of a closed cubic one."""
+    """Return the (control points, phases) basis of a closed cubic B-spline."""
     count = len(_PITCH)
     away = np.abs((phases * count - np.arange(count)[:, None] + count / 2) % count - count / 2)
     return (np.maximum(2 - away, 0) ** 3 - 4 * np.maximum(1 - away, 0) ** 3) / 6
 
 
 def _bernstein(share: np.ndarray) -> np.ndarray:
-    """(shares, control points): the weights of a Bézier curve."""
+    """Return the (shares, control points) basis of a Bézier curve."""
     powers, share = np.arange(_DEGREE + 1), share[:, None]
     return comb(_DEGREE, powers) * share**powers * (1 - share) ** (_DEGREE - powers)

@@ -13,6 +13,6 @@ _RIGHT_HANDED = {"overarm": OVERARM, "underarm": UNDERARM}
 
 @cache
 def synthetic_throw(style: Literal["overarm", "underarm"], hand: Literal["left", "right"]) -> Clip:
-    """An easy throw towards +Z, from a stand to a stand, with the event `release`."""
+    """Make an easy throw towards +Z, from standing to standing, with the event `release`."""
     clip = _RIGHT_HANDED[style].clip(f"synthetic {style} throw", event="release")
     return mirrored(clip) if hand == "left" else clip

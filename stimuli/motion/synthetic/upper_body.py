@@ -15,7 +15,7 @@ _SHRUG, _DROOP, _REACH = 28.0, 7.0, 14.0  # the collar bone's, with the arm up, 
 
 @dataclass(frozen=True)
 class Attitude:
-    """How the pelvis, the chest or the head is held, in the world's frame."""
+    """The orientation of the pelvis, the chest or the head, in the world's frame."""
 
     turn: Signal = ZERO  # to the left, about its own long axis
     lean: Signal = ZERO  # towards +Z
@@ -27,7 +27,7 @@ class Attitude:
 
 @dataclass(frozen=True)
 class Arm:
-    """Either arm, from hanging straight by the chest's side with the palm to the thigh."""
+    """The angles of either arm, from hanging straight down with the palm to the thigh."""
 
     out: Signal  # raised sideways
     elbow: Signal
@@ -39,7 +39,7 @@ class Arm:
     fingers: Signal = ZERO  # opened at the knuckles, from a loose cup
 
     def rotations(self, times: np.ndarray, side: str, chest: np.ndarray) -> dict[str, np.ndarray]:
-        """World rotations by joint. The collar bone follows the upper arm, as a real one does."""
+        """Return world rotations by joint. The collar bone follows the upper arm, as in life."""
         upper = chain(
             (-quat.Y, self.across(times)),
             (-quat.X, self.forward(times)),
@@ -59,7 +59,7 @@ class Arm:
 
 
 def collar_for(upper_arm: np.ndarray) -> np.ndarray:
-    """The left collar bone's rotation from the way that the arm points, in the chest's frame."""
+    """Return the left collar bone's rotation for an arm's direction, in the chest's frame."""
     _, up, ahead = upper_arm.T
     return chain((-quat.Y, _REACH * ahead), (quat.Z, _SHRUG * ((1 + up) / 2) ** 1.5 - _DROOP))
 
@@ -67,7 +67,7 @@ def collar_for(upper_arm: np.ndarray) -> np.ndarray:
 def spine_rotations(
     times: np.ndarray, pelvis: Attitude, chest: Attitude, gaze: Attitude
 ) -> dict[str, np.ndarray]:
-    """World rotations by joint, from the hips to the head."""
+    """Return world rotations by joint, from the hips to the head."""
     low, high = pelvis.angles(times), chest.angles(times)
     head = gaze.angles(times) + _HEAD_CARRIED * high
     angles = {name: low + share * (high - low) for name, share in _SPINE_SHARES.items()}
@@ -78,5 +78,5 @@ def spine_rotations(
 
 
 def chain(*turns: tuple[np.ndarray, np.ndarray | float]) -> np.ndarray:
-    """Turns of (axis, degrees), each in the frame that those before it leave."""
+    """Compose (axis, degrees) rotations, each in the frame that those before it leave."""
     return reduce(quat.multiply, (quat.about(axis, np.radians(angle)) for axis, angle in turns))

@@ -1,7 +1,7 @@
 """The built-in walk. It is synthetic: no recording went into it.
 
-The upper body moves on the built-in rig, to be cast like any clip. The legs are then worked out on
-the character's own skeleton and soles, so that speed, stride and footing hold for each.
+The upper body moves on the built-in rig, to be retargeted like any clip. The legs are then solved
+on the character's own skeleton and soles, so that speed, stride and footing hold for each.
 """
 
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ import numpy as np
 from ...errors import StimulusError
 from .. import quaternions as quat
 from ..clip import Clip, Pose
-from ..skeleton.humanoid import ADULT_LEG, LIMBS, SIDES, find_humanoid
+from ..skeleton.humanoid import ADULT_LEG, SIDES, find_humanoid
 from ..skeleton.ik import two_bone
 from .curves import Signal
 from .rig import JOINTS, RIG
@@ -26,13 +26,16 @@ STRIDES = (0.6, 2.1)  # in lengths of the leg
 CYCLES = (0.6, 3.0)  # seconds
 
 _USUAL_SPEED = 1.3  # m/s, on an adult's legs
-_MARGIN = FRAMES // 4  # frames on either side, in which casting's filters settle
+_MARGIN = FRAMES // 4  # frames on either side, in which retargeting's filters settle
 _PHASES = np.arange(-_MARGIN, FRAMES + _MARGIN + 1) / FRAMES
 _LAGS = {"left": 0.0, "right": 0.5}
 
 
 def pace(leg: float, speed: float | None, stride: float | None) -> tuple[float, float]:
-    """Speed and stride. People who walk faster raise their stride and their cadence alike."""
+    """Return speed and stride, filling in what is not given.
+
+    People who walk faster raise their stride and their cadence alike.
+    """
     usual_speed, usual_stride = _USUAL_SPEED * sqrt(leg / ADULT_LEG), USUAL_STRIDE * leg
     shortest, longest = (share * leg for share in STRIDES)
     if stride is not None and not shortest <= stride <= longest:
@@ -52,7 +55,7 @@ def pace(leg: float, speed: float | None, stride: float | None) -> tuple[float, 
 
 
 def upper_body(vigour: float = 1.0) -> Clip:
-    """The rig's trunk, head and arms, over legs that hang straight. Its times are phases."""
+    """Animate the rig's trunk, head and arms, over straight legs. The times are phases."""
 
     def wave(mean: float, swing: float, peak: float, beats: int = 1) -> Signal:
         return lambda phases: mean + swing * np.cos(2 * np.pi * beats * (phases - peak))
@@ -87,9 +90,9 @@ def upper_body(vigour: float = 1.0) -> Clip:
 def walking(
     upper: Clip, stance: Pose, soles: Mapping[str, Sole], speed: float, length: float
 ) -> Clip:
-    """One cycle in place, from the left heel's strike.
+    """Return one cycle in place, starting at the left heel's strike.
 
-    `upper` is the upper body as it was cast, and `stance` that skeleton's T-pose.
+    `upper` is the upper body after retargeting, and `stance` that skeleton's T-pose.
     """
     body, skeleton = find_humanoid(upper.skeleton), upper.skeleton
     frames = np.arange(FRAMES + 1) % FRAMES + _MARGIN
@@ -111,7 +114,7 @@ def walking(
     stride = Stride(legs["left"], length, length / speed)
     shift = stride.step(phases, legs["left"]).pelvis - middle
     for side, sign in SIDES.items():
-        leg, joints = legs[side], [body.joints[f"{side}_{part}"] for part in LIMBS[1]]
+        leg, joints = legs[side], body.leg(side)
         step = stride.step(phases - _LAGS[side], leg)
         hip, out = places[:, joints[0]] + shift, quat.about(quat.Y, sign * TOE_OUT)
         pole = quat.rotate(quat.about(quat.Y, sign * TOE_OUT / 3), quat.Z)

@@ -12,7 +12,7 @@ _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 
 
 class Accessors:
-    """Gives (count, components) arrays. They are shared, and so are not to be changed."""
+    """A cache of (count, components) arrays. They are shared, so do not change them."""
 
     def __init__(self, document: Document) -> None:
         self.document = document
@@ -20,7 +20,7 @@ class Accessors:
         self._values = 0
 
     def numbers(self, index: int, use: str, *types: str, fractions: bool = False) -> np.ndarray:
-        """Real numbers. With `fractions`, whole numbers make sense only if they are normalised."""
+        """Read real numbers. With `fractions`, refuse integers that are not normalised."""
         stored = self.stored(index, use, *types)
         if stored.dtype.kind == "f":
             return stored
@@ -32,7 +32,7 @@ class Accessors:
         return stored.astype(float)
 
     def floats(self, index: int, use: str, *types: str) -> np.ndarray:
-        """Where the format allows nothing else."""
+        """Read an accessor for which the format allows only floats."""
         stored = self.stored(index, use, *types)
         if stored.dtype.kind != "f":
             raise self.document.fault(f"accessors[{index}]", f"{use} needs floats, not integers")
@@ -45,6 +45,7 @@ class Accessors:
         return stored.astype(int)
 
     def stored(self, index: int, use: str, *types: str) -> np.ndarray:
+        """Read an accessor in its stored type. `use` names its purpose in errors."""
         if (found := self.document.root.accessors[index].type) not in types:
             cause = f"{use} needs {' or '.join(types)}, but this is {found}"
             raise self.document.fault(f"accessors[{index}]", cause)
@@ -80,7 +81,7 @@ class Accessors:
             )
         if array.dtype.kind == "f" and not (sound := np.abs(array) < MAX_VALUE).all():
             row, column = np.unravel_index(np.argmin(sound), shape)
-            cause = f"element {row} holds {array[row, column]:g}, which is no usable number"
+            cause = f"element {row} holds {array[row, column]:g}, which is not a usable number"
             raise document.fault(f"accessors[{index}]", cause)
         return array
 

@@ -19,7 +19,7 @@ _PATHS = ("translation", "rotation", "scale")
 
 @dataclass(frozen=True, eq=False)
 class KeyframeCurve:
-    """One property of one node."""
+    """The keyframes of one property of one node."""
 
     times: np.ndarray
     values: np.ndarray  # (keys, 3 or 4); a spline has three rows a key: tangent, value, tangent
@@ -30,7 +30,7 @@ class KeyframeCurve:
         return bool(np.ptp(self.values, axis=0).max() > 1e-4 * np.abs(self.values).max())
 
     def at(self, times: np.ndarray) -> np.ndarray:
-        """The ends are held."""
+        """Interpolate the values at these times; the ends are held."""
         last = len(self.times) - 1
         before = np.clip(np.searchsorted(self.times, times, side="right") - 1, 0, last)
         after = np.minimum(before + 1, last)
@@ -55,7 +55,7 @@ class KeyframeCurve:
 
 
 def _slerp(a: np.ndarray, b: np.ndarray, t: np.ndarray) -> np.ndarray:
-    """The short way round at a steady rate; not yet of unit length."""
+    """Interpolate rotations the short way at a steady rate. The result is not normalised."""
     cosine = np.einsum("ij,ij->i", a, b)[:, None]
     angle = np.arccos(np.minimum(np.abs(cosine), 1 - 1e-12))
     return np.sin((1 - t) * angle) * a + np.copysign(np.sin(t * angle), cosine) * b
@@ -69,12 +69,12 @@ class Animation:
 
     @cached_property
     def keys(self) -> np.ndarray:
-        """The times of the longest sampler."""
+        """The key times of the sampler with the most keys."""
         return max(self.timelines, key=len, default=np.zeros(0))
 
     @cached_property
     def spacing(self) -> float | None:
-        """Of those keys, if it is even."""
+        """The interval between `keys`, or None if they are unevenly spaced."""
         keys = self.keys
         if len(keys) < 2 or keys[-1] == keys[0]:
             return None
@@ -85,11 +85,11 @@ class Animation:
         return spacing if even else None
 
     def _slack(self, spacing: float) -> float:
-        """Times are rounded, at best to 32 bits."""
+        """Return the tolerance for key times, which are rounded to 32 bits at best."""
         return spacing / 500 + 2 * float(np.spacing(np.float32(np.abs(self.keys).max())))
 
     def frames(self) -> tuple[np.ndarray, float]:
-        """Evenly spaced times from the first key to the last, and their spacing."""
+        """Return evenly spaced times from the first key to the last, and their spacing."""
         keys, spacing = self.keys, self.spacing
         start = min((times[0] for times in self.timelines), default=0.0)
         length = max((times[-1] for times in self.timelines), default=0.0) - start
@@ -109,7 +109,7 @@ class Animation:
         return start + frame_time * np.arange(steps + 1), frame_time
 
     def _on_keys(self, spacing: float) -> bool:
-        """Whether every sampler's keys are among the longest one's."""
+        """Return whether every sampler's keys are among the longest one's."""
         keys, slack = self.keys, self._slack(spacing)
         for times in self.timelines:
             nearest = np.clip(np.rint((times - keys[0]) / spacing), 0, len(keys) - 1).astype(int)
@@ -128,7 +128,7 @@ def animation_names(document: Document) -> tuple[str, ...]:
 
 
 def choose_animation(document: Document, wanted: str | int | None) -> int | None:
-    """An animation's index, from its name or number; None if the file has none."""
+    """Return an animation's index, from its name or number; None if the file has none."""
     names = animation_names(document)
     if wanted is None:
         return 0 if names else None

@@ -16,7 +16,7 @@ _MAX_TILT_COSINE = np.cos(np.radians(60))
 
 
 def inverse_binds(accessors: Accessors, index: int) -> np.ndarray:
-    """A 4x4 matrix for each of a skin's joints."""
+    """Return the 4x4 inverse bind matrix of each of a skin's joints."""
     document, place = accessors.document, f"skins[{index}].inverseBindMatrices"
     skin = document.root.skins[index]
     if skin.inverse_bind_matrices is None:
@@ -38,7 +38,7 @@ def invertible(matrices: np.ndarray) -> np.ndarray:
 
 
 def bind_space(placed: np.ndarray, binds: np.ndarray, spaces: list[np.ndarray]) -> np.ndarray:
-    """The matrix from a skin's vertices to the world.
+    """Return the matrix from the space of a skin's vertices to the world.
 
     `placed` has the joints' world matrices without animation, the top joint first; `spaces` has
     those that an exporter may have used.

@@ -37,7 +37,7 @@ _WITHOUT = {
 
 
 def quoted(text: object) -> str:
-    """Short, and with control characters spelled out, so that a terminal does not act on them."""
+    """Shorten and quote text, and escape control characters so that no terminal acts on them."""
     return repr(str(text)[:80])
 
 
@@ -59,6 +59,7 @@ class Document:
         self.root = self._parse(text)
 
     def fault(self, place: str, cause: str, fix: str = EXPORT_AGAIN) -> StimulusError:
+        """Return an error that names the file, the place in it, the cause and the fix."""
         return StimulusError(f"{self.path}{', ' if place else ''}{place}: {cause}. {fix}")
 
     def warn(self, text: str) -> None:
@@ -74,7 +75,7 @@ class Document:
         return buffer[view.byte_offset : end]
 
     def fetch(self, uri: str, place: str) -> bytes:
-        """The bytes in a data URI, or in a file that lies in this one's folder or below."""
+        """Return the bytes of a data URI, or of a file in this one's folder or below."""
         if uri[:5].lower() == "data:":
             head, _, body = uri.partition(",")
             try:
@@ -102,7 +103,9 @@ class Document:
             folder = self.path.parent.resolve()
             file = (folder / plain).resolve()
         except (OSError, RuntimeError, ValueError):
-            raise self.fault(place, f"{quoted(name)} is no usable name", _KEEP_TOGETHER) from None
+            raise self.fault(
+                place, f"{quoted(name)} is not a valid file name", _KEEP_TOGETHER
+            ) from None
         if not file.is_relative_to(folder):
             raise outside
         return file
@@ -171,7 +174,7 @@ class Document:
             place = f"line {error.lineno}, column {error.colno}"
             raise self.fault(place, f"the JSON is broken ({error.msg})", _COPY_AGAIN) from None
         except (RecursionError, ValueError):
-            raise self.fault("", "the JSON nests too deeply, or has an endless number") from None
+            raise self.fault("", "the JSON nests too deeply, or has an overlong number") from None
         if not isinstance(raw, dict) or not isinstance(raw.get("asset"), dict):
             raise self.fault("", "this is not a glTF file", "Export it as glTF 2.0 (.glb).")
         self._check_support(raw)

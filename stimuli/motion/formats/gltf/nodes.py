@@ -12,6 +12,7 @@ from .document import Document, clean_name
 from .schema import MAX_VALUE
 
 MAX_NODES = 20_000
+_IDENTITY = np.eye(4).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +28,11 @@ class NodeTransform:
 
     @property
     def matrix(self) -> np.ndarray:
-        """4x4, at the first time."""
+        """The 4x4 matrix at the first time."""
         return affine(self.axes[0], self.positions[0])
 
     def carrying(self, child: "NodeTransform") -> "NodeTransform":
+        """Compose this transform with a child's local one."""
         seen = child.turns * np.append(self.flips * self.flips.prod(), 1)
         return NodeTransform(
             self.positions + (self.axes @ child.positions[..., None])[..., 0],
@@ -47,13 +49,15 @@ def affine(axes: np.ndarray, position: np.ndarray) -> np.ndarray:
 
 
 def nearest_rotation(axes: np.ndarray) -> np.ndarray:
-    """The rotation that is most like a 3x3 matrix, as a quaternion."""
+    """Return the rotation that is nearest to a 3x3 matrix, as a quaternion."""
     left, _, right = np.linalg.svd(axes)
     left[:, 2] *= np.sign(np.linalg.det(left @ right))
     return Rotation.from_matrix(left @ right).as_quat()
 
 
 class NodeTree:
+    """A file's nodes, checked to form a tree."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
         root, nodes = document.root, document.root.nodes
@@ -81,7 +85,7 @@ class NodeTree:
         return clean_name(self.document.root.nodes[node].name) or f"node:{node}"
 
     def above(self, nodes: Iterable[int]) -> list[int]:
-        """These nodes and all their ancestors, parents first."""
+        """Return these nodes and all their ancestors, parents first."""
         found = set(nodes)
         for node in reversed(self.order):
             if node in found:
@@ -91,13 +95,13 @@ class NodeTree:
     def world(
         self, lineage: list[int], animation: Animation = STILL, times: np.ndarray | None = None
     ) -> dict[int, NodeTransform]:
-        """Where the nodes are that `above` gave."""
+        """Return the world transform of each node in `lineage`, which comes from `above`."""
         placed: dict[int, NodeTransform] = {}
         for node in lineage:
             here, parent = self.local(node, animation, times), self.parents[node]
             placed[node] = here = placed[parent].carrying(here) if parent >= 0 else here
             if not max(np.abs(here.axes).max(), np.abs(here.positions).max()) < MAX_VALUE:
-                cause = f"its place or scale in the world exceeds {MAX_VALUE:g}"
+                cause = f"its position or scale in the world exceeds {MAX_VALUE:g}"
                 raise self.document.fault(f"nodes[{node}]", cause)
         return placed
 
@@ -123,11 +127,11 @@ class NodeTree:
             raise self.document.fault(f"{place}.rotation", f"its length is {length:.3g}, not 1")
         turn, scale = quat.unit(node.rotation), np.array(node.scale, dtype=float)
         matrix = affine(quat.matrices(turn) * scale, np.array(node.translation))
-        if node.matrix and (given := np.reshape(node.matrix, (4, 4)).T).tolist() != _UNMOVED:
+        if node.matrix and (given := np.reshape(node.matrix, (4, 4)).T).tolist() != _IDENTITY:
             if not np.allclose(given[3], (0, 0, 0, 1), atol=1e-4):
                 cause = "its last row is not 0 0 0 1; glTF lists a matrix column by column"
                 raise self.document.fault(f"{place}.matrix", cause)
-            if matrix.tolist() != _UNMOVED and not np.allclose(matrix, given, atol=1e-4):
+            if matrix.tolist() != _IDENTITY and not np.allclose(matrix, given, atol=1e-4):
                 cause = "its matrix disagrees with its translation, rotation and scale"
                 raise self.document.fault(place, cause)
             matrix, scale = given, np.linalg.norm(given[:3, :3], axis=0)
@@ -144,6 +148,3 @@ class NodeTree:
                 found[node] = None
                 pending += self.document.root.nodes[node].children[::-1]
         return list(found)
-
-
-_UNMOVED = np.eye(4).tolist()

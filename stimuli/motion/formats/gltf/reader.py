@@ -19,7 +19,7 @@ _UNSEEN_STRETCH = 0.005
 
 
 def read_gltf(path: Path, animation: str | int | None = None) -> Recording:
-    """One animation, by its name or its index from 0; by default the first."""
+    """Read one animation, by its name or its index from 0; by default the first."""
     document = Document(path)
     root, accessors, tree = document.root, Accessors(document), NodeTree(document)
     rig, names = Rig(accessors, tree), animation_names(document)

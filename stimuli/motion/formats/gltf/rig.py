@@ -18,7 +18,7 @@ _ALONE = "Export one character alone, and join its rigid meshes."
 
 
 class Rig:
-    """The skeleton, at rest in the bind pose, and each of its joints' node."""
+    """A skeleton whose rest pose is the bind pose, and the node of each of its joints."""
 
     def __init__(self, accessors: Accessors, tree: NodeTree) -> None:
         self.tree, self.document = tree, tree.document
@@ -32,16 +32,16 @@ class Rig:
             raise self.document.fault("nodes", cause, _ALONE)
         self._placed = tree.world(tree.above([*self.nodes, *self.carriers]))
         self.rest: dict[int, np.ndarray] = {}  # each node's world matrix at rest,
-        self.turns: dict[int, np.ndarray] = {}  # and its rotation then, as a Placement counts it
+        self.turns: dict[int, np.ndarray] = {}  # and its rotation then, as in `NodeTransform.turns`
         self._settle(self._bound())
         members = set(self.nodes)
-        # One root is added above several.
+        # The first node's joint index: 1 if a root has to be added above several, else 0.
         self.first = int(sum(tree.parents[node] not in members for node in self.nodes) > 1)
         self.joint_of = {node: joint for joint, node in enumerate(self.nodes, self.first)}
         self.skeleton = self._skeleton()
 
     def _skins(self) -> list[int]:
-        """Those of the scene, the worn ones first. A file of motion alone has others."""
+        """Return the scene's skins, those with a mesh first. A motion-only file has others."""
         root, shown = self.document.root, set(self.tree.shown)
         if len(root.skins) > MAX_SKINS:
             cause = f"there are {len(root.skins)}, and the limit is {MAX_SKINS}"
@@ -59,6 +59,7 @@ class Rig:
         return sorted(skins, key=lambda index: index not in self._worn)
 
     def _members(self) -> list[int]:
+        """Return the nodes that become joints, parents first."""
         root, tree = self.document.root, self.tree
         if self.binds:
             wanted = {joint for skin in self.binds for joint in root.skins[skin].joints}
@@ -88,7 +89,7 @@ class Rig:
         return [node for node in lineage if node in wanted]
 
     def _bound(self) -> dict[int, np.ndarray]:
-        """World matrices in the bind pose, for the joints that a skin gives one."""
+        """Return the world matrices in the bind pose, for the joints that a skin gives one."""
         bound: dict[int, np.ndarray] = {}
         parents, placed = self.tree.parents, {n: p.matrix for n, p in self._placed.items()}
         for index, matrices in self.binds.items():
@@ -121,7 +122,7 @@ class Rig:
         return bound
 
     def _settle(self, bound: dict[int, np.ndarray]) -> None:
-        """Turns each node to its bind pose. It keeps its own scale, which no clip can change."""
+        """Rotate each node to its bind pose. It keeps its own scale, which no clip can change."""
         changes = {-1: quat.IDENTITY}
         anchors: dict[int, int | None] = {-1: None}  # the nearest bound node, going up
         self.rest[-1] = np.eye(4)
@@ -137,7 +138,7 @@ class Rig:
                 change = changes[parent]
                 self.rest[node] = self.rest[parent] @ self.tree.local(node).matrix
             if not np.abs(self.rest[node]).max() < MAX_VALUE:
-                cause = f"its place or scale in the bind pose exceeds {MAX_VALUE:g}"
+                cause = f"its position or scale in the bind pose exceeds {MAX_VALUE:g}"
                 raise self.document.fault(f"nodes[{node}]", cause)
             changes[node], anchors[node] = change, node if node in bound else anchors[parent]
             self.turns[node] = quat.multiply(change, placed.turns[0])

@@ -13,7 +13,7 @@ def _index_of(kind: str) -> AfterValidator:
         items = (info.context or {}).get(kind)
         count = len(items) if isinstance(items, list) else 0
         if not 0 <= index < count:
-            raise ValueError(f"there is no {kind}[{index}], for the file has {count}")
+            raise ValueError(f"there is no {kind}[{index}]: the file has {count}")
         return index
 
     return AfterValidator(check)
@@ -125,7 +125,7 @@ class GltfPrimitive(GltfModel):
 
     @property
     def weighted(self) -> bool:
-        """If not, it follows its node, even one with a skin."""
+        """Whether it has skin weights. If not, it follows its node, even one with a skin."""
         return any(name.startswith(("JOINTS_", "WEIGHTS_")) for name in self.attributes)
 
 

@@ -49,7 +49,7 @@ def test_the_sample_is_sound(gltf_sample, tmp_path):
         ("nodes 0 children 0", -1, "nodes[0].children[0]: there is no nodes[-1]"),
         ("nodes 0 translation 1", float("nan"), "nodes[0].translation[1]: it should be"),
         ("nodes 0 rotation", [0, 0, 0, 0], "nodes[0].rotation: its length is 0"),
-        ("nodes 0 scale", [9e8] * 3, "nodes[0]: its place or scale"),
+        ("nodes 0 scale", [9e8] * 3, "nodes[0]: its position or scale"),
         ("nodes 5 matrix 3", 5, "column by column"),
         ("nodes 5 translation", [1, 0, 0], "matrix disagrees"),
         ("nodes 5 weights", [1, 1], "1 morph targets, but 2 weights"),

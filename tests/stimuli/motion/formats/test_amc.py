@@ -207,7 +207,7 @@ def test_absent_ambiguous_or_distant_skeleton_is_refused(saved, tmp_path):
         ("1.5", "nan", "amc, line 8: expected a number, but found 'nan'"),
         ("\n2\n", "\n4\n", "amc, line 7: frame 4 follows frame 1"),
         ("\n1\n", "\n", "amc, line 3: expected the first frame's number"),
-        (":DEGREES", ":SAMPLES-PER-SECOND 0", "amc, line 2: '0' is no frame rate"),
+        (":DEGREES", ":SAMPLES-PER-SECOND 0", "amc, line 2: '0' is not a valid frame rate"),
         (AMC, "", "amc: the file holds no motion"),
         (":hierarchy", "", "asf: there is no :hierarchy section"),
         ("length 0.5", "length 0", "asf, line 4: the unit of length must be above zero"),

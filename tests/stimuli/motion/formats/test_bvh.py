@@ -194,7 +194,7 @@ def test_frames_beyond_the_declared_count_are_kept_and_noted(saved):
         ("OFFSET 0 2 0", "OFSET 0 2 0", "line 8: expected JOINT, OFFSET, .* found 'OFSET'"),
         ("OFFSET 0 2 0", "\x1b[1mOffset 0 2 0", r"line 8: .* found '\\x1b\[1mOffset'"),
         ("    OFFSET 0 2 0\n", "", "line 18: the joint 'Élan' has no OFFSET"),
-        ("3 Xrotation", "3 Wrotation", "line 9: 'wrotation' is no position or rotation channel"),
+        ("3 Xrotation", "3 Wrotation", "line 9: 'wrotation' is not a position or rotation channel"),
         ("CHANNELS 3", "CHANNELS 9", "line 9: a joint has 0 to 6 channels, not 9"),
         ("Élan\n  {", "Élan", "line 7: a { is missing"),
         ("}\nMOTION", "MOTION", "line 20: expected JOINT, .* found 'MOTION'"),

@@ -92,7 +92,7 @@ def test_malformed_name_reaches_neither_disk_nor_server(function, take, server, 
     [
         (404, r"02_01.amc: the database has no such file \(404\)"),
         (503, "error 503. Try again later"),
-        (b"\n<!DOCTYPE html><p>Sign in", "a web page came in place of the data"),
+        (b"\n<!DOCTYPE html><p>Sign in", "the server sent a web page instead of the data"),
         (AMC[:-4], f"damaged, and was not kept. http://127.0.0.1:.*{MOTION}, line 4"),
         (b"", "holds no motion"),
         (b"#" * 1001, "over the limit"),

@@ -56,7 +56,7 @@ def test_limbs_are_found_under_the_usual_names(pattern, parts, person):
 @pytest.mark.parametrize(
     ("names", "message"),
     [
-        ({"LeftHand": "Bone7", "Head": "Bone3"}, "which is the head, left_hand"),
+        ({"LeftHand": "Bone7", "Head": "Bone3"}, "identifies the head, left_hand"),
         ({"LeftHand": "RightHand", "RightHand": "LeftHand"}, "no bone from the left_elbow"),
     ],
 )
