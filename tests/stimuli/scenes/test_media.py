@@ -135,7 +135,7 @@ def test_check_notices_what_else_tells_videos_apart(tmp_path):
 
 
 def test_the_level_reads_back_from_the_pixels(faces):
-    found = check_study(loaded := study(faces))
+    found = check_study(loaded := study(faces, above="procedure.reversals = 16"))
     assert not found.warnings
     condition = loaded.conditions[0]
     Image.fromarray(noise(3)).save(faces / "copy.bmp")
@@ -204,7 +204,11 @@ def test_a_session_records_its_files_and_replays_them(faces):
         "display.size = [320, 240]\nprocedure.max_trials = 2",
     )
     assert loaded.conditions[0].range == (0, 50)
-    folder = run_session(loaded, "P", data=faces, display="offscreen", observer="expected").folder
+    # Inputs are also sought beside the data folder, which must not reach other tests' copies.
+    session = run_session(
+        loaded, "P", data=faces / "data", display="offscreen", observer="expected"
+    )
+    folder = session.folder
     trials = pd.read_csv(folder / "trials.csv")
     assert {*trials.level} <= {*LEVELS[:-1]} and {*trials.unit} == {"% anger"}
     assert {*trials.height_px} == {31} and trials.distance_m.isna().all()
