@@ -14,7 +14,7 @@ class UnfinishedSession(SessionError):
 
 
 class WriteError(Exception):
-    """A record that the session cannot do without was not written."""
+    """A file that the session cannot continue without was not written."""
 
 
 class Stopped(Exception):

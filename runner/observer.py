@@ -8,7 +8,7 @@ from .errors import SessionError
 
 
 class Observer:
-    """Answers from the curve that it is given for each condition."""
+    """A responder that answers from the psychometric curve it is given for each condition."""
 
     def __init__(self, curves: ObserverCurves) -> None:
         self.curve = curves
@@ -21,8 +21,10 @@ class Observer:
 
 
 class SimulatedObserver(Observer):
+    """The observer that `--observer` describes."""
+
     def __init__(self, description: str) -> None:
-        """From `expected`, for each condition's own assumption, or `pse=X,jnd=Y[,lapse=P]`."""
+        """Parse `expected` (each condition's own assumption) or `pse=X,jnd=Y[,lapse=P]`."""
         text = "".join(description.lower().split())
         given = None if text == "expected" else _parse(text, description)
         terms = (f"{name}={value!r}" for name, value in given or ())

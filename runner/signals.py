@@ -1,4 +1,4 @@
-"""Ctrl-C and its like ask a session to stop, which it does where no answer is left unrecorded."""
+"""Defers Ctrl-C and similar signals until a session can stop without losing an answer."""
 
 import signal
 import threading
@@ -14,7 +14,7 @@ _received: list[signal.Signals] = []
 
 @contextmanager
 def deferred_signals() -> Iterator[None]:
-    """Within it, a signal does nothing until `stop_if_signalled` is called."""
+    """Hold signals back, so that they act only when `stop_if_signalled` is called."""
     if threading.current_thread() is not threading.main_thread():  # which alone gets signals
         yield
         return
@@ -31,6 +31,7 @@ def deferred_signals() -> Iterator[None]:
 
 
 def received() -> signal.Signals | None:
+    """Return the first signal that has been deferred, if any."""
     return _received[0] if _received else None
 
 

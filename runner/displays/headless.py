@@ -15,7 +15,7 @@ OFFSCREEN_SIZE = (640, 360)
 
 
 class NoDisplay:
-    """Builds and draws nothing."""
+    """A display that builds and draws nothing."""
 
     _size, _settings = OFFSCREEN_SIZE, DisplaySettings()
 
@@ -39,12 +39,12 @@ class NoDisplay:
 
 
 class Offscreen(NoDisplay):
-    """Builds every stimulus, and draws it at its key event and its end."""
+    """A display that builds every stimulus, and draws it at its key event and its end."""
 
     def __init__(
         self, size: tuple[int, int] | None, settings: DisplaySettings | None = None
     ) -> None:
-        """With no screen to measure, a size in degrees gives the stimuli only their shape."""
+        """Start the renderer. With no screen, a size in degrees sets only the aspect ratio."""
         self._size, self._settings = size or OFFSCREEN_SIZE, settings or DisplaySettings()
         self.renderer = offscreen_renderer()
         self._preloader = Preloader(self.renderer, self.panel)

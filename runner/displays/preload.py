@@ -1,7 +1,4 @@
-"""A trial's stimuli, built and loaded before any of them shows.
-
-Makes before a session all that its trials would otherwise wait for.
-"""
+"""Prepares stimuli in advance: slow work before the session, and scenes before each trial."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -18,15 +15,16 @@ from ...stimuli.scene import Scene, Size
 
 if TYPE_CHECKING:
     from ...stimuli.render.renderer import Renderer
-if TYPE_CHECKING:
-    from ...stimuli.render.renderer import Renderer
 
 _SLOW_TO_SCALE = 2_000_000  # bytes of baked maps, which take a processor about 10 ms
 
 
 @dataclass(frozen=True)
 class PreloadedScenes:
-    """Scenes that show together. The sizes are those in the edited one that was announced first."""
+    """Scenes that show together.
+
+    The distance and height are those of the first announced stimulus that is edited, if any is.
+    """
 
     scenes: list[Scene]
     duration: float
@@ -35,17 +33,20 @@ class PreloadedScenes:
 
 
 class Preloader:
+    """A cache that builds and uploads all of a trial's stimuli before the first one shows."""
+
     def __init__(self, renderer: "Renderer", panel: Callable[[int], Size]) -> None:
         self._renderer, self._panel = renderer, panel
         self._announced: list[tuple[Stimulus, Size]] = []
         self._built: dict[tuple[Stimulus, Size], tuple[Scene, float, float]] = {}
 
     def announce(self, stimuli: Sequence[Stimulus], panels: int) -> None:
-        """The next `stage` builds all of these, whichever it is asked for."""
+        """Name the stimuli that the next `stage` builds, whichever it is asked for."""
         self._announced = [(stimulus, self._panel(panels)) for stimulus in stimuli]
         self._built = {}
 
     def stage(self, stimuli: Sequence[Stimulus]) -> PreloadedScenes:
+        """Build the announced stimuli and these, and return the scenes of these."""
         wanted = [(stimulus, self._panel(len(stimuli))) for stimulus in stimuli]
         keys = dict.fromkeys([*self._announced, *wanted])
         self._built = {key: self._built.get(key) or self._build(*key) for key in keys}
@@ -70,15 +71,16 @@ def warm_up(
     renderer: "Renderer",
     progress: Callable[[int, int], None] | None = None,
 ) -> None:
-    """Each condition comes with the pixels that its stimuli will have.
+    """Do before a session all the work that its trials would otherwise wait for.
 
-    `progress` counts the pictures of impostors, and is not called where there are none.
+    Each condition comes with the size of its stimuli in pixels. `progress` counts the pictures of
+    impostors, and is not called where there are none.
     """
     sheets = {}
     for condition, size in conditions:
         for number, exemplar in enumerate(condition.exemplars, 1):
             exemplar.stage(size)
-            if condition.simplifies:  # a mesh's order of merges is worked out once
+            if condition.simplifies:  # a mesh's order of merges is computed once
                 condition.scene(condition.range[1], exemplar=number, size=size)
             for actor in exemplar.settings.build().actors:  # likewise
                 exemplar.quality.mesh_of(actor.character)
@@ -107,7 +109,7 @@ def warm_up(
 
 
 def _rehearse(condition: Condition, size: Size, renderer: "Renderer") -> None:
-    """Compiling a shader can outlast the fixation cross of the first trial that needs it."""
+    """Compile a condition's shaders now, since that can outlast a trial's fixation cross."""
     for scene in (condition.scene(condition.range[1], size=size), condition.reference(size=size)):
         if not scene.flat:  # its frames would be decoded for nothing
             renderer.prepare(scene, size)

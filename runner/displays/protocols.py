@@ -11,12 +11,12 @@ Progress = Callable[[int, int], None]
 
 
 class Screen(Protocol):
-    """What a session's records need of its display."""
+    """The part of a display that a session's records need."""
 
     def describe(self) -> dict[str, Any]: ...
 
     def panel(self, count: int) -> Size: ...
 
     def picture(self, scene: Scene, size: Size) -> np.ndarray | None:
-        """The scene at its key event, if this display can draw."""
+        """Draw the scene at its key event, or return None if this display cannot draw."""
         ...

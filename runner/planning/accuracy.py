@@ -1,6 +1,6 @@
-"""How well one person's thresholds are measured, and how long that takes.
+"""Measures how well a design estimates one person's thresholds, and how long it takes.
 
-Every `…_error` is a simulation error: half of a 95% interval.
+Every `…_error` is a Monte Carlo error: half the width of a 95% interval.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ _MAX_TIMED = 3  # exemplars of a condition, since each has to be staged
 
 
 def share(name: str, hits: np.ndarray) -> Row:
-    """Agresti and Coull's error, which is not 0 when nothing was seen."""
+    """Return a proportion with its Agresti-Coull error, which is not 0 when there are no hits."""
     if not len(hits):
         return {name: np.nan, f"{name}_error": np.nan}
     count = len(hits) + Z**2
@@ -45,7 +45,10 @@ def _covers(name: str, low: Array, truth: Array, high: Array) -> Row:
 
 
 def threshold_row(cell: DesignCell, pool: ObserverPool, population: Population) -> Row:
-    """Bias, precision and coverage are of those who got a figure; the rest are counted."""
+    """Summarise how well one threshold is estimated.
+
+    Bias, precision and coverage are over the observers who got an estimate. The rest are counted.
+    """
     own, typical = pool.figures[cell.key], population.groups[cell.group][cell.condition.name]
     truth, lacks = cell.truth(own["true_pse"]), pool.lacks(cell)
     errors = (own["pse"] - truth)[~np.isnan(own["pse"])]
@@ -72,7 +75,10 @@ def threshold_row(cell: DesignCell, pool: ObserverPool, population: Population) 
 
 
 def design_row(cells: Sequence[DesignCell], pool: ObserverPool, seconds: dict[str, float]) -> Row:
-    """`rmse` is in each person's JNDs, with a missing threshold filled in, not left out."""
+    """Summarise a design's length and precision.
+
+    `rmse` is in each person's JNDs. Missing thresholds are imputed for it, not left out.
+    """
     minutes = [sum(seconds[name] * count for name, count in own.items()) / 60 for own in pool.shown]
     row = {
         "observers": len(pool.shown),
@@ -99,7 +105,7 @@ def design_row(cells: Sequence[DesignCell], pool: ObserverPool, seconds: dict[st
 
 
 def trial_seconds(study: Study) -> dict[str, float]:
-    """Of a trial of each condition, as `limen check` reckons them. Only this builds scenes."""
+    """Estimate each condition's trial length as `limen check` does. Only this builds scenes."""
     seconds = {}
     for condition in study.conditions:
         size, count = (
@@ -115,14 +121,14 @@ def trial_seconds(study: Study) -> dict[str, float]:
 
 
 def is_sound(design: Row, written: Row) -> bool:
-    """One that loses many more thresholds than the study as written is never recommended."""
+    """Whether a design may be recommended: it must not lose many more thresholds."""
     return design["no_threshold"] <= written["no_threshold"] + _MAX_EXTRA_MISSING
 
 
 def trials_needed(rows: Sequence[Row], rmse: float) -> Row:
-    """For one procedure's error to fall to `rmse`, between the numbers of trials that were tried.
+    """Interpolate the number of trials at which one procedure's error falls to `rmse`.
 
-    Outside those, `trials` is NaN, and one of its bounds is known.
+    Outside the numbers that were tried, `trials` is NaN, and one of its bounds is known.
     """
     rows = sorted((row for row in rows if row["rmse"] > 0), key=lambda row: row["trials"])
     trials = np.log([row["trials"] for row in rows])

@@ -25,7 +25,7 @@ _PROBES = 5  # sessions of each group
 
 @dataclass(frozen=True, eq=False)
 class DesignCell:
-    """A condition's threshold in one group; where it ranges across neutral, on one side."""
+    """A condition's threshold in one group, and on one side if it ranges across neutral."""
 
     condition: Condition
     group: int
@@ -51,13 +51,13 @@ class DesignCell:
         )
 
     def truth(self, pse: ArrayLike) -> Array:
-        """Its threshold, for an observer with that PSE, who notices either side alike."""
+        """Return the true threshold for that PSE. The observer notices both sides alike."""
         neutral, levels = self.condition.edit.origin, np.asarray(pse, float)
         sign = {"low side": -1, "high side": 1}.get(self.side)
         return levels if sign is None else neutral + sign * np.abs(levels - neutral)
 
     def place(self, levels: ArrayLike) -> Array:
-        """On the axis of the analysis's tests."""
+        """Convert levels to the axis on which the analysis tests them."""
         if self.family.logarithmic:  # a range may end at a ratio of 0
             levels = np.maximum(levels, self.ends[1] / 1000)
         return self.family.place(self.own, levels)
@@ -65,6 +65,8 @@ class DesignCell:
 
 @dataclass(frozen=True)
 class PlannedComparison:
+    """The two thresholds whose difference the plan gives the power for."""
+
     first: DesignCell
     second: DesignCell
     pairs: list[
@@ -76,7 +78,7 @@ class PlannedComparison:
         return self.first.group == self.second.group
 
     def second_pse(self, first_pse: float, difference: float) -> float:
-        """So much stronger than the level that the test takes to equal the first PSE."""
+        """Return the level `difference` stronger than what the test equates with `first_pse`."""
         second = self.second
         equal = float(second.family.level(second.own, self.first.place(first_pse)))
         pse = equal + (difference if second.condition.rising else -difference)
@@ -98,7 +100,7 @@ def has_threshold(study: Study, condition: Condition) -> bool:
 
 
 def families_of(sessions: Sequence[SimulatedSession]) -> list[analysed.ConditionFamily]:
-    """As `limen group` reads and fits them."""
+    """Read and fit the sessions as `limen group` does, and return the families of conditions."""
     try:
         data = read_data([session.source for session in sessions])
     except DataError:  # nobody got past the practice or the rules of exclusion
@@ -122,7 +124,7 @@ def members_of(
 
 
 def find_cells(simulation: Simulation) -> list[DesignCell]:
-    """By analysing a few sessions, so that the analysis itself says what it compares, and how."""
+    """Analyse a few sessions, so that the analysis itself says what it compares, and how."""
     study, groups = simulation.study, len(simulation.population.groups)
     if not any(has_threshold(study, condition) for condition in study.conditions):
         return []
@@ -140,7 +142,7 @@ def find_cells(simulation: Simulation) -> list[DesignCell]:
 def find_comparison(
     cells: list[DesignCell], names: tuple[str, str] | None
 ) -> PlannedComparison | None:
-    """Without names, the first pair that the analysis tests, if there is one."""
+    """Return the named pair, or without names the first pair that the analysis tests, if any."""
     if names is None:
         tested = (pair for cell in cells for pair in _pairs(cells, cell.family))
         pair = next((pair for pair in tested if not (pair[0].side or pair[1].side)), None)

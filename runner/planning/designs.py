@@ -15,6 +15,8 @@ _MIN_USUAL = 40  # trials, around which other numbers are tried
 
 @dataclass(frozen=True, eq=False)
 class CandidateDesign:
+    """The study with one choice of procedure and number of trials."""
+
     procedure: str  # its kind; or the task's, if that detects nothing; or "mixed"
     study: Study
     settings: str = ""  # what to write in the study file; empty for the study as it is written
@@ -29,10 +31,13 @@ def as_written(study: Study, varied: Collection[Condition]) -> CandidateDesign:
 def alternatives(
     written: CandidateDesign, varied: Sequence[Condition], own: float, counts: Sequence[int] | None
 ) -> tuple[list[CandidateDesign], list[str]]:
-    """With notes on those that cannot be. `own` is the trials that a condition takes as written."""
+    """Return other designs to try, and notes on those that are impossible.
+
+    `own` is the number of trials that a condition takes as written.
+    """
     study, designs, notes = written.study, [], []
     middle = 4 * round(min(max(own, _MIN_USUAL), MAX_TRIALS / 2) / 4)
-    kinds = dict.fromkeys([*[written.procedure] * (written.procedure == "psi"), *KINDS])
+    kinds = ["psi", *KINDS] if written.procedure == "psi" else [*KINDS]
     detects = all(study.task_of(condition).detects for condition in varied)
     if not detects and counts is None:
         middle = max(2 * round(own / 2), 4)
@@ -58,7 +63,10 @@ def alternatives(
 def _with_procedure(
     study: Study, condition: Condition, kind: str, trials: int
 ) -> tuple[Condition, str]:
-    """Its own procedure keeps its other settings; another has its defaults, on the same scale."""
+    """Return the condition with that procedure and length, and the keys to write for it.
+
+    Its own procedure keeps its other settings. Another has its defaults, on the same scale.
+    """
     task, edit, procedure = study.task_of(condition), condition.edit, condition.procedure
     given: dict[str, Any] = {}
     if procedure.kind != kind:
@@ -77,6 +85,5 @@ def _with_procedure(
         # So many reversals are never reached, and the count of trials ends each track.
         length |= {"reversals": length["max_trials"]} if kind == "staircase" else {}
     words = ", ".join(f"{key} = {x!r}" for key, x in ({"kind": kind} | given | length).items())
-    return replace(condition, procedure=procedure.model_copy(update=length)), words.replace(
-        "'", '"'
-    )
+    changed = replace(condition, procedure=procedure.model_copy(update=length))
+    return changed, words.replace("'", '"')

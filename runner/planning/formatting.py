@@ -1,4 +1,4 @@
-"""A plan's figures as text."""
+"""Formats a plan's numbers as text."""
 
 import math
 
@@ -8,14 +8,14 @@ from .designs import KINDS
 
 
 def percent(row: Row, name: str) -> str:
-    """With its simulation error."""
+    """Format a proportion as a percentage with its simulation error."""
     value, error = 100 * row[name], 100 * row[f"{name}_error"]
     digits = int(error < 2)
     return f"{value:.{digits}f}% ± {max(error, 0.1):.{digits}f}" if known(value) else ""
 
 
 def amount(row: Row, name: str, sign: str = "") -> str:
-    """To the first digit of its simulation error, or the second if that is a 1."""
+    """Format a value to the first digit of its simulation error, or the second if that is a 1."""
     value, error = row[name], row[f"{name}_error"]
     if not known(value) or not error > 0:
         return minus(f"{value:{sign}.3g}") if known(value) else ""
@@ -24,13 +24,19 @@ def amount(row: Row, name: str, sign: str = "") -> str:
 
 
 def count(row: Row, name: str) -> str:
-    """With the ends of its simulation error. Outside what was tried, a bound; or else empty."""
+    """Format a count with its simulation interval.
+
+    Outside the range that was tried, the text is a bound, or empty if none is known.
+    """
     value, low, high = (row[key] for key in (name, f"{name}_low", f"{name}_high"))
     if not known(value):
         return f"over {low:.0f}" if known(low) else f"under {high:.0f}" if known(high) else ""
     if known(low) and known(high):
-        return f"{value:.0f}" + f" ({low:.0f} to {high:.0f})" * (round(low) != round(high))
-    ends = f" ({low:.0f} or more)" if known(low) else f" ({high:.0f} at most)" * known(high)
+        ends = f" ({low:.0f} to {high:.0f})" if round(low) != round(high) else ""
+    elif known(low):
+        ends = f" ({low:.0f} or more)"
+    else:
+        ends = f" ({high:.0f} at most)" if known(high) else ""
     return f"{value:.0f}{ends}"
 
 

@@ -1,4 +1,4 @@
-"""What is kept of a design's simulated observers: a few figures for each of their thresholds."""
+"""Simulates a design's observers, and keeps a few numbers for each of their thresholds."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from .simulated_session import SimulatedSession, Simulation
 
 CellKey = tuple[str, int, str]  # of a cell
 
-FIGURES = np.dtype(
+RESULT_DTYPE = np.dtype(
     [
         (name, float)
         for name in (
@@ -27,11 +27,13 @@ FIGURES = np.dtype(
         )
     ]
 )
-_NUDGE = 1e-3  # JNDs
+_SLOPE_STEP = 1e-3  # JNDs
 
 
 @dataclass(frozen=True)
 class ObserverPool:
+    """The results of one design's simulated observers."""
+
     figures: dict[CellKey, np.ndarray]  # of everybody in that cell's group; NaN where there is none
     shown: list[Counter[str]]  # each person's trials by condition, with practice and catch trials
     sessions: list[bytes]  # each person's, if they were kept
@@ -43,12 +45,15 @@ class ObserverPool:
         return cls(figures, shown, [own for part in parts for own in part.sessions])
 
     def lacks(self, cell: DesignCell) -> np.ndarray:
-        """Who is in the analysis, but without this threshold."""
+        """Return a mask of the observers who are analysed but lack this threshold."""
         own = self.figures[cell.key]
         return (own["analysed"] == 1) & np.isnan(own["pse"])
 
     def filled(self, cell: DesignCell, undetermined: bool) -> Array:
-        """With a threshold beyond the range at its end; if `undetermined`, others in the middle."""
+        """Return the thresholds, with those beyond the range imputed as its end.
+
+        If `undetermined`, the other missing ones are imputed as the middle of the range.
+        """
         own, (low, high) = self.figures[cell.key], cell.ends
         wanted = self.lacks(cell) & ((own["beyond"] != 0) | undetermined)
         return np.where(wanted, (low + high + own["beyond"] * (high - low)) / 2, own["pse"])
@@ -57,6 +62,7 @@ class ObserverPool:
 def simulate(
     simulation: Simulation, keys: Sequence[CellKey], keep: bool, people: Sequence[int]
 ) -> ObserverPool:
+    """Run and fit these people's sessions. With `keep`, store the sessions too."""
     study, groups = simulation.study, len(simulation.population.groups)
     sessions = simulation.sessions(people)
     members = {
@@ -68,7 +74,7 @@ def simulate(
     figures = {}
     for name, group, side in keys:
         places = [place for place, number in enumerate(people) if number % groups == group]
-        figures[name, group, side] = rows = np.full(len(places), np.nan, FIGURES)
+        figures[name, group, side] = rows = np.full(len(places), np.nan, RESULT_DTYPE)
         for row, place in zip(rows, places, strict=True):
             found = _of_session(study, study.condition(name), sessions[place])
             found |= {"analysed": (name, str(place)) in analysed, "beyond": 0}
@@ -98,31 +104,31 @@ def _of_session(
     ]
     # A task that simulates its answers in its own way may not follow the curve.
     follows = type(task).simulate is Task.simulate and built_in(task)
-    luck, variance = _likelihood_score(
-        condition, curve, task.chance, answers * (follows and task.detects)
+    score, variance = _likelihood_score(
+        condition, curve, task.chance, answers if follows and task.detects else []
     )
     return {
         **{"true_pse": curve.pse, "true_jnd": curve.jnd, "offset": session.person.offsets[name]},
         **{"trials": len(answers), "tracks": len(tracks)},
-        **{"at_limit": sum(t.at_limit for t in tracks), "score": luck, "score_variance": variance},
+        **{"at_limit": sum(t.at_limit for t in tracks), "score": score, "score_variance": variance},
     }
 
 
 def _likelihood_score(
     condition: Condition, curve: Expected, chance: float | None, answers: list[tuple[float, int]]
 ) -> tuple[float, float]:
-    """How far chance pushed the answers towards a higher threshold, and the variance of that.
+    """Return the score (the log-likelihood's slope at the true PSE) and its variance.
 
-    It is the slope of the log-likelihood at the true PSE, so under any procedure its mean is 0,
-    and the mean of its square is that of the variance. A fit's error is mostly this luck.
+    It measures how far chance pushed the answers towards a higher threshold, which is most of a
+    fit's error. Under any procedure its mean is 0, and its mean square equals the mean variance.
     """
-    nudge = _NUDGE * curve.jnd * (1 if condition.rising else -1)
-    duller = curve.model_copy(update={"pse": curve.pse + nudge})
-    luck = variance = 0.0
+    step = _SLOPE_STEP * curve.jnd * (1 if condition.rising else -1)
+    shifted = curve.model_copy(update={"pse": curve.pse + step})
+    score = variance = 0.0
     for level, outcome in answers:
         one = condition.outcome_probability(curve, level, chance)
-        slope = (condition.outcome_probability(duller, level, chance) - one) / _NUDGE
+        slope = (condition.outcome_probability(shifted, level, chance) - one) / _SLOPE_STEP
         weight = slope / max(one * (1 - one), 1e-6)
-        luck += weight * (outcome - one)
+        score += weight * (outcome - one)
         variance += weight**2 * one * (1 - one)
-    return luck, variance
+    return score, variance

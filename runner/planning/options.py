@@ -29,7 +29,7 @@ _LIMITS = {
 
 @dataclass(frozen=True)
 class PlanOptions:
-    """All that the numbers depend on, but for the study and the pilot data."""
+    """Everything that a plan's numbers depend on, apart from the study and the pilot data."""
 
     participants: int
     compare: tuple[str, str] | None
@@ -58,13 +58,14 @@ class PlanOptions:
 
 
 def _plain(value: Any) -> Any:
-    """With Python's numbers for NumPy's."""
+    """Convert NumPy's numbers to Python's."""
     if isinstance(value, tuple):
         return tuple(map(_plain, value))
     return value.item() if isinstance(value, np.generic) else value
 
 
 def check(name: str, value: float | None) -> None:
+    """Raise `SessionError` if an option is outside its limits."""
     lowest, highest, kind = _LIMITS[name]
     number = int if "whole" in kind else int | float
     if value is not None and not (isinstance(value, number) and lowest <= value <= highest):

@@ -1,4 +1,4 @@
-"""Takes the typical person, and how people differ, from pilot data."""
+"""Estimates the typical observer, and how people differ, from pilot data."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -23,20 +23,22 @@ from .population import TypicalObserver
 MIN_FOR_SPREAD = 4
 _INTERVAL_IN_ERRORS = 3.92
 _MAX_CORRELATION, _MAX_LAPSE = 0.9, 0.2
-_MIN_TRUE_SHARE = 0.25  # of the variance seen; by luck, the errors can seem to explain it all
+_MIN_TRUE_SHARE = 0.25  # of the observed variance; by chance, fit errors can explain it all
 
 _Fits = dict[str, Fit]  # by participant
 
 
 @dataclass(frozen=True)
 class Pilot:
+    """The estimates from pilot data, with notes on their limits."""
+
     typical: dict[str, TypicalObserver] = field(default_factory=dict)
     correlation: float | None = None
     notes: list[str] = field(default_factory=list)
 
 
 def read_pilot(study: Study, tables: Tables, columns: Mapping[str, Any]) -> Pilot:
-    """Its conditions are matched to the study's by name. `columns` are options of `fit`."""
+    """Fit pilot data, matching its conditions by name. `columns` are options of `fit`."""
     data = read_data(tables, **columns)
     data.require_curves()
     notes = [f"Pilot data: {note}" for note in (*data.notes, unusable(data.trials)) if note]
@@ -71,7 +73,7 @@ def read_pilot(study: Study, tables: Tables, columns: Mapping[str, Any]) -> Pilo
         )
         sizes.append(len(places))
         if len(places) >= MIN_FOR_SPREAD and (seen := places.var(ddof=1)):
-            # What was seen is how people differ, and how their fits err too.
+            # The observed variance is that between people plus that of the fits' errors.
             sd = float(np.sqrt(max(seen - np.nanmean(errors**2), _MIN_TRUE_SHARE * seen)))
             usual = replace(usual, spread=sd / step)
             scores.append(dict(zip(figures, places / sd, strict=True)))
@@ -83,7 +85,8 @@ def read_pilot(study: Study, tables: Tables, columns: Mapping[str, Any]) -> Pilo
         )
     if others := [c.name for c in study.conditions if study.task_of(c).detects and c.varies]:
         absent = [name for name in others if name not in found]
-        notes += [f"`expected` stands in for pilot data in {listed(absent, 5)}."] * bool(absent)
+        if absent:
+            notes.append(f"`expected` stands in for pilot data in {listed(absent, 5)}.")
     notes.append(_size_note(min(sizes)))
     return Pilot(found, _correlation(scores), notes)
 
@@ -151,7 +154,10 @@ def _refuse_unlike(group: TrialGroup, condition: Condition) -> None:
 
 
 def _figures(fit: Fit, usual: TypicalObserver) -> tuple[float, float, float]:
-    """On the axis along which people differ: the PSE, its standard error, and the JND; or NaN."""
+    """Return the PSE, its standard error and the JND, each NaN if unknown.
+
+    They are on the axis along which people differ.
+    """
     side = "high" if usual.way > 0 else "low"
     pse, jnd, ends, beyond = fit.pse, fit.jnd, fit.interval.get("pse"), fit.beyond
     if window := fit.window:
@@ -168,7 +174,10 @@ def _figures(fit: Fit, usual: TypicalObserver) -> tuple[float, float, float]:
 
 
 def _correlation(scores: list[dict[str, float]]) -> float | None:
-    """The mean over pairs of conditions. The scores' true part has a variance of 1."""
+    """Return the mean correlation over pairs of conditions.
+
+    The scores are scaled so that their true part has a variance of 1.
+    """
     found = [
         np.cov([(first[who], second[who]) for who in both], rowvar=False)[0, 1]
         for first, second in combinations(scores, 2)

@@ -29,15 +29,16 @@ from .workers import Job, Workers, open_workers, pack
 
 _BATCH = 10  # observers in a job; fixed, so that no number depends on how many cores there are
 _MIN_PER_GROUP = 20
-_FEW = 100  # observers of a design, below which its errors are themselves in doubt
-_OTHER_DESIGNS_DIVISOR, _CHECKS_DIVISOR = 4, 8  # than there are observers of the study as written
+_FEW_OBSERVERS = 100  # of a design, below which its error estimates are unreliable
+# `observers` is divided by these for the other designs, and for the studies analysed in full.
+_OTHER_DESIGNS_DIVISOR, _CHECKS_DIVISOR = 4, 8
 
 
 class Plan(PlanResult):
-    """What simulated observers say of a study. docs/planning.md lists the tables' columns."""
+    """The results of simulating a study. docs/planning.md lists the tables' columns."""
 
     def write(self, out: str | PathLike[str]) -> Path:
-        """Writes it as one self-contained page, and gives that path.
+        """Write the plan as one self-contained page, and return its path.
 
         Raises:
             DataError: If a file is in the way that is not an earlier plan.
@@ -67,7 +68,7 @@ def plan_study(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Plan:
-    """Simulates the study's own procedures and fits. Nothing is shown, and nothing written.
+    """Simulate the study's own procedures and fits. Nothing is shown or written.
 
     Args:
         study: A study, its file, or a preset's name.
@@ -76,7 +77,7 @@ def plan_study(
         difference: How much stronger an edit the second needs, in the level's unit; by default
             what `expected` or the pilot data imply. With 0, power is the rate of false positives.
         power: The power to reach.
-        trials: The numbers of trials a condition with which each procedure is tried; by default
+        trials: The numbers of trials per condition with which each procedure is tried; by default
             half, once and twice the study's. With none, only the study as written is simulated.
         spread: The standard deviation of people's PSEs, in JNDs; by default 1.
         correlation: Of a person's PSEs in two conditions; by default 0.5.
@@ -133,9 +134,9 @@ class _Planner:
         self._cells = find_cells(self._simulation)
         self._comparison = find_comparison(self._cells, options.compare)
         if options.difference is not None:
-            self._state(options.difference)
+            self._set_difference(options.difference)
 
-    def _state(self, difference: float) -> None:
+    def _set_difference(self, difference: float) -> None:
         if not (comparison := self._comparison):
             raise SessionError(
                 f"{self._study.source} has no two thresholds that the analysis compares: they "
@@ -151,13 +152,13 @@ class _Planner:
 
     @property
     def _varied(self) -> list[DesignCell]:
-        """Those whose procedure and trials are varied."""
+        """The thresholds whose procedure and number of trials are varied."""
         if self._comparison:
             return [cell for cell in self._cells if cell.family is self._comparison.first.family]
         return [cell for cell in self._cells if cell.family.setting.kind == "curve"] or self._cells
 
     def _designs(self) -> list[designs.CandidateDesign]:
-        """The study as written comes first."""
+        """Return the designs to simulate, starting with the study as written."""
         varied = list(dict.fromkeys(cell.condition for cell in self._varied))
         written = designs.as_written(self._study, varied or self._study.conditions)
         if not varied or self._options.trials == ():
@@ -183,7 +184,7 @@ class _Planner:
         jobs, seconds = [*map(self._jobs, tried)], accuracy.trial_seconds(self._study)
         done = iter(workers.run([job for own in jobs for job in own], later=1))
         pools = [ObserverPool.joined([next(done) for _ in own]) for own in jobs]
-        if self._cells and (fewest := min(len(pool.shown) for pool in pools)) < _FEW:
+        if self._cells and (fewest := min(len(pool.shown) for pool in pools)) < _FEW_OBSERVERS:
             self._notes.append(
                 f"A design has only {fewest} simulated observers, so this is a rough look, and the "
                 "errors may be larger than stated. Before you decide, leave out --observers."
@@ -223,7 +224,7 @@ class _Planner:
         rows: list[Row],
         workers: Workers,
     ) -> tuple[list[Row], Row]:
-        """Its table, and what was compared. Each design's row gets the participants it needs."""
+        """Return the power table and what was compared. Add the sample sizes needed to `rows`."""
         options, simulation = self._options, self._simulation
         first, second = comparison.first, comparison.second
         true = float(second.place(self._pse(second)) - first.place(self._pse(first)))
@@ -255,7 +256,7 @@ class _Planner:
 
 
 def _procedures(rows: list[Row]) -> list[Row]:
-    """For each: the trials that match the precision as written, and its smallest design."""
+    """Find each procedure's smallest design, and the trials that match the written precision."""
     found = []
     for kind in dict.fromkeys(row["procedure"] for row in rows):
         own = [row for row in rows if row["procedure"] == kind and accuracy.is_sound(row, rows[0])]

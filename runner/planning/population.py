@@ -40,11 +40,11 @@ class TypicalObserver:
         return self.jnd / self.pse if self.logarithmic else self.jnd
 
     def moved(self, pse: float) -> "TypicalObserver":
-        """With that PSE, and on its axis the same JND."""
+        """Return a copy with that PSE, and the same JND on its axis."""
         return replace(self, pse=pse, jnd=self.step * pse if self.logarithmic else self.jnd)
 
     def shifted(self, jnds: float) -> "TypicalObserver":
-        """Towards the stronger edits."""
+        """Return a copy whose PSE lies that many JNDs towards the stronger edits."""
         shift = self.way * jnds * self.step
         if self.logarithmic:
             return self.moved(self.pse * math.exp(min(max(shift, -50), 50)))
@@ -53,7 +53,7 @@ class TypicalObserver:
 
 @dataclass(frozen=True)
 class SimulatedPerson:
-    """By the name of each condition."""
+    """One observer's true curves, by the name of each condition."""
 
     curves: dict[str, Expected]
     offsets: dict[str, float]  # of the PSE from the typical one, towards the stronger, on its axis
@@ -61,6 +61,8 @@ class SimulatedPerson:
 
 @dataclass(frozen=True)
 class Population:
+    """The distribution of observers' curves in each group."""
+
     groups: tuple[dict[str, TypicalObserver], ...]  # in each, by the name of the condition
     correlation: float  # of a person's PSEs in any two conditions, and likewise of their JNDs
     jnd_spread: float  # the standard deviation of the JND's logarithm
@@ -73,7 +75,7 @@ class Population:
         piloted: dict[str, TypicalObserver],
         correlation: float | None,
     ) -> "Population":
-        """An option goes before the pilot data, and they go before `expected`."""
+        """Build the population. Options override pilot data, which override `expected`."""
         given = {"spread": options.spread, "lapse": options.lapse}
         given = {name: value for name, value in given.items() if value is not None}
         typical = {
@@ -92,7 +94,7 @@ class Population:
         return replace(self, groups=tuple(groups))
 
     def person(self, seed: int, number: int) -> SimulatedPerson:
-        """The same one in every design. Groups alternate, as slots do."""
+        """Draw that person, who is the same in every design. Groups alternate, as slots do."""
         random, typical = generator(seed, "person", number), self.groups[number % len(self.groups)]
         carelessness, shared = random.uniform(0, 2), random.normal(size=2)
         own = random.normal(size=(len(typical), 2))
@@ -109,7 +111,7 @@ class Population:
         return SimulatedPerson(curves, offsets)
 
     def variance(self, group: int, weights: dict[str, float]) -> float:
-        """Among people, of a weighted sum of their offsets."""
+        """Return the variance between people of a weighted sum of their offsets."""
         typical = self.groups[group]
         sds = np.array([w * typical[c].spread * typical[c].step for c, w in weights.items()])
         return float(self.correlation * sds.sum() ** 2 + (1 - self.correlation) * sds @ sds)

@@ -1,16 +1,13 @@
-"""Power, from studies that are drawn with replacement out of one pool of simulated observers.
+"""Estimates power by resampling studies from one pool of simulated observers.
+
+The pool is small, so all the studies share its sampling error. Most of that error is known: who was
+drawn, and how their answers fell. These serve as control variates, in the form of weights.
 
 Where somebody lacks a threshold, the analysis tests by its mixed model, which is too slow to fit to
-every study. A t test stands in; a sample is analysed in full, and shows how the two tests relate.
+every study. A t test stands in, calibrated on a sample of studies that are analysed in full.
 
-Weights that cancel the luck of a pool of simulated observers, and the doubt that is left.
-
-A pool is small, and all the studies drawn from it share its luck. Most of that luck is known: who
-was drawn, and how their answers fell. These are control variates, in the form of weights.
-
-The analysis's tests, for many studies at once.
-
-A result is the normal score with the test's p, and positive if the second condition is higher.
+A test's result is a z score: the normal score with the test's p, positive if the second condition
+is higher.
 """
 
 import math
@@ -31,24 +28,23 @@ from .observer_pool import ObserverPool
 from .population import Population
 from .simulated_session import restored
 
+SIZES = (3, 4, 5, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 50, 60, 80, 100, 140, 200)  # per group
 _MIN_P = 1e-300
-
-SIZES = (3, 4, 5, 6, 8, 10, 12, 14, 16, 20, 24, 28, 32, 40, 50, 60, 80, 100, 140, 200)  # a group
 _STUDIES, _MIN_STUDIES, _MAX_TESTS = 10_000, 500, 100_000
 _MIN_CHECKS, _MAX_PARTS, _JACKKNIFE_STUDIES = 8, 40, 1000
 _RARE = 0.005  # a share of studies whose test is not worth checking
-# A pool's skew and tails are luck too. In normal pools they add up to this share of a binomial's
-# variance: so much for each unit of power, and so much besides.
+# A pool's skew and tails have sampling error too. In normal pools that adds this share of a
+# binomial's variance, as a line in the power: its slope, and its intercept.
 _SHAPE = (0.3, 0.05)
 
 
 @dataclass(frozen=True)
 class MeasuredEffect:
-    """The measured difference, second less first, on the axis of the test."""
+    """The measured difference, second minus first, on the axis of the test."""
 
     mean: float
     sd: float  # among people; between groups, the root of their summed variances
-    doubt: float  # the standard error of mean / sd
+    standard_error: float  # of mean / sd
     weights: dict[int, Array]  # of the people in each group that it concerns
 
 
@@ -60,7 +56,7 @@ def _contrasts(comparison: PlannedComparison) -> dict[int, dict[DesignCell, int]
 
 
 class _GroupContrast:
-    """One group's share in the difference: a figure for each of its people, and their weights."""
+    """One group's part of the difference: each person's value, and control-variate weights."""
 
     def __init__(
         self,
@@ -71,16 +67,16 @@ class _GroupContrast:
     ) -> None:
         group = next(iter(signs)).group
         self.values = np.sum([sign * values[cell] for cell, sign in signs.items()], axis=0)
-        offset, luck, variance = np.zeros((3, len(self.values)))
+        offset, score, variance = np.zeros((3, len(self.values)))
         for cell, sign in signs.items():
             own = pool.figures[cell.key]
             step = own["true_jnd"] / (own["true_pse"] if cell.family.logarithmic else 1)
             offset += sign * own["offset"]
-            luck += sign * step * own["score"]
+            score += sign * step * own["score"]
             variance += step**2 * own["score_variance"]
         spread = population.variance(group, {c.condition.name: sign for c, sign in signs.items()})
         # In the population, each of these has a mean of exactly 0.
-        known = np.array([offset, offset**2 - spread, luck, luck**2 - variance, offset * luck])
+        known = np.array([offset, offset**2 - spread, score, score**2 - variance, offset * score])
         known = known[known.std(1) > 1e-12 * np.abs(known).max(1)]
         known /= known.std(1, keepdims=True)
         self._known = np.column_stack([np.ones(len(offset)), *known])
@@ -92,7 +88,7 @@ class _GroupContrast:
         return float(weights @ values[seen] / weights.sum()) if weights.any() else math.nan
 
     def variance_of_mean(self, values: Array) -> float:
-        """What the weights leave of it."""
+        """Return the Monte Carlo variance that the weighted mean still has."""
         values = np.nan_to_num(values) / np.mean(~np.isnan(values))
         left = values - self._known @ np.linalg.lstsq(self._known, values)[0]
         return float(
@@ -110,26 +106,26 @@ def measure_effect(
     parts = [_GroupContrast(own, values, pool, population) for own in signs.values()]
     weights = {group: part.weights for group, part in zip(signs, parts, strict=True)}
     means = [part.mean(part.values) for part in parts]
-    offs = [part.values - mean for part, mean in zip(parts, means, strict=True)]
-    variances = [part.mean(off**2) for part, off in zip(parts, offs, strict=True)]
+    deviations = [part.values - mean for part, mean in zip(parts, means, strict=True)]
+    variances = [part.mean(deviation**2) for part, deviation in zip(parts, deviations, strict=True)]
     difference, sd = sum(means), math.sqrt(sum(variances))
     if not sd > 1e-9 * abs(difference):
         return MeasuredEffect(difference, math.nan, math.nan, weights)
-    doubt = sum(
-        part.variance_of_mean(off / sd - difference / sd**3 / 2 * (off**2 - variance))
-        for part, off, variance in zip(parts, offs, variances, strict=True)
+    error_variance = sum(
+        part.variance_of_mean(deviation / sd - difference / sd**3 / 2 * (deviation**2 - variance))
+        for part, deviation, variance in zip(parts, deviations, variances, strict=True)
     )
-    return MeasuredEffect(difference, sd, math.sqrt(doubt), weights)
+    return MeasuredEffect(difference, sd, math.sqrt(error_variance), weights)
 
 
 def z_score(p: Array | float) -> Array:
-    """Of a two-sided p, without a sign."""
+    """Return the unsigned z score of a two-sided p."""
     return -special.ndtri(np.maximum(p, _MIN_P) / 2)
 
 
 @dataclass(frozen=True)
 class _Moments:
-    """For each study and size: how many have a figure, their mean, and its variance."""
+    """The count of known values, their mean and the mean's variance, by study and sample size."""
 
     count: Array
     mean: Array
@@ -149,7 +145,11 @@ class _Moments:
 
 
 def t_tests(first: Array, second: Array, paired: bool, sizes: Sequence[int]) -> Array:
-    """`inference.t_test` of each row, on its first so many people; NaN if there is no test."""
+    """Return the z score of a t test on each row's first n people, for each n in `sizes`.
+
+    The tests are those of `hypothesis_tests.t_test`, and NaN means no test. They use running sums
+    because SciPy tests rows with NaN one by one, which is hundreds of times slower.
+    """
     with np.errstate(all="ignore"):
         if paired:
             gaps = _Moments.of(second - first, sizes)
@@ -163,17 +163,21 @@ def t_tests(first: Array, second: Array, paired: bool, sizes: Sequence[int]) -> 
 
 
 def holm_critical_z(others: Array) -> Array:
-    """The score that one more test has to pass, beside those along the first axis."""
+    """Return the z that one more test must pass under Holm's correction.
+
+    The other tests' scores lie along the first axis. A critical value is needed, not adjusted p
+    values, because power is integrated over the score that the mixed model may give.
+    """
     left = 1 + (~np.isnan(others)).sum(0)
-    bars, going = z_score(ALPHA / np.arange(1, len(others) + 2)), np.ones(left.shape, bool)
+    critical, rejecting = z_score(ALPHA / np.arange(1, len(others) + 2)), np.ones(left.shape, bool)
     for strongest in -np.sort(-np.abs(others), axis=0):
-        going &= strongest > bars[left - 1]
-        left = left - going
-    return bars[left - 1]
+        rejecting &= strongest > critical[left - 1]
+        left = left - rejecting
+    return critical[left - 1]
 
 
 def full_analysis_z(names: tuple[str, str], sessions: Sequence[bytes]) -> float:
-    """What `limen group` says of a pair in one whole study; NaN if it has no test."""
+    """Return the z score that `limen group` gives a pair in one study, or NaN with no test."""
     sources = [restored(session, str(place)) for place, session in enumerate(sessions)]
     try:
         findings = run_analysis(sources, max_fits=10**6).findings
@@ -197,7 +201,7 @@ class ResampledStudies:
         planned: int,
         seed: int,
     ) -> None:
-        """`planned` is a number of participants in each group."""
+        """Draw the studies, and test each. `planned` is the participants in each group."""
         self._groups, self._sizes = len(population.groups), sorted({*SIZES, planned})
         self._planned, self._pool = self._sizes.index(planned), pool
         count = min(max(_MAX_TESTS // len(comparison.pairs), _MIN_STUDIES), _STUDIES)
@@ -223,13 +227,13 @@ class ResampledStudies:
             ]
         )
         self._scores = np.nan_to_num(scores[0])
-        self._bars = np.stack(np.broadcast_arrays(holm_critical_z(scores[1:]), z_score(ALPHA)))
+        self._critical = np.stack(np.broadcast_arrays(holm_critical_z(scores[1:]), z_score(ALPHA)))
         lacking = np.any([drawn(cell, pool.lacks(cell)) for cell in comparison.pairs[0]], axis=0)
         self._modelled = np.logical_or.accumulate(lacking, axis=1)[:, np.subtract(self._sizes, 1)]
         self._checkable = np.flatnonzero(self._modelled[:, self._planned])
 
     def to_check(self, most: int) -> list[list[bytes]]:
-        """The sessions of some studies of the planned size that the mixed model would test."""
+        """Return the sessions of some planned-size studies that the mixed model would test."""
         share = len(self._checkable) / len(self._scores)
         count = max(math.ceil(most * math.sqrt(share)), _MIN_CHECKS)
         if share < _RARE or len(self._checkable) < _MIN_CHECKS:
@@ -244,7 +248,7 @@ class ResampledStudies:
         ]
 
     def rows(self, checked: Sequence[float] = ()) -> list[Row]:
-        """`checked` has the analysis's score for each study of `to_check`."""
+        """Return the power at each size. `checked` has the z of each study of `to_check`."""
         pairs = np.array([self._scores[self._checkable[: len(checked)], self._planned], checked])
         rates = self._rates(pairs, len(self._scores))
         variances = (rates * (1 - rates) + 1 / len(self._scores)) / len(self._scores)
@@ -264,27 +268,30 @@ class ResampledStudies:
         return rows
 
     def _rates(self, pairs: Array, studies: int) -> Array:
-        """With Holm's correction and without, by size. `pairs` has stand-ins over true scores."""
-        scores, bars = self._scores[:studies], self._bars[:, :studies]
-        clear = np.abs(scores) > bars
+        """Return the rejection rates by size, with Holm's correction and without.
+
+        `pairs` has the t tests' z scores in its first row, and the full analysis's in its second.
+        """
+        scores, critical = self._scores[:studies], self._critical[:, :studies]
+        significant = np.abs(scores) > critical
         if not pairs.size:
-            return clear.mean(1)
+            return significant.mean(1)
         stand_in, true = pairs[:, tested := ~np.isnan(pairs[1])]
-        chances = np.zeros(bars.shape)
+        chances = np.zeros(critical.shape)
         if len(true) > 2:
-            offs = stand_in - stand_in.mean()
-            slope = offs @ true / (offs @ offs) if offs.any() else 0.0
-            scatter = math.sqrt((true - slope * offs).var(ddof=2)) + 1e-9
+            deviations = stand_in - stand_in.mean()
+            slope = deviations @ true / (deviations @ deviations) if deviations.any() else 0.0
+            scatter = math.sqrt((true - slope * deviations).var(ddof=2)) + 1e-9
             # The mean of a score grows with the root of the number of participants.
             growth = np.sqrt(np.divide(self._sizes, self._sizes[self._planned]))
             shift = true.mean() - slope * stand_in.mean()
             expected = slope * scores + shift * growth
-            chances = special.ndtr((expected - bars) / scatter)
-            chances += special.ndtr((-expected - bars) / scatter)
-        return np.where(self._modelled[:studies], tested.mean() * chances, clear).mean(1)
+            chances = special.ndtr((expected - critical) / scatter)
+            chances += special.ndtr((-expected - critical) / scatter)
+        return np.where(self._modelled[:studies], tested.mean() * chances, significant).mean(1)
 
     def _error_of_checks(self, pairs: Array) -> Array | float:
-        """By the jackknife."""
+        """Estimate by the jackknife the error that the calibration adds."""
         if not (parts := min(pairs.shape[1], _MAX_PARTS)):
             return 0.0
         part = np.arange(pairs.shape[1]) % parts
@@ -292,22 +299,27 @@ class ResampledStudies:
         return special.stdtrit(parts - 1, 0.975) * np.sqrt((parts - 1) * np.var(rates, axis=0))
 
     def _pool_error(self, power: float, size: int) -> float:
-        """How far a two-sided test of that power moves, if the effect is off by its doubt."""
+        """Return how far that power moves if the effect is off by its simulation error."""
         effect = self.effect
         if not effect.sd > 0:
             return 0.0
-        shift, doubt = math.sqrt(size) * np.array([abs(effect.mean) / effect.sd, Z * effect.doubt])
+        shift, error = math.sqrt(size) * np.array(
+            [abs(effect.mean) / effect.sd, Z * effect.standard_error]
+        )
         power = min(max(power, 0.5 / _STUDIES), 1 - 0.5 / _STUDIES)
 
-        def excess(bar: float, shift: float) -> float:
-            return special.ndtr(shift - bar) + special.ndtr(-shift - bar) - power
+        def excess(critical: float, shift: float) -> float:
+            return special.ndtr(shift - critical) + special.ndtr(-shift - critical) - power
 
-        bar: float = optimize.brentq(excess, 0, shift + 10, (shift,))  # pyright: ignore
-        return max(abs(excess(bar, shift + sign * doubt)) for sign in (-1, 1))
+        critical: float = optimize.brentq(excess, 0, shift + 10, (shift,))  # pyright: ignore
+        return max(abs(excess(critical, shift + sign * error)) for sign in (-1, 1))
 
 
 def participants_needed(rows: Sequence[Row], target: float, groups: int) -> Row:
-    """The fewest in even groups, and the ends of its simulation error; NaN past the most tried."""
+    """Return the smallest sample in equal groups that reaches the target, with its interval.
+
+    A number beyond the largest sample tried is NaN.
+    """
     sizes, found = [row["participants"] / groups for row in rows], {}
     for name, sign in (("participants", 0), ("participants_low", 1), ("participants_high", -1)):
         power = np.maximum.accumulate([row["power"] + sign * row["power_error"] for row in rows])

@@ -1,9 +1,4 @@
-"""A plan as one self-contained HTML page.
-
-A plan's tables as text, for the page and the terminal alike.
-
-A plan's figures, in the style of the report.
-"""
+"""Presents a plan: tables for the page and the terminal, figures, and the HTML page."""
 
 import textwrap
 from collections.abc import Callable, Iterator
@@ -25,16 +20,15 @@ from .formatting import amount, count, percent, procedure_name
 from .result import PlanResult, records
 from .summary import most_tried
 
-_MAX_SIZES = 7
-
-_WIDTH, _HEIGHT = 4.2, 3.0
-_MAX_ROWS = 60
+_MAX_SIZES = 7  # columns of the table of power
+_MAX_ROWS = 60  # conditions in a figure
+_WIDTH, _HEIGHT = 4.2, 3.0  # inches
 
 
 def _grid(
     title: str, rows: list[dict[str, str]], key: str, minor: tuple[str, ...] = ()
 ) -> TextTable:
-    cells = [{name: [text] * bool(text) for name, text in row.items()} for row in rows]
+    cells = [{name: [text] if text else [] for name, text in row.items()} for row in rows]
     return TextTable(title, cells, key, minor=minor)
 
 
@@ -49,14 +43,14 @@ def thresholds(plan: PlanResult) -> TextTable:
             "Trials": f"{row['trials']:.0f}",
             "Bias": amount(row, "bias", "+"),
             "SD": amount(row, "sd"),
-            "Interval covers": percent(row, "coverage"),
+            "Interval coverage": percent(row, "coverage"),
             "At a limit": _share(row["at_limit"]),
             "No threshold": _share(row["no_threshold"]),
         }
         for row in records(plan.thresholds)
     ]
     key = (
-        "Bias and SD are of a person's threshold less their true one, in the level's unit, among "
+        "Bias and SD are of the estimated minus the true threshold, in the level's unit, among "
         "those who get one. ± is the simulation error, at 95%."
     )
     return _grid("Each person's threshold (simulated)", rows, key, minor=("Trials",))
@@ -80,8 +74,8 @@ def jnds(plan: PlanResult) -> TextTable:
     rows = [
         {
             "Condition": row["condition"],
-            "JND over the true one": amount(row, "jnd_ratio"),
-            "Interval covers": percent(row, "jnd_coverage"),
+            "Estimated / true JND": amount(row, "jnd_ratio"),
+            "Interval coverage": percent(row, "jnd_coverage"),
             "No JND": _share(row["no_jnd"]),
         }
         for row in records(plan.thresholds)
@@ -107,7 +101,7 @@ def designs(plan: PlanResult) -> TextTable:
         if "participants" in row:
             total = row["total_trials"]
             cells["Participants needed"] = count(row, "participants") or f"over {most_tried(plan)}"
-            cells["Trials in all"] = f"{round(total, -1):,.0f}" if known(total) else ""
+            cells["Total trials"] = f"{round(total, -1):,.0f}" if known(total) else ""
         rows.append(cells)
     key = (
         "Trials are for one condition, without catch trials; minutes for a whole session. The "
@@ -127,7 +121,7 @@ def settings(plan: PlanResult) -> TextTable:
         for row in _in_order(plan)
         if row["settings"]
     ]
-    key = "Another procedure than the study's has its defaults otherwise: remove the study's keys."
+    key = "If you change the procedure, remove the study's other keys: defaults were simulated."
     return TextTable("What to write under [procedure]", rows, key, names=2)
 
 
@@ -149,7 +143,7 @@ def power(plan: PlanResult) -> TextTable:
 
 
 def rate_of(plan: PlanResult) -> str:
-    """The column to show. A rate of false positives is known to be 5% only uncorrected."""
+    """Return the column to show. A false-positive rate is known to be 5% only uncorrected."""
     return "power" if plan.comparison and plan.comparison["difference"] else "uncorrected"
 
 
@@ -171,7 +165,7 @@ def assumptions(plan: PlanResult) -> TextTable:
         f"have a standard deviation of {plan.options['jnd_spread']:g}. Each person has one rate of "
         "lapses, from 0 to twice the mean."
     )
-    return _grid("The observers that were assumed", rows, key)
+    return _grid("Assumed observers", rows, key)
 
 
 def _in_order(plan: PlanResult) -> list[Row]:
@@ -223,7 +217,7 @@ def of_power(plan: PlanResult) -> Iterator[Plot]:
             )
             written = design["as_written"]
             colour = BLUE if written else next(others)
-            label = f"{design['trials']:.0f} trials" + ", as written" * written
+            label = f"{design['trials']:.0f} trials" + (", as written" if written else "")
             ax.plot(sizes, rate, color=colour, lw=1.8 if written else 1.1, label=label)
             ax.fill_between(sizes, rate - error, rate + error, color=colour, alpha=0.13, lw=0)
             highest = max(highest, *(rate + error))
@@ -237,8 +231,8 @@ def of_power(plan: PlanResult) -> Iterator[Plot]:
 
     yield _plot(
         "power",
-        f"{title}, by trials a condition. Bands are the simulation error. Dashed: "
-        f"{'the target' if differs else 'the rate that the test promises'}. Dotted: the "
+        f"{title}, by trials per condition. Bands are the simulation error. Dashed: "
+        f"{'the target' if differs else 'the nominal rate'}. Dotted: the "
         "participants planned.",
         draw,
     )
@@ -269,7 +263,7 @@ def of_designs(plan: PlanResult) -> Iterator[Plot]:
 def _by_trials(
     plan: PlanResult, label: str, figures: Callable[[Row], object], caption: str
 ) -> Plot:
-    """`figures` gives a design's value, and the ends of its simulation error."""
+    """Plot each procedure by trials. `figures` returns a design's value and its interval."""
 
     def draw(ax: Axes) -> None:
         for number, (name, rows, colour) in enumerate(_by_procedure(plan)):
@@ -281,12 +275,14 @@ def _by_trials(
             ax.plot(trials[written], value[written], "o", ms=10, mfc="none", mec=INK, mew=0.8)
         trials = _column(records(plan.designs), "trials")
         level_axis(ax.xaxis, (trials.min() * 0.95, trials.max() * 1.1), logarithmic=False)
-        ax.set(xlabel="Trials a condition", ylabel=label, ylim=(0, None))
+        ax.set(xlabel="Trials per condition", ylabel=label, ylim=(0, None))
         if label == "No threshold":
             ax.yaxis.set_major_formatter(PercentFormatter(1))
         _legend(ax)
 
-    return _plot(label, f"{caption} Bars are the simulation error. Ringed: as written.", draw)
+    return _plot(
+        label, f"{caption} Bars are the simulation error. A ring marks the study as written.", draw
+    )
 
 
 def of_thresholds(plan: PlanResult) -> Iterator[Plot]:
@@ -309,7 +305,7 @@ def of_thresholds(plan: PlanResult) -> Iterator[Plot]:
         ax.plot(bias, places, "o", color=BLUE, ms=6, mec="w", mew=0.6)
         reach = np.nan_to_num(np.abs(bias) + sd).max(initial=0.8) * 1.2
         ax.set_xlim(-reach, reach)
-        by_condition(ax, "Measured less true threshold (JNDs)")
+        by_condition(ax, "Estimated minus true threshold (JNDs)")
 
     def losses(ax: Axes) -> None:
         start = np.zeros(len(rows))
@@ -331,7 +327,7 @@ def of_thresholds(plan: PlanResult) -> Iterator[Plot]:
 
 
 def check_page(out: Path) -> None:
-    """Refuses a file in the way that is not an earlier plan."""
+    """Refuse to overwrite a file that is not an earlier plan."""
     files.check_page(out, "plan")
 
 

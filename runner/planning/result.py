@@ -23,7 +23,7 @@ class PlanResult:
     procedures: pd.DataFrame
 
     def to_dict(self) -> dict[str, Any]:
-        """The object that `limen plan --json` prints."""
+        """Return the object that `limen plan --json` prints."""
         found = {"simulated": True} | vars(self)
         return {
             name: json_rows(x) if isinstance(x, pd.DataFrame) else x for name, x in found.items()
@@ -31,5 +31,5 @@ class PlanResult:
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """Its rows, with NaN for what is unknown."""
+    """Return a table's rows, with NaN for what is unknown."""
     return table.to_dict("records")  # pyright: ignore[reportReturnType]

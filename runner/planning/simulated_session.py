@@ -1,4 +1,4 @@
-"""Simulated sessions: the one trial loop, with nothing shown and nothing written."""
+"""Runs simulated sessions through the trial loop, with nothing shown or written."""
 
 import pickle
 import zlib
@@ -24,19 +24,19 @@ from .population import Population, SimulatedPerson
 
 @dataclass(frozen=True)
 class SimulatedSession:
-    """One session, and what the analysis would get of it."""
+    """One simulated session, with the table that the analysis reads."""
 
     person: SimulatedPerson
     trials: list[Event]
     source: TableSource
 
     def stored(self) -> bytes:
-        """Its table and its record, in a few kilobytes."""
+        """Compress its table and its record into a few kilobytes."""
         return zlib.compress(pickle.dumps((self.source.table, self.source.record)), 1)
 
 
 def restored(stored: bytes, name: str) -> TableSource:
-    """Under that name, so that one person can come twice in a study."""
+    """Unpack a stored session under that name, so that one person can be in a study twice."""
     table, record = pickle.loads(zlib.decompress(stored))
     at = table.header.index("participant")
     rows = [[*row[:at], name, *row[at + 1 :]] for row in table.rows]
@@ -46,7 +46,7 @@ def restored(stored: bytes, name: str) -> TableSource:
 
 @dataclass(frozen=True)
 class Simulation:
-    """All that a worker needs. It reads no file."""
+    """Everything that a worker needs to simulate sessions without reading a file."""
 
     study: Study
     table: dict[str, Any]  # the study, as a session records it
@@ -54,7 +54,7 @@ class Simulation:
     seed: int
 
     def sessions(self, people: Sequence[int]) -> list[SimulatedSession]:
-        """Each is named by its place in the list."""
+        """Simulate these people's sessions. Each is named by its index in the list."""
         return [self._session(number, str(place)) for place, number in enumerate(people)]
 
     def _session(self, number: int, name: str) -> SimulatedSession:

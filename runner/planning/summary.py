@@ -1,4 +1,4 @@
-"""A plan in a few sentences, and what can make them wrong."""
+"""Sums a plan up in a few sentences, with warnings about what can make them wrong."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ MAX_BIAS = 0.25  # JNDs
 
 
 def verdict(plan: PlanResult, varied: Sequence[DesignCell]) -> list[str]:
-    """The precision of a design is that of its `varied` thresholds."""
+    """Return the summary. A design's precision is that of its `varied` thresholds."""
     written = records(plan.designs)[0]
     lines = [
         f"A participant takes about {_minutes(written)} for "
@@ -27,8 +27,9 @@ def verdict(plan: PlanResult, varied: Sequence[DesignCell]) -> list[str]:
     if max(round(written["minutes"]), 1) >= round(written["longest_minutes"]):
         lines[0] = lines[0].partition(";")[0] + "."
     if known(written.get("rmse")):
-        some = f" in {listed([c.name for c in varied], 3)}" * (len(varied) < len(plan.thresholds))
-        trials = f"With {written['trials']:.0f} trials a condition{some}"
+        trials = f"With {written['trials']:.0f} trials per condition"
+        if len(varied) < len(plan.thresholds):
+            trials += f" in {listed([c.name for c in varied], 3)}"
         missing = percent(written, "no_threshold")
         if written["no_threshold"] >= 0.5:  # the error is then mostly that of what is filled in
             lines.append(f"{trials}, {missing} of thresholds are missing.")
@@ -44,7 +45,7 @@ def verdict(plan: PlanResult, varied: Sequence[DesignCell]) -> list[str]:
 
 
 def planned(plan: PlanResult) -> Row:
-    """The power of the study as written."""
+    """Return the row of power for the study as written, at the planned size."""
     own = (row for row in records(plan.power) if row["design"] == 0)
     return next(row for row in own if row["participants"] == plan.options["participants"])
 
@@ -60,22 +61,22 @@ def _power(plan: PlanResult, pair: Row) -> Iterator[str]:
     corrected = f"Holm’s correction for {pair['pairs']} pairs"
     if row["power_error"] > MAX_ERROR:
         yield (
-            f"The test of {first} against {second} cannot be foretold from these observers. Raise "
-            "--observers, and mend what any warnings name."
+            f"The test of {first} against {second} cannot be predicted from these observers. Raise "
+            "--observers, and fix the causes of any warnings."
         )
         return
     if not pair["difference"]:
         yield (
             f"{first} and {second} do not differ on the scale of the test. With {people}, the "
             f"rate of false positives is {percent(row, 'uncorrected')} ({test})"
-            + f", or {percent(row, 'power')} after {corrected}" * holm
+            + (f", or {percent(row, 'power')} after {corrected}" if holm else "")
             + ". For power, state a --difference."
         )
         return
     yield (
         f"With {people}, the power to tell {first} from {second} is {percent(row, 'power')} "
         + f"({test}"
-        + f", after {corrected}; {percent(row, 'uncorrected')} without" * holm
+        + (f", after {corrected}; {percent(row, 'uncorrected')} without" if holm else "")
         + ")."
     )
     target, needed = f"{plan.options['power']:.0%} power", count(designs[0], "participants")
@@ -90,7 +91,7 @@ def _power(plan: PlanResult, pair: Row) -> Iterator[str]:
         fewest = min(reached, key=lambda design: (design["participants"], design["total_trials"]))
         most = best["participants_high"] * best["session_trials"]
         close = sum(not d["participants_low"] * d["session_trials"] > most for d in reached) - 1
-        rivals = f" Within the error, {counted(close, 'other')} may be as small." * bool(close)
+        rivals = f" Within the error, {counted(close, 'other')} may be as small." if close else ""
         yield f"The design with {target} in the fewest trials: {_design(best)}.{rivals}"
         if fewest["participants"] < best["participants"]:
             yield f"With the fewest participants: {_design(fewest)}."
@@ -103,7 +104,7 @@ def most_tried(plan: PlanResult) -> int:
 def _design(row: Row) -> str:
     how = "the study as written" if row["as_written"] else procedure_name(row["procedure"])
     return (
-        f"{how}, {row['trials']:.0f} trials a condition, {count(row, 'participants')} "
+        f"{how}, {row['trials']:.0f} trials per condition, {count(row, 'participants')} "
         f"participants of {_minutes(row)}"
     )
 
@@ -127,7 +128,7 @@ def _procedures(plan: PlanResult) -> str:
         level = [r for r in better if not r["trials_low"] > first["trials_high"]]
         names = [procedure_name(row["procedure"]) for row in level]
         best = f"The fewest are needed with {joined(names, 'or')}"
-    return f"Trials a condition for that precision: {each}. {best}."
+    return f"Trials per condition for that precision: {each}. {best}."
 
 
 def warnings(plan: PlanResult, study: Study, cells: Sequence[DesignCell]) -> Iterator[str]:
@@ -135,7 +136,9 @@ def warnings(plan: PlanResult, study: Study, cells: Sequence[DesignCell]) -> Ite
 
     def worst(name: str, flagged: list[Row], text: str) -> Iterator[str]:
         if flagged:
-            most = f"{'up to ' * (len(flagged) > 1)}{max(row[name] for row in flagged):.0%}"
+            most = f"{max(row[name] for row in flagged):.0%}"
+            if len(flagged) > 1:
+                most = f"up to {most}"
             yield f"{_names(flagged)}: {text.format(most)}"
 
     for name, text in (
@@ -162,7 +165,7 @@ def warnings(plan: PlanResult, study: Study, cells: Sequence[DesignCell]) -> Ite
             "designs a t test stands in."
         )
     if plan.thresholds.size and not plan.comparison:
-        yield "There is no power, as there are no two thresholds that a plan can compare."
+        yield "Power is not estimated, as there are no two thresholds that a plan can compare."
     covered = {cell.condition.name for cell in cells}
     if others := [c for c in study.conditions if c.name not in covered]:
         tasks = joined(study.task_of(condition).kind for condition in others)

@@ -24,7 +24,7 @@ CONNECT_SECONDS = 10
 
 
 class _WithoutScenes(cloudpickle.Pickler):
-    """Settings keep the scene that they have built, which can be many megabytes."""
+    """A pickler that leaves out the scenes that settings cache, which can be many megabytes."""
 
     def reducer_override(self, obj: Any) -> Any:
         if not isinstance(obj, SceneSettings):
@@ -34,7 +34,10 @@ class _WithoutScenes(cloudpickle.Pickler):
 
 
 def pack(function: Callable[[Any], Any]) -> bytes:
-    """With any plugin's code. Dask keeps bytes in the task, so they outlive a lost worker."""
+    """Pickle a function with any plugin's code.
+
+    Dask keeps bytes in the task itself, so they outlive a lost worker.
+    """
     try:
         _WithoutScenes(packed := io.BytesIO()).dump(function)
     except (pickle.PicklingError, TypeError) as error:
@@ -50,14 +53,17 @@ _unpack = lru_cache(4)(pickle.loads)
 
 def _run(number: int, job: Job) -> tuple[int, Any]:
     packed, argument = job
-    # For good, since a worker's other threads may be at work when this one ends.
+    # The limit is never lifted, since a worker's other threads may outlast this job.
     _libraries().limit(limits=1)
     return number, _unpack(packed)(argument)
 
 
 @lru_cache(1)
 def _libraries() -> ThreadpoolController:
-    """Sums that BLAS splits among threads round differently, and staircases would diverge."""
+    """Return the controller that limits BLAS to one thread.
+
+    Sums that are split among threads round differently, and staircases would diverge.
+    """
     from scipy import linalg, optimize  # noqa: F401 - SciPy has a BLAS of its own
 
     return ThreadpoolController()
@@ -68,7 +74,7 @@ class Workers:
         self._jobs, self._progress, self._done = jobs or -1, progress, 0
 
     def run(self, jobs: Sequence[Job], later: int) -> list[Any]:
-        """Gives the results in order. About `later` more jobs are to come."""
+        """Run the jobs, and return their results in order. About `later` more will follow."""
         total, results = self._done + len(jobs) + later, {}
         parallel = joblib.Parallel(self._jobs, batch_size=1, return_as="generator_unordered")  # pyright: ignore
         finished: Any = (
@@ -96,7 +102,7 @@ def open_workers(
             yield Workers(jobs, progress)
         except BrokenExecutor:
             raise SessionError(
-                "A process of the simulation was ended, as a rule for lack of memory. Run it again "
+                "A process of the simulation was ended, probably for lack of memory. Run it again "
                 "with fewer --jobs."
             ) from None
 

@@ -20,10 +20,13 @@ _log = logging.getLogger("limen")
 
 
 class Slots:
-    """Simulated participants have slots of their own. Removing a folder frees its slot."""
+    """One participant's claim on a slot of the counterbalancing.
+
+    Simulated participants have slots of their own. Removing a folder frees its slot.
+    """
 
     def __init__(self, study: Study, person: Path, simulated: bool, wanted: int | None) -> None:
-        """Refuses a slot that this participant cannot have."""
+        """Raise `SessionError` if this participant cannot have the wanted slot."""
         self.in_use = study.design.slots > 1
         self.path = person / SLOT_FILES[simulated]
         self.refills = False  # the slot that was claimed was asked for, and is somebody else's too
@@ -58,7 +61,7 @@ class Slots:
             _log.warning(warning)
 
     def claim(self) -> int:
-        """The participant's own, or the one that was asked for, or the first that is free."""
+        """Take the participant's own slot, or else the wanted one, or else the first free one."""
         with FileLock(self.path.parents[1] / ".slots.lock"):
             holders = self._holders()
             held, taken = holders.pop(self.path.parent.name, None), set(holders.values())
@@ -74,7 +77,10 @@ class Slots:
         return slot
 
     def _holders(self) -> dict[str, int]:
-        """A slot's file counts only where no journal has the slot, as just after it was claimed."""
+        """Return each participant's slot.
+
+        A slot's file counts only where no journal has the slot, as just after it was claimed.
+        """
         holders = {
             one.folder.parent.name: one.slot
             for one in reversed(journal_heads(self.path.parents[1]))

@@ -1,4 +1,4 @@
-"""Writing to a disk that may be full, or gone."""
+"""Writes safely to a disk that may be full or disconnected."""
 
 import errno
 import logging
@@ -20,14 +20,14 @@ T = TypeVar("T")
 
 
 class Disk:
-    """Keeps room aside for the next answer, and waits for more if somebody is there to make it."""
+    """A disk with space reserved for the next answer. If it is full, a session can wait."""
 
     def __init__(self, folder: Path) -> None:
         self.wait: Callable[[], None] | None = None  # for a moment; raises `Stopped` to give up
         self._reserve, self._reserved = folder / ".reserve", False
 
     def reserve(self) -> None:
-        """Before a trial, so that none is shown whose answer would not fit."""
+        """Reserve space before a trial, so that none is shown whose answer would not fit."""
         if not self._reserved:
             self.retry_write(self._fill_reserve, self._reserve.parent)
             self._reserved = True
@@ -39,7 +39,7 @@ class Disk:
                 self._reserve.unlink()
 
     def retry_write(self, write: Callable[[], T], path: Path) -> T:
-        """Tries until it works. `write` has to leave nothing half done."""
+        """Call `write` until it works or `wait` gives up. It must leave nothing half done."""
         with suppress(OSError):
             return write()
         self.release()
@@ -75,7 +75,7 @@ class Disk:
 
 
 def replace_file(path: Path, content: bytes, *, sync: bool = False) -> None:
-    """A reader, or a crash, finds the old file or the new one, never half of one."""
+    """Write a file atomically: a reader or a crash finds the old file or the new one."""
     with replacing(path) as draft, draft.open("wb") as file:
         file.write(content)
         if sync:
@@ -85,7 +85,7 @@ def replace_file(path: Path, content: bytes, *, sync: bool = False) -> None:
 
 
 def write_at(path: Path, offset: int, content: bytes, *, sync: bool = False) -> None:
-    """Makes it the file's end from there. If that fails, no part of a line stays."""
+    """Replace the file's end from that offset on. If that fails, no partial line stays."""
     try:
         with path.open("r+b" if offset else "wb") as file:
             file.seek(offset)
@@ -101,7 +101,7 @@ def write_at(path: Path, offset: int, content: bytes, *, sync: bool = False) -> 
 
 
 def sync_folder(folder: Path) -> None:
-    """A new file survives a power cut only once the folder that names it is on disk too."""
+    """Sync a folder, without which a new file in it may not survive a power cut."""
     with suppress(OSError):  # Windows cannot open a folder, and does not need to
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -14,7 +14,7 @@ from ..errors import SessionError
 
 
 def check_code(participant: str) -> None:
-    """Refuses a code that would not name the same, separate folder on every system."""
+    """Refuse a code that would not name the same, separate folder on every system."""
     if not is_valid_code(participant):
         raise SessionError(
             f"{participant!r} cannot be a participant's code, since it names a folder. Use up to "
@@ -41,7 +41,7 @@ def session_folder(data: Path, study: str, participant: str, session: int) -> Pa
 
 
 def next_session(data: Path, study: str, participant: str) -> int:
-    """The first number under which nothing is recorded."""
+    """Return the first session number under which nothing is recorded."""
     number = 1
     while (session_folder(data, study, participant, number) / JOURNAL_FILE).exists():
         number += 1
@@ -64,7 +64,7 @@ def find_journals(folder: Path) -> list[Path]:
 
 @dataclass(frozen=True)
 class JournalHead:
-    """What a journal says up to its first trial."""
+    """The facts that a journal has up to its first trial."""
 
     folder: Path
     started: str
@@ -76,7 +76,7 @@ class JournalHead:
 
 
 def journal_heads(study_folder: Path) -> list[JournalHead]:
-    """Return those of a study's sessions. One session's damage does not stop another."""
+    """Read the head of each of a study's journals, skipping damaged ones."""
     found = []
     for path in sorted(study_folder.glob(f"*/*/{JOURNAL_FILE}")):
         with suppress(OSError, DataError):

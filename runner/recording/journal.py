@@ -18,10 +18,10 @@ from .disk import Disk, sync_folder, write_at
 
 
 class MemoryJournal(EventLog):
-    """All that the trial loop needs of a journal. A session that `plan` simulates has no other."""
+    """A journal that is never written, which is all that the sessions of `plan` need."""
 
     def reserve(self) -> None:
-        """Makes sure of room for the next trial."""
+        """Reserve space for the next trial."""
 
     def append(self, kind: str, /, **fields: Any) -> Event:
         event = {"event": kind, "time": datetime.now(UTC).isoformat(timespec="milliseconds")}
@@ -33,6 +33,8 @@ class MemoryJournal(EventLog):
 
 
 class Journal(JournalFile, MemoryJournal):
+    """A journal on disk that events can be appended to."""
+
     def __init__(self, path: Path) -> None:
         try:
             super().__init__(path)
@@ -67,7 +69,7 @@ class Journal(JournalFile, MemoryJournal):
 
 @contextmanager
 def open_journal(folder: Path) -> Iterator[Journal]:
-    """For this process alone. The system lets go of the lock however the process ends."""
+    """Open a journal under a lock, which the system releases however the process ends."""
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:

@@ -119,7 +119,7 @@ def _places(
 
 
 def _spellings(folder: Path, name: str) -> Iterator[Path]:
-    """The path, and those that are the same one to Windows or macOS, where it may be from."""
+    """Yield the path, then those that equal it on Windows or macOS, where it may come from."""
     yield folder / name
     found = [folder]
     for part in Path(name).parts:

@@ -1,4 +1,4 @@
-"""Makes a recorded session's stimuli again, from its journal and the files that it names."""
+"""Rebuilds a recorded session's stimuli from its journal and the files that it names."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -16,7 +16,7 @@ from .provenance import file_hash, find_inputs, remembered_inputs
 
 
 def refuse_unnamed_plugins(journal: JournalFile, study: Study | None) -> None:
-    """Somebody else's data may bring any code, so only that of the user's own `study` may run."""
+    """Refuse plugins that the user's own `study` lacks: other people's data may bring any code."""
     start, trusted = journal.start, set(map(file_hash, study.plugins if study else ()))
     for name in start["study"].get("plugins", ()):
         if start["inputs"].get(name) not in trusted:
@@ -90,7 +90,7 @@ def shown_exemplars(
 
 
 def stimuli_of(shown: Mapping[str, Any], conditions: Mapping[str, Condition]) -> list[Stimulus]:
-    """Those of one showing, from left to right."""
+    """Return the stimuli of one showing, from left to right."""
     return [
         Stimulus(conditions[one["condition"]], one["exemplar"], one["level"], one["unedited"])
         for one in shown["stimuli"]

@@ -1,4 +1,4 @@
-"""Whether a journal's session may go on, and its schedule at the point where it stopped."""
+"""Checks that a session may be resumed, and restores its schedule from the journal."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +24,10 @@ _PAIRING = ("exemplar", "versus_exemplar", "place")
 
 
 def refuse_changes(journal: Journal, wanted: Event, next_free: int) -> None:
-    """`wanted` holds what the first line would, if the session began now."""
+    """Refuse to resume a session that has finished, or whose study or inputs have changed.
+
+    `wanted` holds what the `start` event would, if the session began now.
+    """
     start, folder = journal.events[0], journal.path.parent
     anew = f"for the same person's next session add --session {next_free}"
     if journal.of("end"):
@@ -34,7 +37,7 @@ def refuse_changes(journal: Journal, wanted: Event, next_free: int) -> None:
         )
     # Keys that only a later limen has are not compared: their defaults change nothing.
     new_keys = start["versions"]["limen"] == wanted["versions"]["limen"]
-    then, now = _binding(start | {"participant": journal.participant}), _binding(wanted)
+    then, now = _fixed_part(start | {"participant": journal.participant}), _fixed_part(wanted)
     for key in ("observer", "participant", "session", "seed", "study", "inputs"):
         if key == "seed" and wanted[key] is None:
             continue
@@ -45,13 +48,14 @@ def refuse_changes(journal: Journal, wanted: Event, next_free: int) -> None:
             )
 
 
-def _binding(start: Event) -> Event:
+def _fixed_part(start: Event) -> Event:
+    """Return a `start` event without the display's keys that may change."""
     kept = {k: v for k, v in start["study"]["display"].items() if k not in _MAY_CHANGE}
     return start | {"study": start["study"] | {"display": kept}}
 
 
 def changes_of_setting(journal: Journal, setting: Event) -> list[str]:
-    """How this run's display and software differ from the last's. Refuses another calibration."""
+    """List how the display and software differ from the last run's. Refuse a new calibration."""
     last = last_setting(journal.events)
     then, now = last["display"], setting["display"]
     for key in (key for key in _CALIBRATION if key in then and key in now):
@@ -68,18 +72,18 @@ def changes_of_setting(journal: Journal, setting: Event) -> list[str]:
     if abs(rates[0] - rates[1]) > 0.02 * max(rates):  # no two measurements are the same
         pairs["the refresh rate"] = rates[0] or None, rates[1] or None
     return [
-        f"{name} was {_told(before)} and is now {_told(after)}"
+        f"{name} was {_describe_value(before)} and is now {_describe_value(after)}"
         for name, (before, after) in pairs.items()
         if before != after
     ]
 
 
 def last_setting(events: list[Event]) -> Event:
-    """The event with the display and the versions that were in use after these events."""
+    """Return the event with the display and the versions in use after these events."""
     return next(event for event in reversed(events) if event["event"] in ("start", "resume"))
 
 
-def _told(value: Any) -> str:
+def _describe_value(value: Any) -> str:
     return "not given" if value is None else repr(value)
 
 
@@ -95,7 +99,7 @@ def _differences(then: Any, now: Any, name: str, new_keys: bool = True) -> Itera
     elif then != now and name.startswith("inputs"):
         yield f"the file {name.removeprefix('inputs, ')} has changed since"
     elif then != now:
-        yield f"its {name} was {_told(then)} and is now {_told(now)}"
+        yield f"its {name} was {_describe_value(then)} and is now {_describe_value(now)}"
 
 
 def recorded_slot(journal: Journal) -> int | None:
@@ -103,7 +107,7 @@ def recorded_slot(journal: Journal) -> int | None:
 
 
 def restore_schedule(study: Study, journal: Journal) -> Schedule:
-    """Whether a trial counted is taken from the journal, not decided again."""
+    """Replay the trials into a new schedule. The journal says whether each one counted."""
     schedule = Schedule(study, journal.events[0]["seed"], recorded_slot(journal) or 1)
     for event in journal.of("trial"):
         again = proposal(schedule.trial) if schedule.trial else {"trial": None}

@@ -31,7 +31,7 @@ _MAX_DESCRIBED = 3
 
 
 def outline_condition(condition: Condition) -> files.ConditionRecord:
-    """What can be said of it without building a scene."""
+    """Describe a condition as far as is possible without building a scene."""
     edit = condition.edit
     held = [
         files.HeldRecord(edit=step.edit.kind, level=step.level, unit=step.edit.unit)
@@ -52,7 +52,7 @@ def outline_condition(condition: Condition) -> files.ConditionRecord:
 
 
 def describe_condition(condition: Condition) -> files.ConditionRecord:
-    """Physical equivalents are the mean over the exemplars."""
+    """Describe a condition in full. Physical equivalents are means over the exemplars."""
     levels = condition.levels(_TABULATED_LEVELS)
     settings = [exemplar.settings for exemplar in condition.exemplars]
     shared = set.intersection(*(set(one.quantities(one.build())) for one in settings))
@@ -77,7 +77,7 @@ def describe_condition(condition: Condition) -> files.ConditionRecord:
 
 
 def _scenes(condition: Condition) -> str:
-    """Each exemplar; but of many, the first, and the values that they cross."""
+    """Describe each exemplar, or if there are many, the first and the values that they cross."""
     described = [condition.describe(exemplar) for exemplar in condition.exemplars]
     if len(described) <= _MAX_DESCRIBED:
         return " ".join(f"Scene: {'; '.join(lines)}." for lines in described)
@@ -118,7 +118,10 @@ def draw_still(
 
 
 class SessionFiles:
-    """No fault here stops a session, since the journal has all that these files do."""
+    """A running session's derived files.
+
+    A failure to write them never stops the session, since the journal has all that they do.
+    """
 
     def __init__(self, study: Study, journal: Journal) -> None:
         self._study, self._journal, self._folder = study, journal, journal.path.parent
@@ -126,7 +129,7 @@ class SessionFiles:
         self._told: set[str] = set()
 
     def paths(self) -> list[Path]:
-        """Those that are up to date."""
+        """Return the files that are up to date."""
         names = (files.TRIALS_FILE, files.SESSION_FILE, files.JOURNAL_FILE, files.STILLS_FOLDER)
         current = (name for name in names if name not in self.unwritten)
         return [self._folder / name for name in current if (self._folder / name).exists()]
@@ -154,7 +157,7 @@ class SessionFiles:
             _log.warning(f"{self._fault(name)} The session goes on: the journal has every trial.")
 
     def explain_unwritten(self, finished: bool) -> None:
-        """At the end of a run."""
+        """Warn at the end of a run about the files that could not be written."""
         action = "shows no more trials, and brings" if finished else "brings"
         _log.warning(
             f"{' '.join(map(self._fault, self.unwritten))} The journal has every trial, and the "
@@ -178,7 +181,7 @@ class SessionFiles:
             self.unwritten.pop(name, None)
 
     def draw_stills(self, screen: Screen) -> None:
-        """Each condition at neutral, and at its threshold or else its strongest level."""
+        """Draw each condition at neutral, and at its threshold or else its strongest level."""
         stills: dict[str, list[dict[str, Any]]] = {}
         try:
             with self._writing(files.STILLS_FOLDER):

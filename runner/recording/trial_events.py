@@ -1,4 +1,4 @@
-"""A trial, as the journal holds it."""
+"""Converts trials and the schedule's state into the fields of journal events."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -10,7 +10,7 @@ from ...experiments.trials.trial import Response, Showing, Trial
 
 
 def proposal(trial: Trial) -> dict[str, Any]:
-    """What the schedule decided."""
+    """Return the fields that the schedule decided."""
     return {
         "trial": trial.number,
         "block": trial.block,
@@ -28,7 +28,7 @@ def proposal(trial: Trial) -> dict[str, Any]:
 
 
 def result(trial: Trial, response: Response) -> dict[str, Any]:
-    """What was shown and answered."""
+    """Return the fields that say what was shown and answered."""
     timed = [shown.presentation for shown in response.shown if not shown.looped]
     durations = [one.duration for one in timed if one.duration is not None]
     own = next(shown.presentation for shown in response.shown if trial.stimulus in shown.stimuli)
@@ -82,7 +82,7 @@ def schedule_state(schedule: Schedule, known: EventLog | None = None) -> dict[st
 
 
 def showings(every: Iterable[Showing]) -> list[dict[str, Any]]:
-    """In the order of time, and within each from left to right: enough to build them again."""
+    """Record enough to rebuild each showing, in order of time and then from left to right."""
     return [
         {
             "stimuli": [

@@ -15,7 +15,7 @@ MAX_MISSED = 3  # deadlines in a row, after which the participant may have walke
 
 
 class Interludes:
-    """A run starts with the instructions, whether or not it resumes."""
+    """The pages before each trial. Every run starts with the instructions, even if it resumes."""
 
     def __init__(
         self, study: Study, schedule: Schedule, seat: ParticipantIO, journal: MemoryJournal
@@ -76,7 +76,7 @@ class Interludes:
 
 
 def _examples(part: ScheduledBlock, words: Words) -> Iterator[tuple[str, list[Stimulus]]]:
-    """Laid out as the trials will be."""
+    """Yield each example's text and stimuli, laid out as the trials will be."""
     for task, conditions in part.tasks.items():
         for condition in conditions[: part.block.examples]:
             edited = Stimulus(condition, 1, condition.range[1])

@@ -1,4 +1,4 @@
-"""Consent and the questionnaire. What the journal has already is not asked again."""
+"""Asks for consent and the questionnaire, except for what the journal has already."""
 
 from ...experiments import Study
 from ...experiments.study.session_design import QuestionnaireItem
@@ -19,7 +19,7 @@ def ask_consent(study: Study, seat: ParticipantIO, journal: Journal) -> bool:
 
 
 def ask_questionnaire(study: Study, seat: ParticipantIO, journal: Journal) -> None:
-    """A simulated observer answers nothing."""
+    """Ask the remaining items. A simulated observer answers none of them."""
     asked = {event["name"] for event in journal.of("questionnaire")}
     for item in study.questionnaire:
         if item.name not in asked:
@@ -28,7 +28,7 @@ def ask_questionnaire(study: Study, seat: ParticipantIO, journal: Journal) -> No
 
 
 def _skip(item: QuestionnaireItem, seat: ParticipantIO) -> tuple[Option, ...]:
-    return (Option(seat.words.skip, "tab"),) * item.optional
+    return (Option(seat.words.skip, "tab"),) if item.optional else ()
 
 
 def _choose(item: QuestionnaireItem, seat: ParticipantIO) -> str | None:

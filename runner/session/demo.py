@@ -18,7 +18,7 @@ def run_demo(
     progress: Progress | None = None,
     preparing: Progress | None = None,
 ) -> Session:
-    """Two minutes in a window; with no screen, a simulated observer's session, drawn off-screen."""
+    """Run a two-minute session in a window, or with no screen a simulated one off-screen."""
     preset, participant, display, observer = "demo", "demo", None, None
     if not has_screen():
         logging.getLogger("limen").info(

@@ -22,9 +22,9 @@ def run_trials(
     then: Callable[[Event], None],
     state: Callable[[], Event] = dict,
 ) -> None:
-    """Runs the rest of the schedule. `then` gets each trial as soon as the journal has it.
+    """Run the rest of the schedule. `then` gets each trial as soon as the journal has it.
 
-    What `state` returns after an answer goes into that trial's own line, so no crash can part them.
+    The result of `state` goes into the trial's own line, so that no crash can separate the two.
     """
     interludes, words = Interludes(study, schedule, seat, journal), seat.words
     while trial := schedule.trial:

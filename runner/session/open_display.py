@@ -1,4 +1,4 @@
-"""Opens a session's display, makes its stimuli ready, and seats the participant."""
+"""Opens a session's display, prepares its stimuli, and connects the responder."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

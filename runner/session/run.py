@@ -1,7 +1,4 @@
-"""`run_session`: one participant's session, from its first page or from where it stopped.
-
-The end of a run, however it came about: the last events, the files, and the last pages.
-"""
+"""`run_session`: starts or resumes a session, and completes its files however it ends."""
 
 import logging
 import secrets
@@ -46,91 +43,14 @@ from .open_display import choose_display, open_seat
 from .warnings import warn_afterwards, warn_beforehand, warn_of_changes
 
 _LAST_PAGE_SECONDS = 5.0
-
-_log = logging.getLogger("limen")
 _RETRY_SECONDS = 1.0
 
-
-def note_stop(journal: Journal, error: Exception | None) -> None:
-    sent = received()
-    reason = {"reason": "error" if error else sent.name if sent else "user"}
-    if error:
-        reason["error"] = without_paths(_without_home("".join(traceback.format_exception(error))))
-    journal.disk.wait = None  # nothing is lost without this event
-    with suppress(WriteError):
-        journal.append("stop", before_trial=len(journal.of("trial")) + 1, **reason)
-
-
-def _without_home(text: str) -> str:
-    """A message may name the home folder itself, whose own name is the user's."""
-    with suppress(RuntimeError):  # this user has none
-        if len((home := Path.home()).parts) > 1:
-            return text.replace(str(home), f"{home.anchor}~")
-    return text
-
-
-def write_files(
-    schedule: Schedule, screen: Screen, journal: Journal, records: SessionFiles, hurry: bool
-) -> None:
-    """In a hurry, an unfinished session gets no stills."""
-    finished = schedule.trial is None
-    journal.disk.release()
-    journal.disk.wait = None  # every answer is on disk, so nothing below is worth a pause
-    records.write()
-    if screen.describe()["kind"] != "none" and (finished or not hurry):
-        records.draw_stills(screen)
-    records.write(sync=True)
-    if records.unwritten:
-        records.explain_unwritten(finished)
-    elif finished:
-        try:
-            journal.append("end")  # last, so that without it the same command makes the files again
-        except WriteError as error:
-            logging.getLogger("limen").warning(f"{error} Only its last line is missing.")
-
-
-def say_goodbye(study: Study, seat: ParticipantIO) -> None:
-    words = seat.words
-    with suppress(Stopped, KeyboardInterrupt):
-        if not study.visit.debrief:
-            return last_page(seat, words.finish)
-        *first, last = pages_of([words.finish, *study.visit.debrief])
-        seat.read([*first, replace(last, aside=(Option(words.close, "space"),))])
-    return None
-
-
-def last_page(seat: ParticipantIO, text: str) -> None:
-    close = Option(seat.words.close, "space")
-    seat.ask(Question(text, aside=(close,), deadline=_LAST_PAGE_SECONDS))
-
-
-def explain(error: Exception, journal: Journal, schedule: Schedule | None) -> SessionError:
-    """Why the session broke off, what is safe, and what to do."""
-    count = len(journal.of("trial"))
-    safe = f"{count} trial{' is' if count == 1 else 's are'} safe in {journal.path.parent}"
-    if isinstance(error, WriteError):
-        lost = ""
-        if (event := journal.unsaved) and event["response"] is not None:
-            lost = f", but not the answer to trial {event['trial']}, which will be asked again"
-        return SessionError(f"{error} The same command then goes on from there: {safe}{lost}.")
-    place = ""
-    if schedule and (trial := schedule.trial):
-        shown = trial.stimulus
-        place = (
-            f" at trial {trial.number} (condition {shown.condition.name!r}, exemplar "
-            f"{shown.exemplar}, level {shown.level:g})"
-        )
-    cause = plugin_error_message(error) or f"{type(error).__name__}: {error}"
-    return SessionError(
-        f"The session broke off{place}: {cause.rstrip('.')}. {safe}, "
-        "and the same command goes on from there. If it breaks off again, run `limen check` and "
-        "`limen doctor` on the study. The journal's last `stop` has the details."
-    )
+_log = logging.getLogger("limen")
 
 
 @dataclass(frozen=True)
 class Session:
-    """What a run left on disk."""
+    """The files that a run wrote, and how it ended."""
 
     folder: Path
     files: list[Path]
@@ -162,7 +82,7 @@ def run_session(
     progress: Progress | None = None,
     preparing: Progress | None = None,
 ) -> Session:
-    """Runs a session to its end, or until Escape. Notices go to the logger `limen`.
+    """Run a session to its end, or until Escape. Notices go to the logger `limen`.
 
     Args:
         study: A study, its file, or a preset's name.
@@ -237,7 +157,7 @@ def run_session(
                 _begin(journal, start, setting)
                 remember_inputs(journal, inputs.values())
                 if not ask_consent(study, seat, journal):
-                    last_page(seat, seat.words.declined)
+                    _show_last_page(seat, seat.words.declined)
                 else:
                     _take_slot(study, journal, slots)
                     schedule = schedule or restore_schedule(study, journal)
@@ -250,15 +170,15 @@ def run_session(
                 schedule = restore_schedule(study, journal)
             finished = schedule is not None and schedule.trial is None
             if journal.events and (failure or (schedule and not finished)):
-                note_stop(journal, failure)
+                _record_stop(journal, failure)
             if schedule:
                 with suppress(Exception):  # the window may be what failed
                     seat.tell(seat.words.finish if finished else seat.words.stopped, 0)
-                write_files(schedule, screen, journal, records, bool(failure or received()))
+                _write_files(schedule, screen, journal, records, bool(failure or received()))
             if failure:
-                raise explain(failure, journal, schedule) from failure
+                raise _explain_failure(failure, journal, schedule) from failure
             if finished:
-                say_goodbye(study, seat)
+                _say_goodbye(study, seat)
             sent = received()
         if schedule:
             warn_afterwards(study, journal, schedule)
@@ -303,7 +223,7 @@ def _facts_to_record(study: Study, journal: Journal, schedule: Schedule | None) 
 
 
 def _setting(journal: Journal, start: Event, screen: Screen, changes: list[str]) -> Event:
-    """What may differ from one run of a session to the next."""
+    """Return the fields that may differ from one run of a session to the next."""
     setting = {key: start[key] for key in ("versions", "fingerprints")}
     setting["display"] = public_display(screen.describe())
     if journal.events:
@@ -326,7 +246,7 @@ def _begin(journal: Journal, start: Event, setting: Event) -> None:
 
 
 def _take_slot(study: Study, journal: Journal, slots: Slots) -> None:
-    """Only after consent, so that a refusal leaves it free."""
+    """Claim and record a slot. This follows consent, so that a refusal leaves the slot free."""
     if slots.in_use and not recorded_slot(journal):
         plan = study.design.plan(slot := journal.disk.retry_write(slots.claim, slots.path))
         group, blocks = plan.group and plan.group.name, [b.name for b in plan.blocks if b.name]
@@ -338,8 +258,10 @@ def _take_slot(study: Study, journal: Journal, slots: Slots) -> None:
             swapped=plan.swapped,
             refill=slots.refills,
         )
-        parts = [f"group {group}"] * bool(group) + [" then ".join(blocks)] * (len(blocks) > 1)
-        parts += ["keys swapped" if plan.swapped else "keys as written"]
+        parts = [f"group {group}"] if group else []
+        if len(blocks) > 1:
+            parts.append(" then ".join(blocks))
+        parts.append("keys swapped" if plan.swapped else "keys as written")
         _log.info(f"Slot {slot}: {', '.join(parts)}.")
 
 
@@ -360,3 +282,80 @@ def _visit(
     ask_questionnaire(study, seat, journal)
     seat = replace(seat, swapped=schedule.plan.swapped)
     run_trials(study, schedule, seat, journal, after, lambda: schedule_state(schedule, journal))
+
+
+def _record_stop(journal: Journal, error: Exception | None) -> None:
+    sent = received()
+    reason = {"reason": "error" if error else sent.name if sent else "user"}
+    if error:
+        reason["error"] = without_paths(_without_home("".join(traceback.format_exception(error))))
+    journal.disk.wait = None  # nothing is lost without this event
+    with suppress(WriteError):
+        journal.append("stop", before_trial=len(journal.of("trial")) + 1, **reason)
+
+
+def _without_home(text: str) -> str:
+    """Hide the home folder in a message, since its name is the user's."""
+    with suppress(RuntimeError):  # this user has none
+        if len((home := Path.home()).parts) > 1:
+            return text.replace(str(home), f"{home.anchor}~")
+    return text
+
+
+def _write_files(
+    schedule: Schedule, screen: Screen, journal: Journal, records: SessionFiles, hurry: bool
+) -> None:
+    """Complete the derived files. With `hurry`, an unfinished session gets no stills."""
+    finished = schedule.trial is None
+    journal.disk.release()
+    journal.disk.wait = None  # every answer is on disk, so nothing below is worth a pause
+    records.write()
+    if screen.describe()["kind"] != "none" and (finished or not hurry):
+        records.draw_stills(screen)
+    records.write(sync=True)
+    if records.unwritten:
+        records.explain_unwritten(finished)
+    elif finished:
+        try:
+            journal.append("end")  # last, so that without it the same command makes the files again
+        except WriteError as error:
+            _log.warning(f"{error} Only its last line is missing.")
+
+
+def _say_goodbye(study: Study, seat: ParticipantIO) -> None:
+    words = seat.words
+    with suppress(Stopped, KeyboardInterrupt):
+        if not study.visit.debrief:
+            return _show_last_page(seat, words.finish)
+        *first, last = pages_of([words.finish, *study.visit.debrief])
+        seat.read([*first, replace(last, aside=(Option(words.close, "space"),))])
+    return None
+
+
+def _show_last_page(seat: ParticipantIO, text: str) -> None:
+    close = Option(seat.words.close, "space")
+    seat.ask(Question(text, aside=(close,), deadline=_LAST_PAGE_SECONDS))
+
+
+def _explain_failure(error: Exception, journal: Journal, schedule: Schedule | None) -> SessionError:
+    """Return an error that says why the session broke off, what is saved, and what to do."""
+    count = len(journal.of("trial"))
+    safe = f"{count} trial{' is' if count == 1 else 's are'} safe in {journal.path.parent}"
+    if isinstance(error, WriteError):
+        lost = ""
+        if (event := journal.unsaved) and event["response"] is not None:
+            lost = f", but not the answer to trial {event['trial']}, which will be asked again"
+        return SessionError(f"{error} The same command then goes on from there: {safe}{lost}.")
+    place = ""
+    if schedule and (trial := schedule.trial):
+        shown = trial.stimulus
+        place = (
+            f" at trial {trial.number} (condition {shown.condition.name!r}, exemplar "
+            f"{shown.exemplar}, level {shown.level:g})"
+        )
+    cause = plugin_error_message(error) or f"{type(error).__name__}: {error}"
+    return SessionError(
+        f"The session broke off{place}: {cause.rstrip('.')}. {safe}, "
+        "and the same command goes on from there. If it breaks off again, run `limen check` and "
+        "`limen doctor` on the study. The journal's last `stop` has the details."
+    )

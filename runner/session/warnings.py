@@ -1,4 +1,4 @@
-"""What the experimenter is told before and after a session, through the logger `limen`."""
+"""Warns the experimenter before and after a session, through the logger `limen`."""
 
 import logging
 from contextlib import suppress
@@ -21,7 +21,7 @@ _log = logging.getLogger("limen")
 
 
 def warn_beforehand(study: Study, display: str, observer: SimulatedObserver | None) -> None:
-    of_tasks = [doubt for task in study.tasks for doubt in task.warnings()]
+    of_tasks = [text for task in study.tasks for text in task.warnings()]
     unbuilt = [*of_tasks, *exclusion_warnings(study)]
     for warning in check_study(study, pictures=False).warnings if display != "none" else unbuilt:
         _log.warning(warning)
@@ -37,7 +37,7 @@ def warn_beforehand(study: Study, display: str, observer: SimulatedObserver | No
 
 
 def warn_of_changes(start: Event, folder: Path) -> None:
-    """Compares the session that begins there with the last one that it would be pooled with."""
+    """Warn if the new session differs from the last one that it would be pooled with."""
     if not (last := _last_session(start, folder)):
         return
     then = SessionSetup.of(last)
@@ -59,7 +59,7 @@ def warn_of_changes(start: Event, folder: Path) -> None:
 
 
 def _last_session(start: Event, folder: Path) -> SessionRecord | None:
-    """Of people or of simulated observers, as this one is."""
+    """Return the study's latest session of the same kind as this one: real or simulated."""
     wanted, study_folder = (
         (start["study"]["name"], start["observer"] is not None),
         folder.parents[1],
@@ -96,8 +96,8 @@ def warn_afterwards(study: Study, journal: Journal, schedule: Schedule) -> None:
     for part in schedule.parts:
         if part.practice and part.practice.over and not part.practice.passed:
             right, count = part.practice.scores[-1]
-            place = f" for {part.block.name!r}" * bool(part.block.name)
-            ending = ", so the session has ended" * part.practice.settings.required
+            place = f" for {part.block.name!r}" if part.block.name else ""
+            ending = ", so the session has ended" if part.practice.settings.required else ""
             _log.warning(f"The practice{place} ended at {right} of {count} right{ending}.")
     trials = journal.of("trial")
     if missed := sum(trial.get("fault") == DEADLINE for trial in trials):

@@ -1,7 +1,4 @@
-"""`check_computer`: whether this computer can run a study, and what to change.
-
-Finds the stimulus of a study that is slowest to draw, and times it in the window.
-"""
+"""`check_computer`: times a study's slowest stimulus in the window, and says what to change."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -27,7 +24,6 @@ from ..window.window import Window, open_window
 _MAX_EXEMPLARS = 4  # of each condition, spread over its list
 _MOMENTS = 40
 _COMPARED_MOMENTS = 7
-
 _MAX_DROPPED = 0.01  # of a stimulus's frames
 _MAX_BUSY = 0.8  # of a refresh, beyond which anything else that runs costs a frame
 _MIN_RATE = 59.0
@@ -36,7 +32,7 @@ _SAMPLE = "throw-speed"  # the preset that stands in where there is no study
 
 @dataclass(frozen=True)
 class SlowestStimulus:
-    """The slowest stimulus, with whatever shares the screen with it."""
+    """The timing of the slowest stimulus, with whatever shares the screen with it."""
 
     condition: str
     exemplar: int
@@ -52,11 +48,64 @@ class SlowestStimulus:
 
 @dataclass(frozen=True)
 class QualityTimes:
-    """The median frame of one stimulus, drawn both ways."""
+    """The median frame time of one stimulus, in the full and the light quality."""
 
     condition: str
     full_ms: float
     light_ms: float
+
+
+@dataclass(frozen=True)
+class ComputerCheck:
+    """The measurements of a computer. Each problem and piece of advice says what to change."""
+
+    ready: bool  # there are no problems
+    study: str | None
+    display: dict[str, Any]  # as a session records it; only the renderer if no window opened
+    heaviest: SlowestStimulus | None
+    qualities: QualityTimes | None  # where the light quality is worth offering
+    problems: list[str]
+    advice: list[str]
+
+
+def check_computer(
+    study: Study | str | PathLike[str] | None = None,
+    *,
+    progress: Callable[[int, int], None] | None = None,
+) -> ComputerCheck:
+    """Open the window as a session would, and time the study's slowest stimulus in it.
+
+    Args:
+        study: A study, its file or a preset's name; without one, only the computer is checked.
+        progress: Called with the stimuli tried, and how many there will be.
+
+    Raises:
+        SessionError: If Escape is pressed.
+    """
+    study = study if study is None or isinstance(study, Study) else load_study(study)
+    settings = study.display if study else DisplaySettings()
+    fixation = study.session.fixation if study else 0.0
+    display: dict[str, Any] = {}
+    heaviest, qualities, problems, advice = None, None, [], []
+    try:
+        with open_window(settings, fixation) as window:
+            display = window.describe()
+            heaviest = study and time_heaviest(study, window, progress)
+            if wants_lighter(display, heaviest):
+                qualities = _try_light(study or load_study(_SAMPLE), heaviest, window)
+    except Stopped:
+        raise SessionError("The check was stopped before its end. Run it again.") from None
+    except (SessionError, GraphicsError) as error:
+        problems.append(str(error))
+    if display:
+        problems += find_problems(display, heaviest, fixation)
+        advice += [offer_light(display, qualities)] if qualities else []
+        advice += find_advice(display, heaviest)
+    elif not has_screen():
+        with suppress(GraphicsError):
+            display = dict(offscreen_renderer().describe(settings.quality))
+    source = study and study.source
+    return ComputerCheck(not problems, source, display, heaviest, qualities, problems, advice)
 
 
 def time_heaviest(
@@ -127,7 +176,7 @@ def _ready(window: Window, stimulus: Stimulus, panels: int) -> Scene:
 
 
 def _frame_times(window: Window, scenes: Sequence[Scene], count: int) -> list[float]:
-    """Without the wait for the screen, which would hide how much time there is to spare."""
+    """Time drawing without the wait for the refresh, which would hide the time to spare."""
     from ...stimuli.render.postprocess import wait_until_drawn
 
     times = []
@@ -141,59 +190,6 @@ def _frame_times(window: Window, scenes: Sequence[Scene], count: int) -> list[fl
     return times
 
 
-@dataclass(frozen=True)
-class ComputerCheck:
-    """What was measured. Each problem and piece of advice says what to change."""
-
-    ready: bool  # there are no problems
-    study: str | None
-    display: dict[str, Any]  # as a session records it; only the renderer if no window opened
-    heaviest: SlowestStimulus | None
-    qualities: QualityTimes | None  # where the light quality is worth offering
-    problems: list[str]
-    advice: list[str]
-
-
-def check_computer(
-    study: Study | str | PathLike[str] | None = None,
-    *,
-    progress: Callable[[int, int], None] | None = None,
-) -> ComputerCheck:
-    """Opens the window as a session would, and times the study's heaviest stimulus in it.
-
-    Args:
-        study: A study, its file or a preset's name; without one, only the computer is checked.
-        progress: Called with the stimuli tried, and how many there will be.
-
-    Raises:
-        SessionError: If Escape is pressed.
-    """
-    study = study if study is None or isinstance(study, Study) else load_study(study)
-    settings = study.display if study else DisplaySettings()
-    fixation = study.session.fixation if study else 0.0
-    display: dict[str, Any] = {}
-    heaviest, qualities, problems, advice = None, None, [], []
-    try:
-        with open_window(settings, fixation) as window:
-            display = window.describe()
-            heaviest = study and time_heaviest(study, window, progress)
-            if wants_lighter(display, heaviest):
-                qualities = _try_light(study or load_study(_SAMPLE), heaviest, window)
-    except Stopped:
-        raise SessionError("The check was stopped before its end. Run it again.") from None
-    except (SessionError, GraphicsError) as error:
-        problems.append(str(error))
-    if display:
-        problems += find_problems(display, heaviest, fixation)
-        advice += [offer_light(display, qualities)] if qualities else []
-        advice += find_advice(display, heaviest)
-    elif not has_screen():
-        with suppress(GraphicsError):
-            display = dict(offscreen_renderer().describe(settings.quality))
-    source = study and study.source
-    return ComputerCheck(not problems, source, display, heaviest, qualities, problems, advice)
-
-
 def wants_lighter(display: dict[str, Any], heaviest: SlowestStimulus | None) -> bool:
     late = heaviest is not None and (
         heaviest.slow_frame_ms > _refresh_ms(display) or _drops(heaviest)
@@ -204,7 +200,7 @@ def wants_lighter(display: dict[str, Any], heaviest: SlowestStimulus | None) -> 
 def _try_light(
     study: Study, heaviest: SlowestStimulus | None, window: Window
 ) -> QualityTimes | None:
-    """None if the study cannot be drawn in it."""
+    """Time both qualities, or return None if the study cannot be drawn in the light one."""
     condition = study.condition(heaviest.condition) if heaviest else study.conditions[0]
     stimulus = Stimulus(condition, heaviest.exemplar if heaviest else 1, condition.range[0], True)
     if heaviest and heaviest.level is not None:
@@ -217,7 +213,7 @@ def _try_light(
 
 def offer_light(display: dict[str, Any], qualities: QualityTimes) -> str:
     refresh_ms = _refresh_ms(display)
-    smaller = " Lower `size` or `stimulus_deg` as well." * (qualities.light_ms > refresh_ms)
+    smaller = " Lower `size` or `stimulus_deg` as well." if qualities.light_ms > refresh_ms else ""
     return (
         f'With `quality = "light"` under [display], a frame of {qualities.condition!r} takes '
         f"{qualities.light_ms:g} ms in place of {qualities.full_ms:g}, and has {refresh_ms:.1f}."
@@ -228,7 +224,7 @@ def offer_light(display: dict[str, Any], qualities: QualityTimes) -> str:
 def find_problems(
     display: dict[str, Any], heaviest: SlowestStimulus | None, fixation: float
 ) -> Iterator[str]:
-    """What would spoil the data."""
+    """Yield the faults that would spoil the data."""
     rate = display["refresh_rate"]
     if rate is None:
         yield (
@@ -242,10 +238,10 @@ def find_problems(
         return
     refresh_ms = _refresh_ms(display)
     if heaviest.slow_frame_ms > refresh_ms:
-        slower = ", set the screen to 60 Hz" * (refresh_ms < 15)
+        slower = ", set the screen to 60 Hz" if refresh_ms < 15 else ""
         card = "a graphics card" if in_software(display["renderer"]) else "a faster graphics card"
         yield (
-            f"{heaviest.condition!r} needs up to {heaviest.slow_frame_ms:g} ms a frame, but has "
+            f"{heaviest.condition!r} needs up to {heaviest.slow_frame_ms:g} ms per frame, but has "
             f"{refresh_ms:.1f} ms. Lower `size` or `stimulus_deg` under [display]{slower}, or use "
             f"{card}."
         )
@@ -263,7 +259,7 @@ def find_problems(
 
 
 def find_advice(display: dict[str, Any], heaviest: SlowestStimulus | None) -> Iterator[str]:
-    """What could be better."""
+    """Yield improvements that are not essential."""
     rate = display["refresh_rate"]
     if in_software(display["renderer"]):
         yield "The processor is doing the drawing. If there is a graphics card, install its driver."

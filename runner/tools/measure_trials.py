@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from os import PathLike
 from pathlib import Path
 
-from ...analysis import files as written
+from ...analysis import files
 from ...analysis.records.journal import Event
 from ...analysis.records.privacy import without_paths
 from ...experiments import Condition, Study, load_study
@@ -42,19 +42,21 @@ _HEADER = re.compile(rb"trial\W+condition\W+exemplar\W+level")  # with any separ
 
 
 @dataclass(frozen=True)
-class _Shown:
+class _SizedStimulus:
     stimulus: Stimulus
     size: Size
 
 
 @dataclass(frozen=True)
-class _Session:
+class _SessionStimuli:
     folder: Path
-    stimuli: list[_Shown]  # for each trial
+    stimuli: list[_SizedStimulus]  # for each trial
     unverified: list[str]  # the conditions that have changed since, or may have
 
 
-_Measured = Mapping[_Shown, tuple[list[Measure], list[Measure]]]  # its own, and its reference's
+_Measured = Mapping[
+    _SizedStimulus, tuple[list[Measure], list[Measure]]
+]  # its own, and its reference's
 
 
 def measure_trials(
@@ -67,7 +69,7 @@ def measure_trials(
     inputs: str | PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> list[Path]:
-    """Records the measures in each session's journal, and writes them to its measures.csv.
+    """Record the measures in each session's journal, and write them to its measures.csv.
 
     Stimuli are rebuilt from what the journal recorded, whatever the study file now says.
 
@@ -89,14 +91,14 @@ def measure_trials(
     for journal in journals:
         refuse_unnamed_plugins(journal, study)
         refuse_older_journal(journal)
-        _vet_earlier(journal, bool(given))
-    sessions = [*_rebuilt(journals, study, None if inputs is None else Path(inputs))]
+        _check_earlier_measures(journal, bool(given))
+    sessions = [*_rebuild_stimuli(journals, study, None if inputs is None else Path(inputs))]
     every = dict.fromkeys(shown for session in sessions for shown in session.stimuli)
     if pictures is None:
         pictures = any(shown.stimulus.condition.simplifies for shown in every)
-    clips = _unshown(given, journals)
+    clips = _without_stimulus_clips(given, journals)
     naturalness = train_naturalness(clips, model) if given else None
-    trained = written.NaturalnessRecord(model=model, clips=sorted(map(fingerprint, clips)))
+    trained = files.NaturalnessRecord(model=model, clips=sorted(map(fingerprint, clips)))
 
     def measure(scene: Scene, reference: Scene) -> list[Measure]:
         found = measure_stimulus(scene, reference, naturalness=naturalness, pictures=pictures)
@@ -110,7 +112,7 @@ def _journals(folder: Path, study: Study | None) -> list[Journal]:
     journals = [Journal(path) for path in find_journals(folder)]
     if not (journals := [journal for journal in journals if journal.of("trial")]):
         raise SessionError(
-            f"There is no {written.JOURNAL_FILE} with a trial in {folder} or below it. Name a "
+            f"There is no {files.JOURNAL_FILE} with a trial in {folder} or below it. Name a "
             "folder that limen recorded into, or for one clip its file and no --study."
         )
     names = [journal.events[0]["study"]["name"] for journal in journals]
@@ -122,8 +124,9 @@ def _journals(folder: Path, study: Study | None) -> list[Journal]:
     return [j for j, name in zip(journals, names, strict=True) if not study or name == study.name]
 
 
-def _vet_earlier(journal: Journal, with_naturalness: bool) -> None:
-    table, header = journal.path.with_name(written.MEASURES_FILE), b""
+def _check_earlier_measures(journal: Journal, with_naturalness: bool) -> None:
+    """Refuse to overwrite a foreign table, and warn if a naturalness score would be lost."""
+    table, header = journal.path.with_name(files.MEASURES_FILE), b""
     if recorded := journal.last("measures"):
         header = ",".join(recorded["record"]["units"]).encode()
     elif table.is_file():
@@ -137,8 +140,8 @@ def _vet_earlier(journal: Journal, with_naturalness: bool) -> None:
         _log.warning(f"{table} loses its naturalness score. To keep that, give --natural again.")
 
 
-def _unshown(clips: list[Clip], journals: Sequence[Journal]) -> list[Clip]:
-    """A model that knows a stimulus's own capture would find it too natural."""
+def _without_stimulus_clips(clips: list[Clip], journals: Sequence[Journal]) -> list[Clip]:
+    """Leave out the stimuli's own captures, which the trained model would find too natural."""
     used = {digest for journal in journals for digest in journal.events[0]["inputs"].values()}
     shown = [c for c in clips if c.files and c.files[0].is_file() and file_hash(c.files[0]) in used]
     if shown:
@@ -147,10 +150,10 @@ def _unshown(clips: list[Clip], journals: Sequence[Journal]) -> list[Clip]:
     return [clip for clip in clips if clip not in shown]
 
 
-def _rebuilt(
+def _rebuild_stimuli(
     journals: Sequence[Journal], study: Study | None, inputs: Path | None
-) -> Iterator[_Session]:
-    """Sessions of the same study share their conditions, so each stimulus is measured once."""
+) -> Iterator[_SessionStimuli]:
+    """Rebuild the sessions' stimuli. Those of one study are shared, so each is measured once."""
     shared: dict[str, dict[str, Condition]] = {}
     warnings: dict[str, None] = {}
     for journal in journals:
@@ -163,8 +166,8 @@ def _rebuilt(
             if changes := changes_since(run, shown_exemplars(own, conditions)):
                 warnings[describe_changes(changes, run["versions"]["limen"])] = None
                 unverified |= changes
-        stimuli = [_judged(journal, trial, conditions) for trial in trials]
-        yield _Session(journal.path.parent, stimuli, list(unverified))
+        stimuli = [_judged_stimulus(journal, trial, conditions) for trial in trials]
+        yield _SessionStimuli(journal.path.parent, stimuli, list(unverified))
     for warning in warnings:
         _log.warning(
             f"{warning} The measures are of the stimulus as it is built now. To be sure of them, "
@@ -172,11 +175,13 @@ def _rebuilt(
         )
 
 
-def _judged(journal: Journal, trial: Event, conditions: Mapping[str, Condition]) -> _Shown:
-    """The stimulus whose level the trial's row gives; in an adjustment, the one that was set."""
+def _judged_stimulus(
+    journal: Journal, trial: Event, conditions: Mapping[str, Condition]
+) -> _SizedStimulus:
+    """Return the stimulus at the trial's recorded level; in an adjustment, the one that was set."""
     adjusted = [showing for showing in trial["shown"] if showing["looped"]][-1:]
     own = [
-        _Shown(stimulus, tuple(showing["size"]))
+        _SizedStimulus(stimulus, tuple(showing["size"]))
         for showing in adjusted or trial["shown"]
         for stimulus in stimuli_of(showing, conditions)
         if (stimulus.condition.name, stimulus.exemplar) == (trial["condition"], trial["exemplar"])
@@ -189,14 +194,16 @@ def _judged(journal: Journal, trial: Event, conditions: Mapping[str, Condition])
 
 
 def _measure_all(
-    every: list[_Shown], measure: Callable[[Scene, Scene], list[Measure]], progress: Progress | None
+    every: list[_SizedStimulus],
+    measure: Callable[[Scene, Scene], list[Measure]],
+    progress: Progress | None,
 ) -> _Measured:
     @lru_cache(1)  # scenes are large, and the stimuli that share one come together
-    def scene_of(reference: _Shown) -> Scene:
+    def scene_of(reference: _SizedStimulus) -> Scene:
         return reference.stimulus.scene(reference.size)
 
     @cache
-    def of_reference(reference: _Shown) -> list[Measure]:
+    def of_reference(reference: _SizedStimulus) -> list[Measure]:
         return measure(scene_of(reference), scene_of(reference))
 
     measured = {}
@@ -212,23 +219,23 @@ def _measure_all(
     return measured
 
 
-def _reference(shown: _Shown) -> _Shown:
-    """All levels share one, unless the edit has no neutral level."""
+def _reference(shown: _SizedStimulus) -> _SizedStimulus:
+    """Return a stimulus's reference. All levels share one, unless the edit has no neutral level."""
     stimulus = shown.stimulus
     neutral = stimulus.condition.edit.neutral
     level = stimulus.level if neutral is None else neutral
-    return _Shown(Stimulus(stimulus.condition, stimulus.exemplar, level, True), shown.size)
+    return _SizedStimulus(Stimulus(stimulus.condition, stimulus.exemplar, level, True), shown.size)
 
 
 def _record(
-    session: _Session, measured: _Measured, naturalness: written.NaturalnessRecord | None
+    session: _SessionStimuli, measured: _Measured, naturalness: files.NaturalnessRecord | None
 ) -> Path:
-    """Measures take long to work out, so the journal keeps them, and their files derive from it."""
+    """Add the measures to the journal, as they are slow to compute, and derive their files."""
     every = [one for shown in session.stimuli for one in measured[shown][0]]
     units, notes = {one.name: one.unit for one in every}, {}
     for one in (one for one in every if one.note):
         notes.setdefault(one.name, {})[without_paths(one.note)] = None
-    record = written.MeasuresRecord(
+    record = files.MeasuresRecord(
         limen=versions()["limen"],
         units=units,
         notes={name: list(said) for name, said in notes.items()},
@@ -260,4 +267,4 @@ def _record(
 def _rounded(value: float | None) -> float | None:
     if value is None or not math.isfinite(value):
         return None
-    return float(f"{value:.{_DIGITS}g}") * (abs(value) > _ROUNDING_NOISE) + 0.0
+    return float(f"{value:.{_DIGITS}g}") if abs(value) > _ROUNDING_NOISE else 0.0

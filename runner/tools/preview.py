@@ -1,8 +1,6 @@
-"""`preview`: one stimulus as a participant would see it, in a window or in a file.
+"""`preview`: shows one stimulus as a participant would see it, in a window or in a file.
 
-Plays a condition over and over in the window, under the experimenter's keys.
-
-A condition of one motion file, so that it can be previewed before any study exists.
+A motion file is wrapped in a condition, so that it can be previewed before any study exists.
 """
 
 import logging
@@ -30,17 +28,20 @@ from ...stimuli.scenes.clip import AnyClip
 from ..errors import Stopped
 from ..window.window import Window, open_window
 
+MAX_FPS = 2000
+
 _KEYS = "Space: pause    ← →: step    ↑ ↓: level    Esc: close"
 _LEVELS = 21  # over the range
-
-_log = logging.getLogger("limen")
 _STEPS_PER_SECOND = 30
 _ONLY_IN_SESSIONS = {"stimulus_deg": None, "photodiode": None, "markers": None}
-MAX_FPS = 2000
+
+_log = logging.getLogger("limen")
 
 
 @dataclass
 class Controls:
+    """The state of the preview window, which the experimenter's keys change."""
+
     levels: list[float]
     level: float | None  # None: the reference of an edit with no neutral level
     duration: float
@@ -67,7 +68,7 @@ class Controls:
 
 
 def view(window: Window, condition: Condition, level: float | None, fps: float) -> None:
-    """Until Escape, which raises `Stopped`."""
+    """Loop a condition in the window until Escape, which raises `Stopped`."""
     first = condition.reference if level is None else partial(condition.scene, level)
     scenes: dict[float | None, Scene] = {level: first(size=window.size)}
     levels = [*condition.listed] or condition.levels(_LEVELS)
@@ -76,9 +77,9 @@ def view(window: Window, condition: Condition, level: float | None, fps: float) 
         if (level := controls.level) is not None and level not in scenes:
             scenes = {level: condition.scene(level, size=window.size)}
         # Text is slow to lay out, so the time shows only when it stands still.
-        status = (
-            describe(condition, level) + _when(scenes[level], controls.moment) * controls.paused
-        )
+        status = describe(condition, level)
+        if controls.paused:
+            status += _when(scenes[level], controls.moment)
         last = window.onset
         window.draw([scenes[level]], controls.moment)
         window.caption(f"{status}\n{_KEYS}")
@@ -102,7 +103,7 @@ def describe(condition: Condition, level: float | None) -> str:
     version = "the reference" if level is None else f"{edit.kind} at {level:g} ({edit.unit})"
     title = f"{condition.name}: {version}" if condition.varies else condition.name
     title += "".join(f", {step.edit.kind} held at {step.level:g}" for step in condition.held)
-    return title + ", synthetic motion" * condition.synthetic
+    return f"{title}, synthetic motion" if condition.synthetic else title
 
 
 def is_motion(name: str | PathLike[str]) -> bool:
@@ -112,7 +113,10 @@ def is_motion(name: str | PathLike[str]) -> bool:
 def condition_of_motion(
     name: str | PathLike[str], character: str | None, animation: str | None, speed: float
 ) -> Condition:
-    """It varies the speed, from this one up. A file with a mesh is its own character by default."""
+    """Wrap a motion file in a condition that varies its speed, over a range that has `speed`.
+
+    A file with a mesh is its own character by default.
+    """
     clip = ClipSettings.checked(file=name, animation=animation)
     own = not character and clip.path.suffix.lower() in GLTF and read_motion(clip.path).vertices
     model = CharacterSettings.checked(model=clip.path if own else character)
@@ -136,7 +140,7 @@ def preview(
     size: tuple[int, int] | None = None,
     out: str | PathLike[str] | None = None,
 ) -> None:
-    """Plays a condition's first exemplar at a level until Escape, or writes it to `out`.
+    """Play a condition's first exemplar at a level until Escape, or write it to `out`.
 
     Args:
         study: A study, its file or a preset's name; or a motion file, whose level is its speed.
@@ -145,7 +149,7 @@ def preview(
         character: For a motion file: a character's name, or a glTF file.
         animation: For a glTF file: which one, by its name.
         time: Seconds into the trial, for that one frame.
-        fps: Frames a second of a film, a table, or the window's steps.
+        fps: Frames per second of a film, a table, or the window's steps.
         size: Width and height in pixels, which also shape the camera's view. By default it has
             the shape that the study gives it: half the window, if stimuli are side by side.
         out: A .png (a contact sheet, or with `time` one frame), .mp4, .gif, .csv of positions, or
@@ -154,7 +158,7 @@ def preview(
     if size and not 16 <= min(size) <= max(size) <= 8192:
         raise StudyError("--size takes 16 to 8192 pixels a side, such as 1280x720.")
     if fps is not None and not 1 <= fps <= MAX_FPS:
-        raise StudyError(f"--fps is {fps:g}; give 1 to {MAX_FPS} frames a second.")
+        raise StudyError(f"--fps is {fps:g}; give 1 to {MAX_FPS} frames per second.")
     display, steps = DisplaySettings(), _STEPS_PER_SECOND
     if not isinstance(study, Study) and is_motion(study):
         if condition is not None:

@@ -29,7 +29,7 @@ def rebuild_sessions(
     *,
     inputs: str | PathLike[str] | None = None,
 ) -> list[Path]:
-    """Writes each session's table, record, slot, measures and missing stills from its journal.
+    """Write each session's table, record, slot, measures and missing stills from its journal.
 
     No journal is changed. A file that was edited is kept beside the new one, under another name.
 
@@ -85,7 +85,7 @@ def keep_edited_files(journal: Journal) -> None:
 
 
 def write_derived_files(journal: Journal) -> list[Path]:
-    """Write all but the stills."""
+    """Write every derived file except the stills."""
     written = [derived_files.write_table(journal, sync=True)]
     if _has_whole_record(journal):
         written.append(derived_files.write_record(journal, sync=True))
@@ -95,7 +95,7 @@ def write_derived_files(journal: Journal) -> list[Path]:
 
 
 def _has_whole_record(journal: Journal) -> bool:
-    """A record with gaps would later pass for the original, and give a plugin's edit no unit."""
+    """Whether to write `session.json`. One with gaps would give a plugin's edit no unit."""
     return not (journal.lost and _uses_own_code(journal))
 
 
@@ -105,7 +105,7 @@ def _uses_own_code(journal: Journal) -> bool:
 
 
 def _redraw_stills(journal: Journal, study: Study | None, inputs: Path | None) -> list[Path]:
-    """A still is written only if it comes out exactly as the session drew it."""
+    """Draw the missing stills, and write those that come out exactly as the session drew them."""
     folder, written = journal.path.parent, []
     missing = [
         (condition, still)

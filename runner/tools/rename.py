@@ -1,4 +1,4 @@
-"""`rename_participant`: gives a person another code, on the record."""
+"""`rename_participant`: gives a participant another code, and records that in the journals."""
 
 import logging
 import os
@@ -20,7 +20,7 @@ _log = logging.getLogger("limen")
 
 
 def rename_participant(folder: str | PathLike[str], new: str) -> Path:
-    """Gives a person, or one of their sessions, another code, and moves the folder to match.
+    """Give a person, or one of their sessions, another code, and move the folder to match.
 
     Each journal gets a `rename` event, and its derived files are written again. The earlier code
     stays in the journal's first line.
@@ -147,7 +147,7 @@ def _record(journal: Journal, new: str) -> None:
 
 
 def _remove_if_empty(person: Path) -> None:
-    """A slot's file that stayed behind would keep that slot taken."""
+    """Remove a participant's folder that has no session left, so that its slot becomes free."""
     if not any(person.glob(f"*/{JOURNAL_FILE}")) and not any(person.glob(f"*/{TRIALS_FILE}")):
         for name in SLOT_FILES.values():
             (person / name).unlink(missing_ok=True)

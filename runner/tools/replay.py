@@ -46,7 +46,7 @@ def replay(
     out: str | PathLike[str] | None = None,
     study: Study | str | PathLike[str] | None = None,
 ) -> None:
-    """Plays a recorded trial until Escape, or writes it to `out`. The study comes from its journal.
+    """Play a recorded trial until Escape, or write it to `out`. Its study is the journal's.
 
     Args:
         session: Its folder, which holds journal.jsonl. Nothing in it is changed.
@@ -54,14 +54,14 @@ def replay(
         interval: Just that one of the trial's showings, from 1.
         inputs: A folder under which the study's motion and character files are now.
         time: Seconds from the first onset, for that one frame.
-        fps: Frames a second of a film or a table.
+        fps: Frames per second of a film or a table.
         out: A .png (a contact sheet, or with `time` one frame), .mp4, .gif or .csv of positions.
             It may replace an earlier preview or replay, but no other file.
         study: Its files are sought beside this one. A session that used a plugin needs it: no
             code is run on the word of the data alone.
     """
     if fps is not None and not 1 <= fps <= MAX_FPS:
-        raise SessionError(f"--fps is {fps:g}; give 1 to {MAX_FPS} frames a second.")
+        raise SessionError(f"--fps is {fps:g}; give 1 to {MAX_FPS} frames per second.")
     if out is None and (time is not None or fps is not None):
         raise SessionError("--time and --fps say what to write, so they need --out.")
     journal = _journal(Path(session))
@@ -90,22 +90,24 @@ def replay(
         _log.warning("That session had no display, so this is what it would have shown.")
     size = tuple(display.get("size", OFFSCREEN_SIZE))
     intervals = [*_intervals(event, conditions, size, display.get("refresh_rate"), interval)]
-    reel = TrialFilm(intervals, size, start["study"]["session"]["fixation"], BACKGROUND)
-    for begins, one in zip(reel.starts, intervals, strict=True):
+    film = TrialFilm(intervals, size, start["study"]["session"]["fixation"], BACKGROUND)
+    for begins, one in zip(film.starts, intervals, strict=True):
         _log.info(f"From {begins:.3f} to {begins + one.length:.3f} s: {one.label}")
     title = f"{journal.participant}, session {start['session']}, trial {trial}"
-    title += ", simulated observer" * (start["observer"] is not None)
-    title += ", synthetic motion" * any(s.synthetic for one in intervals for s in one.scenes)
+    if start["observer"] is not None:
+        title += ", simulated observer"
+    if any(scene.synthetic for one in intervals for scene in one.scenes):
+        title += ", synthetic motion"
     if changes:
         title += (
             ", not as it was shown" if any(changes.values()) else ", perhaps not as it was shown"
         )
     if out is not None:
-        return write_trial(reel, Path(out), title=title, time=time, fps=fps)
+        return write_trial(film, Path(out), title=title, time=time, fps=fps)
     size_wanted = None if display.get("fullscreen") else size
     settings = DisplaySettings.model_construct(size=size_wanted, gamma=display.get("gamma"))
     with open_window(settings, fixation=0) as window, suppress(Stopped):
-        _play(window, reel, title)
+        _play(window, film, title)
     return None
 
 
@@ -146,8 +148,13 @@ def _intervals(
         stimuli = stimuli_of(shown, conditions)
         scenes = [build(stimulus, size) for stimulus in stimuli]
         duration = max(scene.duration for scene in scenes)
-        label = f"interval {number}: " * (len(every) > 1) + " | ".join(map(_name, stimuli))
-        label += " (seen again)" * bool(shown["replay"]) + " (being set)" * shown["looped"]
+        label = " | ".join(map(_name, stimuli))
+        if len(every) > 1:
+            label = f"interval {number}: {label}"
+        if shown["replay"]:
+            label += " (seen again)"
+        if shown["looped"]:
+            label += " (being set)"
         corners = row_corners(len(scenes), size, screen)
         whole = Interval(scenes, size, corners, duration, number=number, label=label)
         end = every[number].get("after") if number < len(every) else event["rt"]
@@ -164,7 +171,7 @@ def _intervals(
 def _frames(
     flips: Sequence[float], moments: Sequence[float], slack: float
 ) -> Callable[[float], float]:
-    """A frame stays until the next flip, so dropped ones are missing here too."""
+    """Map seconds to the moment shown. A frame stays until the next flip, so drops are replayed."""
     return lambda seconds: moments[bisect_right(flips, seconds + slack) - 1]
 
 
@@ -173,26 +180,28 @@ def _loop(start: float, duration: float) -> Callable[[float], float]:
 
 
 def _name(stimulus: Stimulus) -> str:
-    condition = stimulus.condition
-    version = ", reference" if stimulus.unedited else f" at {stimulus.level:g}"
-    exemplar = f", exemplar {stimulus.exemplar}" * (len(condition.exemplars) > 1)
-    return condition.name + version * condition.varies + exemplar
+    condition, name = stimulus.condition, stimulus.condition.name
+    if condition.varies:
+        name += ", reference" if stimulus.unedited else f" at {stimulus.level:g}"
+    if len(condition.exemplars) > 1:
+        name += f", exemplar {stimulus.exemplar}"
+    return name
 
 
-def _play(window: Window, reel: TrialFilm, title: str) -> None:
-    """Until Escape, which raises `Stopped`."""
-    for one in reel.intervals:
+def _play(window: Window, film: TrialFilm, title: str) -> None:
+    """Play the trial in the window until Escape, which raises `Stopped`."""
+    for one in film.intervals:
         if len(one.scenes) * one.size[0] > window.size[0] or one.size[1] > window.size[1]:
             raise SessionError(
                 "The trial was shown in {}x{} pixels, and this window has only {}x{}. Use a larger "
-                "screen, or --out.".format(*reel.size, *window.size)
+                "screen, or --out.".format(*film.size, *window.size)
             )
         for scene in one.scenes:
             window.renderer.prepare(scene, one.size)
     while True:
-        began = clock.perf_counter() + reel.gap
-        while (time := clock.perf_counter() - began) <= reel.duration:
-            if time >= 0 and (showing := reel.at(time)):
+        began = clock.perf_counter() + film.gap
+        while (time := clock.perf_counter() - began) <= film.duration:
+            if time >= 0 and (showing := film.at(time)):
                 one, seconds = showing
                 window.draw(one.scenes, one.drawn(seconds), one.size)
             else:

@@ -1,4 +1,4 @@
-"""The window, with a study's words on it."""
+"""Shows a study's stimuli, questions and pages in the window."""
 
 import time
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ class _Uploaded:
 
 
 class WindowDisplay:
-    """A display that can also put up questions."""
+    """A display in the window, which can also show questions."""
 
     def __init__(self, window: Window, words: Words, fonts: Fonts) -> None:
         self.window = window
@@ -60,7 +60,7 @@ class WindowDisplay:
         return self.window.present(stimuli)
 
     def put(self, question: Question) -> float:
-        """Gives the time at which it appeared."""
+        """Show a question, and return the time at which it appeared."""
         looks = replace(question, playing=(), follows=False, simulate=Question.simulate)
         self._shown = self._sheet(looks, bool(question.playing))
         size, known = self.panel(len(question.playing) or 1), self._scenes
@@ -73,7 +73,7 @@ class WindowDisplay:
         return self._frame()
 
     def wait(self) -> None:
-        """For a moment; or for a frame, if stimuli are playing."""
+        """Sleep briefly, or show the next frame if stimuli are playing."""
         if not self._playing:
             return time.sleep(_POLL)
         last = self.window.onset
@@ -85,7 +85,7 @@ class WindowDisplay:
         return None
 
     def button_at(self, position: tuple[float, float]) -> int | None:
-        """Which of the question's choices lies there. It is in heights from the middle, Y up."""
+        """Return the index of the choice at a position (window heights from the centre, Y up)."""
         width, height = self.window.size
         x, y = width / 2 + position[0] * height, height / 2 - position[1] * height
         for index, (left, top, right, bottom) in enumerate(self._shown.buttons):

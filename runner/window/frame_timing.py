@@ -14,6 +14,8 @@ _FOLLOW = 0.05  # the share of each flip's error by which the expected refreshes
 
 @dataclass(frozen=True)
 class PlayedFrames:
+    """The timing of one stimulus's frames."""
+
     flips: list[float]  # when each frame appeared
     end: float  # when the last one was replaced
     dropped: int  # refreshes at which no new frame was ready
@@ -22,12 +24,14 @@ class PlayedFrames:
 
 @dataclass(frozen=True)
 class FrameTimer:
+    """A clock and a screen, which together pace frames."""
+
     now: Callable[[], float]
     sleep: Callable[[float], None]
     flip: Callable[[], float]  # shows what was drawn, and gives the time at which it did
 
     def measure_rate(self) -> float | None:
-        """The screen's refresh rate, or None if flips do not wait for it."""
+        """Return the screen's refresh rate, or None if flips do not wait for it."""
         period = median(self._intervals(12))
         # A pause within a frame costs nothing where flips wait, and its whole length elsewhere.
         if period < 1 / 1000 or abs(median(self._intervals(12, 0.3 * period)) / period - 1) > 0.1:
@@ -47,7 +51,7 @@ class FrameTimer:
         rate: float | None,
         wait: Callable[[], None] = lambda: None,
     ) -> PlayedFrames:
-        """Shows frames until `duration` is up, and then an empty one.
+        """Show frames until `duration` is up, and then an empty one.
 
         `wait` comes between drawing the first frame and showing it, so that the onset does not
         depend on how long that takes to draw.

@@ -30,7 +30,7 @@ class Press:
 
 
 class Inputs:
-    """Takes over the events of a pyglet window."""
+    """The handler of a pyglet window's key and mouse events."""
 
     def __init__(self, handle: Any, backend: str) -> None:
         self._handle = handle
@@ -54,12 +54,12 @@ class Inputs:
         return {"keyboard": self._backend.name, "keyboards_passed_over": self._passed_over}
 
     def listen(self) -> None:
-        """Takes in what has happened. Raises `Stopped` on Escape, a closed window or a signal."""
+        """Process waiting events. Raise `Stopped` on Escape, a closed window or a signal."""
         self._dispatch()
         self._stop_if_asked()
 
     def take(self) -> list[Press]:
-        """What was pressed before a stop comes first, as it may be an answer."""
+        """Return the new presses. Those before a stop come first, as they may be an answer."""
         self._dispatch()
         presses, self._presses = self._presses, []
         if not presses:
@@ -81,7 +81,7 @@ class Inputs:
         self._backend.close()
 
     def _physical(self, symbol: int) -> int:
-        """On X11, a key's symbol changes if Shift is let go before it is."""
+        """Identify the physical key. On X11, its symbol changes if Shift is released first."""
         return self._x11.keycode if self._x11 else symbol
 
     def _on_key(self, symbol: int, _modifiers: int) -> None:

@@ -1,7 +1,4 @@
-"""The keyboard backends. The window always says which key it was; these only say when.
-
-What the X server knows of a key or a click, and pyglet does not pass on.
-"""
+"""The keyboard backends, which timestamp key presses. The window says which key it was."""
 
 import logging
 import subprocess
@@ -13,7 +10,7 @@ from typing import Any
 
 from ..errors import SessionError
 
-_WRAP = 2**32  # its clock counts milliseconds in 32 bits
+_WRAP = 2**32  # the X server's clock counts milliseconds in 32 bits
 
 _PROBE_SECONDS = 20
 # As `PtbQueue` starts, without the seconds that importing this package would take.
@@ -33,7 +30,7 @@ _MAX_STAMP_WAIT = 0.005  # seconds for which a key that has reached the window w
 
 
 class XEvents:
-    """Holds the key's code and the server's time for the event that is being handled."""
+    """The X server's key code and timestamp for the current event, which pyglet drops."""
 
     def __init__(self, handle: Any) -> None:
         from pyglet.libs.x11 import xlib
@@ -49,14 +46,14 @@ class XEvents:
             setattr(handle, name, partial(self._dispatch, getattr(handle, name)))
 
     def age(self) -> float | None:
-        """Seconds since the server saw the latest event, if its clock is this computer's."""
+        """Return the seconds since the server saw the latest event, if it shares our clock."""
         if self._stamp is None:
             return None
         # The stamp is rounded down, so half a millisecond later is the best guess.
         return max((time.monotonic() * 1000 - self._stamp) % _WRAP - 0.5, 0) / 1000
 
     def shares_our_clock(self) -> bool:
-        """Has the server stamp a harmless event. One on another computer gives another time."""
+        """Test the server's clock on a harmless event. A remote server gives another time."""
         self._handle.dispatch_events()
         self._stamp, before = None, time.monotonic()
         self._handle.set_caption(self._handle.caption)
@@ -79,12 +76,12 @@ class XEvents:
 
 
 class Polled:
-    """A key has the time at which the window was next read."""
+    """The backend that gives a key the time at which the window was next read."""
 
     name = "polled"
 
     def key_age(self, unread: float) -> float:
-        """Seconds since the key in hand went down. The window was last read `unread` ago."""
+        """Return the current key's age in seconds. The window was last read `unread` s ago."""
         return 0.0
 
     def click_age(self) -> float:
@@ -99,7 +96,7 @@ class Unavailable(Exception):
 
 
 class ServerStamps(Polled):
-    """The X server stamps keys and clicks as they arrive, to the millisecond."""
+    """The backend that uses the X server's millisecond timestamps of keys and clicks."""
 
     name = "x11"
 
@@ -118,7 +115,7 @@ class ServerStamps(Polled):
 
 
 class PtbQueue(Polled):
-    """Psychtoolbox stamps the keys of every keyboard, in a thread of its own."""
+    """The backend in which Psychtoolbox timestamps every keyboard, in its own thread."""
 
     name = "ptb"
 
@@ -155,7 +152,8 @@ class PtbQueue(Polled):
         for queue in self._queues:
             while queue.flush():  # which only counts what waits
                 event, _ = queue.queue_get_event()
-                self._stamps += [event["Time"]] * bool(event["Pressed"])
+                if event["Pressed"]:
+                    self._stamps.append(event["Time"])
         self._stamps = sorted(stamp for stamp in self._stamps if stamp >= oldest)
         return self._stamps
 
@@ -166,7 +164,7 @@ class PtbQueue(Polled):
 
 
 def _probed_ptb(_events: XEvents | None) -> PtbQueue:
-    """Tried in another process first: without real-time privilege, it crashes its own."""
+    """Try Psychtoolbox in another process first: without real-time privilege it crashes."""
     try:
         probe = subprocess.run(
             [sys.executable, "-P", "-c", _PROBE],
@@ -196,7 +194,7 @@ _BACKENDS: dict[str, Callable[[XEvents | None], Polled]] = {
 
 
 def choose_backend(wanted: str, events: XEvents | None) -> tuple[Polled, dict[str, str]]:
-    """The one that is asked for, or the best that works; and why better ones do not."""
+    """Return the wanted backend or the best that works, and why any better ones do not."""
     passed_over: dict[str, str] = {}
     for name in _BACKENDS if wanted == "auto" else [wanted]:
         try:

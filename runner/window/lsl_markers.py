@@ -8,7 +8,7 @@ from ..errors import SessionError
 
 
 class Markers:
-    """One channel of text, at no regular rate."""
+    """An LSL stream with one channel of text, at an irregular rate."""
 
     def __init__(self, name: str) -> None:
         try:
@@ -26,5 +26,5 @@ class Markers:
         self._outlet, self._clock = lsl.StreamOutlet(about), lsl.local_clock
 
     def send(self, label: str, at: float) -> None:
-        """`at` is on the clock `time.perf_counter`."""
+        """Send a marker for the time `at`, which is on the clock `time.perf_counter`."""
         self._outlet.push_sample([label], self._clock() - (time.perf_counter() - at))

@@ -1,4 +1,4 @@
-"""The screen as a physical thing: where stimuli go on it, and how large they look."""
+"""The physical screen: where stimuli go on it, and how large they look."""
 
 import logging
 import math
@@ -18,7 +18,7 @@ _CENTRE = "PsychoPy's Monitor Center"
 
 @dataclass(frozen=True)
 class Monitor:
-    """All sizes are in real pixels, also where the desktop counts two of them as one."""
+    """The screen and its window. Sizes are in real pixels, also on a HiDPI desktop."""
 
     settings: DisplaySettings  # with those of its profile filled in
     screen: Size
@@ -30,7 +30,7 @@ class Monitor:
         return distance * self.screen[0] / width if width and distance else None
 
     def degrees(self, pixels: float) -> float | None:
-        """The visual angle of a length in the middle of the screen."""
+        """Return the visual angle of a length in the middle of the screen."""
         distance = self.distance_px
         return distance and math.degrees(2 * math.atan(pixels / 2 / distance))
 
@@ -39,7 +39,7 @@ class Monitor:
         room = DisplaySettings().panel(count, self.window)
         if size[0] > room[0] or size[1] > room[1]:
             wide, high = (math.floor(10 * (self.degrees(side) or 0)) / 10 for side in room)
-            each = f" for each of {count} stimuli" * (count > 1)
+            each = f" for each of {count} stimuli" if count > 1 else ""
             raise SessionError(
                 f"`stimulus_deg` under [display] needs {size[0]}x{size[1]} pixels{each}, but the "
                 f"window has {room[0]}x{room[1]}. Lower it to [{wide:g}, {high:g}] or less, or "
@@ -58,7 +58,7 @@ class Monitor:
 
 
 def row_corners(count: int, panel: Size, window: Size) -> list[tuple[int, int]]:
-    """The bottom left of each panel, in a row that is centred in the window."""
+    """Return the bottom left of each panel, in a row that is centred in the window."""
     width, height = panel
     row = min(count * width + round(GAP * window[0]) * (count - 1), window[0])
     first = (window[0] - row) // 2
@@ -67,7 +67,7 @@ def row_corners(count: int, panel: Size, window: Size) -> list[tuple[int, int]]:
 
 
 def with_profile(settings: DisplaySettings) -> tuple[DisplaySettings, Size | None]:
-    """Fills in what the study leaves to its monitor profile, and gives that profile's pixels."""
+    """Fill in the settings from their monitor profile, and return its resolution too."""
     if (name := settings.monitor) is None:
         return settings, None
     from psychopy import monitors
@@ -107,12 +107,12 @@ def with_profile(settings: DisplaySettings) -> tuple[DisplaySettings, Size | Non
         key = str(error.errors()[0]["loc"][0])
         raise SessionError(
             f"The monitor profile {name!r} gives {merged[key]} for `{key}`, which cannot be right. "
-            f"Mend it in {_CENTRE}, or give `{key}` under [display]."
+            f"Correct it in {_CENTRE}, or give `{key}` under [display]."
         ) from None
 
 
 def warn_of_other_pixels(name: str | None, profile: Size | None, *screen: Size) -> None:
-    """`screen` is its size in each way that it can be counted."""
+    """Warn if the profile's resolution is not `screen`, in real pixels or desktop units."""
     if profile and profile not in screen:
         logging.getLogger("limen").warning(
             f"The monitor profile {name!r} is for {profile[0]}x{profile[1]} pixels, but the screen "

@@ -20,6 +20,8 @@ _MIN_SCALE = 0.3  # of the usual size, to which a long page shrinks
 
 @dataclass
 class PageImage:
+    """A picture of a page or of a part of one, with the boxes of its buttons."""
+
     picture: Image.Image
     buttons: list[Box] = field(default_factory=list)  # in the order of the question's choices
 
@@ -63,19 +65,19 @@ def _row(parts: Sequence[PageImage], gap: float, backwards: bool = False) -> Pag
 def _button(
     face: PageImage, width: float, height: float, radius: float, filled: bool = True
 ) -> PageImage:
-    """One that is only pictured has just an outline, and cannot be clicked."""
+    """Draw a button around `face`. If not `filled`, it is an outline that cannot be clicked."""
     sheet = _blank(width, height)
     edges = (0, 0, sheet.width - 1, sheet.height - 1)
     ImageDraw.Draw(sheet.picture).rounded_rectangle(
         edges, round(radius), _BUTTON if filled else None, (*_FAINT_INK, 130)
     )
     sheet.add(face, (sheet.width - face.width) // 2, (sheet.height - face.height) // 2)
-    sheet.buttons = [(0, 0, sheet.width, sheet.height)] * filled
+    sheet.buttons = [(0, 0, sheet.width, sheet.height)] if filled else []
     return sheet
 
 
 class PageLayout:
-    """Lengths are in units of the window's height, or less of it in a narrow window."""
+    """The layout of pages. Lengths are in window heights, or less in a narrow window."""
 
     def __init__(self, text_renderer: TextRenderer, words: Words, size: Size) -> None:
         self._text_renderer, self._words, self._size = text_renderer, words, size
@@ -83,7 +85,7 @@ class PageLayout:
         self._room = min(0.94 * size[0], 1.7 * self._unit)
 
     def cue(self, text: str) -> PageImage:
-        """Under the fixation cross."""
+        """Lay out the text under the fixation cross."""
         sheet, self._unit = _blank(*self._size), self._whole
         line = self._text(text, 0.026, self._room, _FAINT_INK)
         sheet.add(line, (sheet.width - line.width) / 2, 0.55 * sheet.height)
@@ -148,7 +150,7 @@ class PageLayout:
         return self._text(self._words.cap(option.key), size, width, _FAINT_INK)
 
     def _answers(self, options: Sequence[Option], live: bool) -> PageImage:
-        """Side by side, as their keys and their stimuli are, in any script."""
+        """Put the answers in a row, in the order of their keys and stimuli in any script."""
         unit = self._unit
         gap, pad = 0.025 * unit, 0.015 * unit
         width = min(0.42 * unit, (self._room + gap) / len(options) - gap)
@@ -179,7 +181,7 @@ class PageLayout:
         return _row([_button(face, side, side, side / 6) for face in faces], side / 6)
 
     def _small(self, options: Sequence[Option], share: float) -> PageImage:
-        """In that share of the width."""
+        """Lay out a row of small buttons within that share of the width."""
         if not options:
             return _blank(1, 1)
         unit, buttons = self._unit, []
@@ -199,7 +201,7 @@ class PageLayout:
         return bar
 
     def _band(self, question: Question) -> PageImage:
-        """As low as it can be, since it covers the foot of the stimulus."""
+        """Lay out the question in a band that is as low as possible, as it covers the stimulus."""
         unit = self._unit
         buttons = self._small(question.choices, 0.65)
         room, size = 0.96 * self._size[0] - buttons.width - 0.04 * unit, 0.03

@@ -17,7 +17,7 @@ _ALIKE = {"num_enter": "return"} | {f"num_{digit}": str(digit) for digit in rang
 
 
 class HumanResponder:
-    """A held key is one press, at the time at which it went down."""
+    """A responder that reads a person's presses. A held key counts once, when it went down."""
 
     def __init__(self, pages: WindowDisplay, settings: SessionSettings) -> None:
         self._pages, self._window, self._settings = pages, pages.window, settings
@@ -67,7 +67,7 @@ class HumanResponder:
                 self._presses.append(press)
 
     def _is_second_click(self, press: Press) -> bool:
-        """It would answer whatever the first one brought up under the pointer."""
+        """Whether it ends a double click, which would answer what the first click brought up."""
         last, (seconds, heights) = self._last, _DOUBLE_CLICK
         if not (press.position and last.position):
             return False

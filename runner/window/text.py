@@ -1,4 +1,4 @@
-"""Sets text in any script as pixels.
+"""Renders text in any script to pixels.
 
 PsychoPy's own text neither joins nor reorders letters unless told the language, and shows a box
 for a character that its one font lacks. Matplotlib's fonts do all three.
@@ -23,7 +23,7 @@ _MARKS = {False: "\u200e", True: "\u200f"}  # which set a line's direction
 
 
 def right_to_left(text: str) -> bool:
-    """By its first letter that has a direction."""
+    """Whether the text's first letter that has a direction runs from right to left."""
     directions = map(unicodedata.bidirectional, text)
     return next((way for way in directions if way in ("L", "R", "AL")), "L") != "L"
 
@@ -38,7 +38,7 @@ class TextRenderer:
     def block(
         self, text: str, height: int, width: int, align: Literal["centre", "auto"] = "centre"
     ) -> Image.Image:
-        """The text's coverage, with letters so many pixels high, at most `width` wide.
+        """Render the text as a mask, with letters `height` pixels high, at most `width` wide.
 
         With "auto", running text starts at the side that its script does.
         """
@@ -60,7 +60,7 @@ class TextRenderer:
         return block
 
     def fitting(self, text: str, height: int, width: int) -> int:
-        """The letter height, up to that one, at which no word of it has to be split."""
+        """Return the largest letter height, up to `height`, at which no word is split."""
         words = _PIECE.findall(_printable(text).replace("\n", " "))
         longest = max((self._width(word.strip(), height) for word in words), default=0)
         return height if longest <= width else max(int(0.96 * height * width / longest), 1)
@@ -83,7 +83,7 @@ class TextRenderer:
         return self._font.get_width_height()[0] / 64
 
     def _line(self, text: str, height: int) -> tuple[Image.Image, float]:
-        """Its ink, and how far that rises above the baseline."""
+        """Render one line. Return its mask, and how far that rises above the baseline."""
         if not self._measure(text, height):
             return Image.new("L", (1, 1)), 0
         self._font.draw_glyphs_to_bitmap()

@@ -1,7 +1,4 @@
-"""The participant's PsychoPy window.
-
-Opens PsychoPy's window on the screen that a study asks for.
-"""
+"""Opens and drives the participant's PsychoPy window."""
 
 import ctypes
 import gc
@@ -35,7 +32,7 @@ _PATCH = 0.06  # the side of the photodiode's patch, in heights
 
 
 def open_screen(settings: DisplaySettings) -> tuple[Any, Monitor]:
-    """PsychoPy's window, which the caller has to close, and where it is."""
+    """Open PsychoPy's window, and return it with its monitor. The caller has to close it."""
     if not has_screen():
         raise SessionError(
             "There is no screen to open a window on. Run this at the computer's own desktop. "
@@ -75,14 +72,14 @@ def open_screen(settings: DisplaySettings) -> tuple[Any, Monitor]:
 
 
 def measure_window(handle: Any, settings: DisplaySettings, screen: tuple[int, int]) -> Monitor:
-    """`screen` is in the desktop's units, each of which is several pixels on a HiDPI screen."""
+    """Measure the window. `screen` is in desktop units, each several pixels on a HiDPI screen."""
     width, height = map(int, handle.frameBufferSize)
     scale = width / int(handle.clientSize[0])
     return Monitor(settings, (round(screen[0] * scale), round(screen[1] * scale)), (width, height))
 
 
 def _choose_screen(number: int) -> tuple[int, int]:
-    """Gives its size in the desktop's units."""
+    """Select that screen, and return its size in the desktop's units."""
     import pyglet.canvas
     import pyglet.gl
 
@@ -105,14 +102,14 @@ def _choose_screen(number: int) -> tuple[int, int]:
 
 
 def _ask_for_real_pixels() -> None:
-    """Or Windows draws a small picture on a scaled desktop, and stretches it."""
+    """Declare DPI awareness, or Windows draws a small picture and stretches it."""
     if sys.platform == "win32":
         with suppress(OSError):
             ctypes.windll.shcore.SetProcessDpiAwareness(2)  # for each monitor
 
 
 class Window:
-    """Every time is on the clock `time.perf_counter`, and every size in real pixels."""
+    """The open window. Times are on the clock `time.perf_counter`, and sizes in real pixels."""
 
     def __init__(self, handle: Any, monitor: Monitor, inputs: Inputs, fixation: float) -> None:
         from psychopy.visual.shape import ShapeStim
@@ -149,42 +146,42 @@ class Window:
         }
 
     def poll(self) -> list[Press]:
-        """The presses since the last call, those during a stimulus too. A held key comes once.
+        """Return the presses since the last call, also during a stimulus. A held key comes once.
 
         Raises `Stopped` on Escape, a closed window or a signal.
         """
         return self._inputs.take()
 
     def held(self) -> frozenset[str]:
-        """The keys and mouse buttons that were down at the last poll."""
+        """Return the keys and mouse buttons that were down at the last poll."""
         return self._inputs.held
 
     def pointer(self) -> tuple[float, float]:
-        """Where the mouse was at the last poll, in heights from the middle, Y up."""
+        """Return the mouse's position at the last poll, in heights from the centre, Y up."""
         return self._inputs.pointer
 
     def show_pointer(self, shown: bool) -> None:
         self.handle.mouseVisible = shown
 
     def mark(self, label: str, at: float | None = None) -> None:
-        """Sends an event marker for now or for that time, if the study asks for markers."""
+        """Send an event marker for now or for that time, if the study asks for markers."""
         if self._markers:
             self._markers.send(label, time.perf_counter() if at is None else at)
 
     def prepare(self, stimuli: Sequence[Stimulus], panels: int) -> None:
-        """Names all of a trial's stimuli, of which `panels` will share the screen at a time.
+        """Announce all of a trial's stimuli, of which `panels` will share the screen at a time.
 
         They are built behind the trial's first fixation cross, so no wait tells them apart.
         """
         self._preloader.announce(stimuli, panels)
 
     def caption(self, text: str) -> None:
-        """Shows what was drawn, with this text at its foot."""
+        """Show what was drawn, with this text at the bottom."""
         self._text(text).draw()
         self.flip()
 
     def present(self, stimuli: Sequence[Stimulus]) -> Presentation:
-        """A fixation cross over what was drawn, the stimuli together, and then an empty screen."""
+        """Show a fixation cross over what was drawn, then the stimuli, then an empty screen."""
         self.draw_cross()
         end_of_fixation = self.flip() + self._fixation
         self.mark("fixation", self.onset)
@@ -213,21 +210,21 @@ class Window:
         return self.renderer.image(scene, scene.key_time, size)
 
     def panel(self, count: int) -> tuple[int, int]:
-        """The pixels that each of so many stimuli has."""
+        """Return each panel's size in pixels, when `count` stimuli share the window."""
         return self.monitor.panel(count)
 
     def draw_cross(self) -> None:
         self._cross.draw()
 
     def draw(self, scenes: Sequence[Scene], moment: float, size: Size | None = None) -> None:
-        """`size` is that of each; by default what the study gives them."""
+        """Draw the scenes side by side. `size` is that of each; by default the study's."""
         size = size or self.panel(len(scenes))
         for scene, corner in zip(scenes, row_corners(len(scenes), size, self.size), strict=True):
             self.renderer.draw(scene, moment, size, corner)
         self._drawn = True
 
     def flip(self) -> float:
-        """Shows what was drawn, and gives the time at which it did: the new `onset`."""
+        """Show what was drawn, and return the time at which it appeared: the new `onset`."""
         if self._gamma:
             self._gamma.apply()
         if self._patch:
@@ -265,12 +262,14 @@ class Window:
 
 def _patch_at(corner: str, size: tuple[int, int]) -> tuple[tuple[int, int], int]:
     side = round(_PATCH * size[1])
-    return ((size[0] - side) * ("right" in corner), (size[1] - side) * ("top" in corner)), side
+    left = size[0] - side if "right" in corner else 0
+    bottom = size[1] - side if "top" in corner else 0
+    return (left, bottom), side
 
 
 @contextmanager
 def _no_collection() -> Iterator[None]:
-    """Collecting garbage can take longer than a frame."""
+    """Suspend garbage collection, which can take longer than a frame."""
     enabled = gc.isenabled()
     gc.disable()
     try:

@@ -71,7 +71,7 @@ def test_what_has_no_threshold_gets_only_its_time(study_of):
     # The mean of four settings, each with the curve's σ.
     assert rows["sd"]["set"] == pytest.approx(0.1 / 0.6745 / 2, rel=0.3)
     assert plan.comparison is None
-    assert "trials a condition in 'both, low side', 'both, high side'" in plan.verdict[1]
+    assert "trials per condition in 'both, low side', 'both, high side'" in plan.verdict[1]
     assert designs.as_written(study, [study.condition("set")]).procedure == "adjustment"
     assert "Only the time is planned for 'rated' (rating)" in " ".join(plan.warnings)
     varied = [study.condition("both")]
