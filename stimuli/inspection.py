@@ -37,7 +37,7 @@ def inspect_file(
         "joints": list(recording.joints),
         "frames": recording.frames,
         "frame_time": recording.frame_time,
-        **{key: value for key, value in asdict(placement).items() if key != "slope"},
+        **_placement_keys(placement),
         "seconds": [clip.start, clip.end],
         "animations": list(recording.animations),
         "events": dict(clip.events),
@@ -83,7 +83,7 @@ def _inspect_obj(source: ClipSettings, frame: int | None) -> dict[str, Any]:
         "joints": [],
         "frames": 0,
         "frame_time": None,
-        **asdict(Placement(source.metres_per_unit or 1.0, source.up or "y", 0.0, 0.0)),
+        **_placement_keys(Placement(source.metres_per_unit or 1.0, source.up or "y", 0.0, 0.0)),
         "seconds": [0.0, 0.0],
         "animations": [],
         "events": {},
@@ -93,3 +93,7 @@ def _inspect_obj(source: ClipSettings, frame: int | None) -> dict[str, Any]:
         "vertices": vertices,
         **({} if frame is None else {"positions": {}}),
     }
+
+
+def _placement_keys(placement: Placement) -> dict[str, Any]:
+    return {key: value for key, value in asdict(placement).items() if key != "slope"}
