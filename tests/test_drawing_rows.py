@@ -5,6 +5,8 @@ import pytest
 from benchmarks.rows import Unavailable, drawing, drawing_frames, every_row
 from limen.stimuli.render import context
 
+pytestmark = pytest.mark.slow
+
 ROWS = {row.name: row for row in every_row()}
 
 

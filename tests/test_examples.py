@@ -9,6 +9,8 @@ from limen.analysis import fit
 from limen.experiments import check_study, load_study
 from limen.runner import run_session
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = Path(__file__).parents[1] / "examples"
 CONDITIONS = {"arm-swing": 4, "impostor-throw": 2, "push-bodies": 6}
 

@@ -11,6 +11,8 @@ from limen.analysis import analyse, export_bids, fit, write_report
 from limen.experiments import load_study
 from limen.runner import measure_trials, replay, run_session
 
+pytestmark = pytest.mark.slow
+
 FORMATS = sorted((Path(__file__).parent / "fixtures").glob("format-*"))
 SESSION = "data/kept/S01/session-1"
 

@@ -8,6 +8,8 @@ import reference
 from limen.experiments import load_study
 from limen.runner import run_session
 
+pytestmark = pytest.mark.slow
+
 EDITS = [entry.name for entry in gallery.entries() if entry.section == "edits"]
 
 

@@ -134,6 +134,7 @@ def test_a_job_that_did_not_grow_fails_the_command(printed):
     assert printed(row)[0] == 1
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("shared_data")
 @pytest.mark.parametrize("name", ["fit-binomial", "bootstrap", "bvh", "frames", "session-trials"])
 def test_a_small_job_agrees(printed, name):

@@ -10,6 +10,8 @@ import pytest
 
 from limen.analysis import DataError, export_bids, fit
 
+pytestmark = pytest.mark.slow
+
 RANGES = {"faster": (1, 2)}
 CODES = ["007", "P_01", "P01", "p01", "Zoë", "参加者", "../x"]
 

@@ -43,6 +43,7 @@ def test_bad_input_exits_2_with_the_fix(limen, command, message):
     assert done.stdout == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["--help", "fit t.csv", "run demo --participant S --observer expected"]
 )
@@ -55,6 +56,7 @@ def test_no_graphics_library_is_loaded_until_something_is_drawn(tmp_path, comman
     assert not loaded & {"psychopy", "OpenGL", "pyglet"}
 
 
+@pytest.mark.slow
 def test_inspect_prints_a_files_own_positions(limen, pitch):
     found = json.loads(limen("inspect", pitch, "--frame", 445, "--json").stdout)
     assert found["positions"]["RightHand"] == pytest.approx(

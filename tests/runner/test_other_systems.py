@@ -21,6 +21,8 @@ from limen.runner.recording.folders import session_folder
 from limen.runner.recording.journal import Journal
 from limen.runner.recording.provenance import file_hash, find_inputs
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("supported", [True, False])
 def test_macos_is_asked_to_empty_the_drives_cache(tmp_path, monkeypatch, supported):

@@ -4,6 +4,8 @@ import pytest
 
 from limen.stimuli import inspect_file
 
+pytestmark = pytest.mark.slow
+
 
 def test_every_real_file_matches_its_reference(shared_data):
     folder = shared_data / "motion"

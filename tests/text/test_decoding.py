@@ -41,6 +41,7 @@ def test_a_polish_question_in_a_copied_preset_is_read_as_windows_1250(tmp_path, 
     assert all(part in notice for part in (str(path), "Windows-1250", "'był'"))
 
 
+@pytest.mark.slow
 def test_a_czech_table_of_conditions_is_read(limen, shared_cases):
     done = limen("check", shared_cases / "conditions_cp1250.toml")
     assert done.stdout.startswith("chůze\n")
@@ -79,6 +80,7 @@ def test_one_accent_after_megabytes_of_ascii_is_utf_8(filler, caplog):
     assert not caplog.messages
 
 
+@pytest.mark.slow
 @given(st.text(st.characters(codec="utf-8", exclude_characters="\0\x1a\ufeff")))
 def test_valid_utf_8_is_always_read_as_utf_8(text):
     assert decode(text.encode()) == text

@@ -11,6 +11,8 @@ from limen.analysis import analyse
 from limen.analysis.group import hierarchical
 from limen.analysis.psychometric.parameters import Rates
 
+pytestmark = pytest.mark.slow
+
 QUARTILE = stats.norm.ppf(0.75)
 QUICK = {"trials": "n", "overdispersion": False}
 

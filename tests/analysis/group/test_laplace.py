@@ -8,6 +8,8 @@ from benchmarks import group_references
 from limen.analysis import DataError, analyse
 from limen.analysis.group import laplace
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"trials": "n", "guess": 0, "lapse": 0, "overdispersion": False}
 
 

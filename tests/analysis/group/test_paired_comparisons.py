@@ -23,6 +23,7 @@ def test_scales_are_those_of_r():
     assert max(group_references.against_glm_scales()) < 1e-5
 
 
+@pytest.mark.slow
 @given(st.integers(1, 39), st.integers(1, 39))
 def test_a_chain_adds_up_its_probits(first, second):
     found = counted(("b", "a", first, 40), ("b", "c", second, 40)).scales.jod
@@ -98,6 +99,7 @@ def test_a_table_of_pairs_follows_the_rules_for_rows():
     assert reasons == {"from practice": 9, "not counted": 7, "given twice": 80}
 
 
+@pytest.mark.slow
 def test_equal_conditions_are_seldom_ranked():
     random, pairs = np.random.default_rng(0), list(itertools.combinations("ABCD", 2))
     said = [

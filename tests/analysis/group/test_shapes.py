@@ -6,6 +6,8 @@ from scipy.special import ndtr
 
 from limen.analysis import analyse, fit
 
+pytestmark = pytest.mark.slow
+
 LEVELS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.4)
 RANGES = {"a": (0.7, 1.4), "b": (0.7, 1.4)}
 QUICK = {"overdispersion": False}

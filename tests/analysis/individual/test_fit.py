@@ -75,6 +75,7 @@ def test_threshold_beyond_the_levels_is_said_and_not_given(counts, method, yes):
     assert (result.beyond, result.noticed) == ("above", None)  # a fifth of the strongest were seen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("rising", [True, False])
 @pytest.mark.parametrize(
@@ -99,6 +100,7 @@ def test_flat_answers_lie_beyond_the_end_that_others_point_to(
     assert flat.beyond == {"never": strong, "always": weak, None: None}[noticed]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("rising", [True, False])
 @pytest.mark.parametrize(
@@ -126,6 +128,7 @@ def test_levels_at_percentages_on_either_scale(counts, method, rising, options, 
     assert result.predict(levels) == pytest.approx(table.response / 10**5, abs=2e-3)
 
 
+@pytest.mark.slow
 def test_overdispersion_is_estimated_and_keeps_the_interval_honest(counts):
     rng, levels, eta = np.random.default_rng(4), np.linspace(-2, 2, 12), 0.2
     p, precision = stats.norm.cdf(levels), 1 / eta**2 - 1
@@ -217,6 +220,7 @@ def test_answers_that_stray_from_the_curve_are_pointed_out(counts):
     assert said(one(counts(LEVELS, [0, 60, 45, 150, 130, 195, 200], 200)), "stray")
 
 
+@pytest.mark.slow
 def test_random_answers_to_a_staircase_seldom_get_a_figure(staircases):
     rng = np.random.default_rng(1)
     rows = (staircases(rng, 1.5, 0.15, guess=0.5, lapse=0.5, reversals=12) for _ in range(30))
@@ -225,6 +229,7 @@ def test_random_answers_to_a_staircase_seldom_get_a_figure(staircases):
     assert all(result.warnings for result in results)
 
 
+@pytest.mark.slow
 def test_staircases_recover_the_observer(staircases):
     rng = np.random.default_rng(2)
     observer = {"guess": 0.02, "lapse": 0.02, "reversals": 12, "catch": 8}

@@ -8,6 +8,8 @@ from scipy import stats
 from benchmarks import fit_coverage, fit_references
 from limen.analysis import fit
 
+pytestmark = pytest.mark.slow
+
 SIGMAS_A_WIDTH = 3.2897073
 
 

@@ -58,6 +58,7 @@ def test_flat_answers_give_no_window(counts, method):
     assert (result.window, result.noticed) == (None, "never")
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(yes=st.lists(st.integers(0, 6), min_size=13, max_size=13))
 def test_any_answers_give_a_sound_window_or_a_reason(counts, yes):

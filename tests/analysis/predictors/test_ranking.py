@@ -61,6 +61,7 @@ def test_the_measure_that_is_seen_comes_first_with_all_the_information(measured)
     assert ranking.behind_low["unseen"] > 0
 
 
+@pytest.mark.slow
 def test_thresholds_come_in_the_units_of_each_measure(measured, tmp_path):
     measured("P01"), measured("P02")
     table = analyse(tmp_path).measure_thresholds
@@ -75,6 +76,7 @@ def test_thresholds_come_in_the_units_of_each_measure(measured, tmp_path):
     assert set(table[table.measure == "flight"].condition) == {"a"}
 
 
+@pytest.mark.slow
 def test_the_report_has_the_section_and_keeps_text_as_text(measured, tmp_path):
     page = write_report(measured(), tmp_path / "r.html", files=tmp_path / "out").read_text("utf-8")
     assert "Of the measures, seen predicts the answers best across conditions." in page
@@ -84,6 +86,7 @@ def test_the_report_has_the_section_and_keeps_text_as_text(measured, tmp_path):
     assert "leave-one-out" in (tmp_path / "out" / "methods.txt").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_report_says_when_even_the_best_measure_misses_something(measured, tmp_path):
     folder = measured(change=lambda rows: [row | {"seen": row["unseen"]} for row in rows])
     page = write_report(folder, tmp_path / "r.html").read_text("utf-8")

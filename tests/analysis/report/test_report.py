@@ -66,6 +66,7 @@ def slower(tmp_path_factory, record):
     return folder, Page(write_report(data, data / "report.html"))
 
 
+@pytest.mark.slow
 def test_page_is_self_contained(slower):
     folder, page = slower
     assert all(link.startswith(("data:", "#")) for link in page.links)
@@ -76,6 +77,7 @@ def test_page_is_self_contained(slower):
     assert "descending" in tracks
 
 
+@pytest.mark.slow
 def test_table_gives_the_fit_and_the_change_in_distance(slower):
     folder, page = slower
     (result,) = fit(folder)
@@ -87,6 +89,7 @@ def test_table_gives_the_fit_and_the_change_in_distance(slower):
     assert percent == pytest.approx(100 * (result.pse**2 - 1), abs=0.6)
 
 
+@pytest.mark.slow
 def test_false_alarms_have_an_exact_interval(tmp_path, record, report):
     path = record(tmp_path) / "trials.csv"
     table = pd.read_csv(path)
@@ -96,6 +99,7 @@ def test_false_alarms_have_an_exact_interval(tmp_path, record, report):
     assert report(path).numbers("False alarms") == [30, 3, 10, *ends]
 
 
+@pytest.mark.slow
 def test_stills_simulated_observers_and_synthetic_motion_are_labelled(slower):
     page = slower[1]
     for words in ("Neutral: 1×", "threshold: 0.8×", "Simulated observer", "Synthetic motion"):
@@ -103,6 +107,7 @@ def test_stills_simulated_observers_and_synthetic_motion_are_labelled(slower):
     assert all("simulated" in text for text in page.plot_texts())
 
 
+@pytest.mark.slow
 def test_forced_choice_by_several_people_has_thresholds(tmp_path, record, report):
     for seed in range(3):
         record(tmp_path, f"P{seed}", task="2afc", seed=seed, finished=seed > 0)
@@ -121,6 +126,7 @@ def test_plain_table_without_a_curve_shows_its_data_and_the_reason(counts, repor
     assert "Quality" not in page.text
 
 
+@pytest.mark.slow
 def test_another_column_of_levels_is_not_turned_into_a_distance(tmp_path, record, report):
     path = record(tmp_path) / "trials.csv"
     pd.read_csv(path).eval("squared = level ** 2").to_csv(path, index=False)
@@ -129,6 +135,7 @@ def test_another_column_of_levels_is_not_turned_into_a_distance(tmp_path, record
     assert "×" not in page.cell("PSE")
 
 
+@pytest.mark.slow
 def test_markup_in_the_data_stays_text(tmp_path, record, report):
     name = '<script>"x"</script> {{ 7*7 }} $\\frac$ &amp;'
     path = record(tmp_path, name, [(name, 2.0)]) / "trials.csv"
@@ -139,6 +146,7 @@ def test_markup_in_the_data_stays_text(tmp_path, record, report):
     assert all(name in text for text in page.plot_texts())
 
 
+@pytest.mark.slow
 def test_still_outside_the_session_is_not_copied_into_the_page(tmp_path, record, report):
     folder = record(tmp_path)
     session = json.loads((folder / "session.json").read_text(encoding="utf-8"))
@@ -151,6 +159,7 @@ def test_still_outside_the_session_is_not_copied_into_the_page(tmp_path, record,
         report(folder)
 
 
+@pytest.mark.slow
 def test_only_an_earlier_report_is_overwritten(tmp_path, counts):
     table = tmp_path / "table.csv"
     counts([1, 2, 3], [1, 5, 9], 10).to_csv(table)
@@ -168,6 +177,7 @@ def test_only_an_earlier_report_is_overwritten(tmp_path, counts):
     assert [path.read_bytes() for path in out.parent.iterdir()] == [first]
 
 
+@pytest.mark.slow
 def test_figures_and_tables_are_also_written_as_files(tmp_path, session, curve):
     name = "=1+1 ../ñ"
     for number in range(2):
@@ -199,6 +209,7 @@ def test_figures_and_tables_are_also_written_as_files(tmp_path, session, curve):
         write_report(tmp_path / "data", tmp_path / "r.html", **options)
 
 
+@pytest.mark.slow
 def test_every_task_of_a_whole_visit_has_its_part(tmp_path, limen):
     for seed in (1, 2):
         run_session(

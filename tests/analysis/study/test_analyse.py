@@ -8,6 +8,8 @@ from scipy import stats
 from limen.analysis import analyse, fit
 from limen.cli.group_tables import print_study
 
+pytestmark = pytest.mark.slow
+
 RANGES = {"faster": (1, 2), "slower": (1, 0.5)}
 QUICK = {"overdispersion": False}
 FACTORS = [(1.30, 1.22), (1.42, 1.26), (1.36, 1.32), (1.50, 1.35), (1.27, 1.24)]

@@ -13,6 +13,7 @@ RANGES = {"faster": (1, 2)}
 RULES = {"faster_than": 0.2, "slower_than": 3, "dropped_frames_above": 1}
 
 
+@pytest.mark.slow
 @given(
     st.lists(
         st.tuples(

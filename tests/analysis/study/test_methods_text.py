@@ -1,6 +1,7 @@
 """The methods paragraph, against what sessions of the runner really showed."""
 
 import pandas as pd
+import pytest
 
 from limen.analysis import analyse
 from limen.analysis.bids import _MEANINGS
@@ -28,6 +29,7 @@ def ran(study, data):
     return analyse(data, overdispersion=False).methods, pd.read_csv(next(data.rglob("trials.csv")))
 
 
+@pytest.mark.slow
 def test_each_procedure_is_described_as_it_ran(tmp_path):
     conditions = (CONDITION.format(*each) for each in PROCEDURES.items())
     (study := tmp_path / "study.toml").write_text('name = "x"' + "".join(conditions), "utf-8")
@@ -45,6 +47,7 @@ def test_each_procedure_is_described_as_it_ran(tmp_path):
     assert "“c” with throw-speed at {}× and {}×".format(*sorted(set(main["c"].level))) in methods
 
 
+@pytest.mark.slow
 def test_a_whole_visit_is_described_as_it_ran(tmp_path):
     methods, table = ran("whole-visit", tmp_path)
     kinds, main = table.kind.value_counts(), table[table.kind == "main"]
@@ -68,6 +71,7 @@ def test_the_export_describes_every_column():
     assert "place of 'condition'" in _MEANINGS["position"]
 
 
+@pytest.mark.slow
 def test_a_rule_that_had_nothing_to_judge_is_not_reported_as_a_screening(tmp_path, session):
     study = {"exclude": {"catch_accuracy_below": 0.75, "faster_than": 0.2}}
     rating = {"task": "rating", "condition": "a", "unit": "", "value": 3}
@@ -80,6 +84,7 @@ def test_a_rule_that_had_nothing_to_judge_is_not_reported_as_a_screening(tmp_pat
     assert "catch" not in methods
 
 
+@pytest.mark.slow
 def test_somebody_who_lacks_one_of_two_conditions_is_counted(tmp_path, session, curve):
     for person, pse in enumerate([1.3, 1.4, 1.5, 1.45]):
         rows = curve("a", 2, pse) + (curve("b", 2, pse**1.2) if person else [])

@@ -10,6 +10,8 @@ from limen.analysis.group import text_tables as grids
 from limen.analysis.study.pipeline import run_analysis
 from limen.cli.group_tables import print_study
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"trials": "n", "overdispersion": False}
 LEVELS = np.linspace(0, 1, 9)
 PSES = (0.44, 0.47, 0.5, 0.53, 0.56)

@@ -19,6 +19,7 @@ responses=\t{}
 """
 
 
+@pytest.mark.slow
 def test_psychopys_staircase_is_fitted_with_no_options(limen, shared_cases):
     path, probit = shared_cases / "stairhandler_rows.tsv", 4.9511  # from statsmodels
     (found,) = json.loads(limen("fit", path, "--json").stdout)

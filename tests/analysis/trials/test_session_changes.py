@@ -9,6 +9,8 @@ from limen.analysis import analyse, fit, write_report
 from limen.analysis.trials.session_changes import SessionSetup, changes
 from limen.runner import run_session
 
+pytestmark = pytest.mark.slow
+
 STUDY = """
 name = "k"
 procedure = {{ kind = "constant", repeats = 3 }}

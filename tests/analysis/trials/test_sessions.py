@@ -211,6 +211,7 @@ def test_a_condition_across_neutral_gets_a_window_by_itself(tmp_path, record):
     assert "swapped" not in " ".join(slower.warnings)
 
 
+@pytest.mark.slow
 def test_the_command_prints_figures_as_text_and_as_json(tmp_path, record, limen):
     record(tmp_path, "[b]\x1b[31m")
     options = ["--at", "75", "--guess", "equal", "--where", "kind=main", "--no-overdispersion"]

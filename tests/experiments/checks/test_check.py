@@ -9,6 +9,7 @@ from limen.experiments.checks.exclusion_rules import exclusion_warnings
 CATCH_RULE = {"catch_accuracy_below": 0.8}
 
 
+@pytest.mark.slow
 def test_the_length_of_forced_choice_staircases_is_that_of_real_sessions():
     check = check_study(study_of("2afc", PROCEDURES["staircase"], 4), pictures=False)
     counts = trials_in_sessions(check.study, 20)
@@ -25,6 +26,7 @@ def test_a_fixed_length_is_exact():
     assert (check.trials, check.trials_to_book) == (5 * 5 * 4, 5 * 5 * 4)
 
 
+@pytest.mark.slow
 def test_check_and_run_say_that_nobody_can_be_screened(limen, study_file):
     path = study_file('task = "rating"\nprocedure.repeats = 1\nexclude.catch_accuracy_below = 0.8')
     for command in (["check"], ["run", "--participant", "S01", "--observer", "expected"]):

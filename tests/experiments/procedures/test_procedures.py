@@ -65,6 +65,7 @@ def test_the_recorded_settings_give_the_same_procedure(name):
     assert PROCEDURES[table.pop("kind")](**table).suited_to(search) == procedure
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ADAPTIVE)
 @pytest.mark.parametrize("pse", [-5, 9])
 def test_one_answer_for_ever_ends_is_flagged_and_gives_no_threshold(
@@ -84,6 +85,7 @@ def test_two_tracks_of_five_give_ten_rows_that_start_at_the_start(study_file, tm
     assert [track["ended"] for track in tracks] == ["max_trials"] * 2
 
 
+@pytest.mark.slow
 def test_mixed_procedures_each_run_to_their_own_end_and_resume(study_file, tmp_path):
     others = {
         "short": 'procedure = "quest+"\nmax_trials = 2',

@@ -36,6 +36,7 @@ def follow(quest, peer, outcomes, as_theirs=lambda level: level):
 ANSWERS = (np.random.default_rng(3).random(25) < 0.7).astype(int).tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("guesses", "lapses"), [((0.5,), (0.0, 0.02, 0.04)), ((0.01, 0.1), (0.02,)), ((0.03,), (0.02,))]
 )
@@ -132,6 +133,7 @@ def test_tracks_share_one_table_whatever_their_ranges():
     assert _tables.cache_info().misses == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("task", "most"), [("yes-no", 0.5), ("2afc", 0.7)])
 def test_its_defaults_recover_simulated_observers(task, most, tmp_path):
     found = procedure_checks.recovery("quest+", task, 4, tmp_path)

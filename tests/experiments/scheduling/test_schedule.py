@@ -59,6 +59,7 @@ def test_the_last_track_does_not_tell_the_next():
     assert followers.to_numpy().max() < 0.45
 
 
+@pytest.mark.slow
 @given(st.integers(0, 2**32))
 def test_places_and_exemplars_are_balanced_and_the_seed_fixes_them(study_file, seed):
     hands = 'exemplars = [{ hand = "left" }, { hand = "right" }]'
@@ -71,6 +72,7 @@ def test_places_and_exemplars_are_balanced_and_the_seed_fixes_them(study_file, s
     assert not trials.equals(run(study, seed + 1)[0])
 
 
+@pytest.mark.slow
 def test_changing_sides_each_trial_hardly_beats_guessing(study_file):
     study = load_study(study_file('task = "2afc"', "reversals = 700"))
     places = run(study, seed=1)[0].place
@@ -159,6 +161,7 @@ def test_place_names_in_the_wrong_order_are_not_used(study_file):
     assert task.warnings()
 
 
+@pytest.mark.slow
 def test_a_cap_that_makes_two_tracks_alternate_is_warned_of(study_file):
     warnings = check_study(load_study(study_file("[session]\nmost_in_a_row = 1"))).warnings
     assert any("foresee" in warning for warning in warnings)

@@ -14,6 +14,8 @@ from limen.stimuli.motion import quaternions as quat
 from limen.stimuli.motion.formats.bvh_writer import write_bvh
 from limen.stimuli.motion.synthetic.throws import synthetic_throw
 
+pytestmark = pytest.mark.slow
+
 PAIRED = {"kind": "paired-comparison"}
 
 

@@ -50,6 +50,7 @@ def of_clip(*lines):
     return f"def mine(clip: Clip, level: float) -> Clip:\n{body}"
 
 
+@pytest.mark.slow
 def test_it_runs_is_hashed_and_replayed_and_a_fit_never_runs_it(study, tmp_path):
     path = study(LIFT + f"Path({str(tmp_path / 'ran')!r}).touch()")
     session = run_session(path, "S", data=tmp_path / "data", observer="expected", seed=1)
@@ -140,6 +141,7 @@ def test_changing_the_shared_scene_in_place_is_refused(study):
         check_study(load_study(study(SHARED, scene=scene)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "strongest", "warning"),
     [
@@ -163,6 +165,7 @@ def test_an_edit_is_found_to_be_random_even_if_two_draws_fall_close(study):
         check_study(study(close))
 
 
+@pytest.mark.slow
 def test_a_turn_that_moves_no_joint_is_measured_and_has_to_be_the_same_each_time(study):
     turn = of_clip('return bend(clip, "head", y=level)')
     (line,) = (x for x in check_study(study(turn, strongest=10)).conditions["c"] if "l 10 r" in x)
@@ -172,6 +175,7 @@ def test_a_turn_that_moves_no_joint_is_measured_and_has_to_be_the_same_each_time
         check_study(study(turn.replace("y=level", "y=level * np.random.rand()"), strongest=10))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("scene", "file", "fastest"),
     [({"kind": "clip"}, "09_01", 1.5), ({"kind": "walk", "path": "across"}, "35_01", 2)],
@@ -182,12 +186,14 @@ def test_captured_feet_do_not_slide_for_being_faster(shared_data, scene, file, f
     assert not check_study({"name": "s", "condition": [faster]}).warnings
 
 
+@pytest.mark.slow
 def test_a_clip_that_gets_longer_is_a_cue(study):
     slower = of_clip("return replace(clip, frame_time=clip.frame_time * (1 + level))")
     found = check_study(load_study(study(slower, scene='"throw"', strongest=0.2))).warnings
     assert any("longer than the reference's" in one for one in found)
 
 
+@pytest.mark.slow
 def test_a_staged_edit_varies_the_light_and_a_settings_edit_builds_anew(study, renderer):
     loaded = load_study(study(STAGED, options=", staged=True"))
     assert not check_study(loaded).warnings

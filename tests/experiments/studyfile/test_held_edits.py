@@ -31,6 +31,7 @@ def release(scene):
     return (end - start) / 1e-6
 
 
+@pytest.mark.slow
 def test_a_held_edit_is_in_every_level_and_in_the_reference(study):
     plain = release(study(THROW).conditions[0].reference())
     (held,) = study(THROW + "hold = { ball-vertical = 0.5 }").conditions
@@ -38,6 +39,7 @@ def test_a_held_edit_is_in_every_level_and_in_the_reference(study):
     np.testing.assert_allclose(release(held.scene(1.5)), plain * (1.5, 0.75, 1.5), atol=1e-3)
 
 
+@pytest.mark.slow
 def test_a_faster_throw_on_an_impostor_reads_back_both_and_is_made_again_from_its_record(study):
     loaded = study(THROW + "hold.impostor = { level = 4, fps = 10 }")
     lines = "\n".join(check_study(loaded).conditions["c"])
@@ -50,6 +52,7 @@ def test_a_faster_throw_on_an_impostor_reads_back_both_and_is_made_again_from_it
     assert again.scene(1.25).camera == loaded.conditions[0].scene(1.25).camera
 
 
+@pytest.mark.slow
 def test_the_written_order_changes_nothing(study):
     walk = 'scene = "walk"\nedit = "lod"\nrange = [1, 0.5]\nhold = {{ {}, {} }}'
     edits = "update-rate = 5", "speed = 2"
@@ -60,6 +63,7 @@ def test_the_written_order_changes_nothing(study):
     assert np.count_nonzero(np.diff(hands[0], axis=0).any(axis=1)) == 5
 
 
+@pytest.mark.slow
 def test_the_mesh_that_an_impostor_is_compared_with_keeps_a_held_edit(study):
     walk = 'scene = "walk"\nedit = "impostor"\nrange = [1, 4]\n'
     full, coarse = (study(walk + hold).conditions[0].reference() for hold in ("", "hold.lod = 0.2"))
@@ -68,12 +72,14 @@ def test_the_mesh_that_an_impostor_is_compared_with_keeps_a_held_edit(study):
     assert counts[0] / counts[1] == pytest.approx(0.2, abs=0.03)
 
 
+@pytest.mark.slow
 def test_edits_that_undo_each_other_are_refused(study):
     views = 'scene = "walk"\nedit = "impostor-views"\nrange = [15, 45]\nsteps = [15]\n'
     with pytest.raises(StudyError, match=r"reads back as .* do without impostor-views"):
         check_study(study(views + "hold.impostor = 2"))
 
 
+@pytest.mark.slow
 def test_the_record_and_the_methods_have_the_held_edit(study, tmp_path):
     loaded = study(THROW + "hold = { ball-horizontal = 0.5 }")
     folder = run_session(loaded, "S", data=tmp_path, observer="expected", seed=1).folder
@@ -94,6 +100,7 @@ def test_an_impostor_at_a_held_update_rate_keeps_the_stride_of_its_mesh(study):
         np.testing.assert_allclose(pictured, mesh.palette(np.array(time)), atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "varied",
     [
@@ -109,6 +116,7 @@ def test_no_trial_waits_for_a_held_impostor(study, varied):
         assert {*layouts_of(scene)} <= baked
 
 
+@pytest.mark.slow
 def test_a_level_that_is_smoother_than_its_reference_is_refused(study):
     rate = 'scene = "walk"\nedit = "update-rate"\nrange = [20, 5]\nsteps = [15]\n'
     with pytest.raises(StudyError, match=r"level 20 is smoother.*Raise the impostor's `fps`"):
@@ -152,6 +160,7 @@ def test_an_edits_key_among_the_scenes_is_named_as_such(study):
         study('scene = "walk"\nedit = "impostor"\nrange = [1, 4]\nexemplars = [{ fps = 12 }]')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mesh", ["", ", hold.update-rate = 30"])
 def test_a_smooth_mesh_beside_a_held_impostor_is_a_cue(study, mesh):
     bodies = f'[{{ name = "mesh"{mesh} }}, {{ name = "flat", hold.impostor = 8 }}]'
@@ -159,6 +168,7 @@ def test_a_smooth_mesh_beside_a_held_impostor_is_a_cue(study, mesh):
     assert any("30 poses a second, and 'c, mesh'" in one for one in found) == (not mesh)
 
 
+@pytest.mark.slow
 def test_a_hold_that_changes_the_view_is_told_of(study):
     def two(scene):
         shared = f'scene = {scene}\nedit = "speed"\nrange = [1, 1.5]\n'

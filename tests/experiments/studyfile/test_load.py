@@ -111,6 +111,7 @@ def test_any_slip_of_the_hand_gives_a_study_or_a_message(load, at, cut, typed):
         assert load(CLEAN[:at] + typed + CLEAN[at + cut :]).conditions
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["throw-speed", "throw-ballistic"])
 def test_new_study_from_a_preset_passes_its_check_and_is_not_overwritten(tmp_path, preset):
     study = load_study(new_study(tmp_path / "mine.toml", preset))
@@ -138,6 +139,7 @@ def test_every_key_is_explained():
             assert all(entry["keys"].values()), entry
 
 
+@pytest.mark.slow
 def test_yes_no_settings_left_in_a_2afc_study_label_no_stimulus(tmp_path):
     path = new_study(tmp_path / "mine.toml", "throw-speed")
     path.write_text(path.read_text("utf-8").replace('"yes-no"', '"2afc"'), "utf-8")

@@ -83,6 +83,7 @@ def test_mistakes_that_work(write, old, new):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new", "line", "fix"),
     [
@@ -189,6 +190,7 @@ def test_ctrl_c_lists_the_faults_found_so_far(write, monkeypatch):
         check_study(write(STUDY))
 
 
+@pytest.mark.slow
 def test_the_ends_of_a_range_are_compared_unless_pictures_are_off(write, monkeypatch):
     monkeypatch.setattr(
         "limen.experiments.checks.check.indistinguishable_ends",

@@ -150,6 +150,7 @@ def test_one_of_several_sheets_has_to_be_chosen(load):
         load(workbook, 'sheet = "Mian"')
 
 
+@pytest.mark.slow
 def test_text_stays_text_through_a_session(load, tmp_path):
     texts = ["[1, 2]", "=1+1", "<b>x</b>", "NA", "1e3", "007", "señal"]
     study = load(
@@ -166,6 +167,7 @@ def test_text_stays_text_through_a_session(load, tmp_path):
     assert rows == {(text, text, "0.25") for text in guarded}
 
 
+@pytest.mark.slow
 def test_a_factor_sets_the_scenes_key_of_its_name_and_a_mere_label_is_doubted(load):
     study = load(
         "name,hand,hold.update-rate,mood,exemplars.light,notes\n"

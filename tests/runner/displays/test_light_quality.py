@@ -33,6 +33,7 @@ def vertices_drawn(renderer, scene):
     return sum(len(posed.mesh.vertices) for posed in renderer._meshes.singles(scene, 0))
 
 
+@pytest.mark.slow
 def test_light_draws_the_same_scene_with_a_quarter_of_the_vertices(renderer):
     light = study("light", FASTER).conditions[0].scene(1.3, size=SIZE)
     full = replace(light, quality=FULL)
@@ -56,6 +57,7 @@ def test_each_camera_and_light_keeps_its_own_backdrop(renderer):
         assert np.abs(light.astype(int) - full).max() <= 1
 
 
+@pytest.mark.slow
 def test_a_study_of_detail_keeps_its_meshes_in_every_condition(renderer):
     faster, coarser = study("light", FASTER, COARSER).conditions
     scenes = faster.scene(1.3), coarser.reference(), coarser.scene(0.5)
@@ -70,6 +72,7 @@ def test_impostors_are_refused(flat):
         study("light", FASTER | flat)
 
 
+@pytest.mark.slow
 def test_a_session_records_its_quality_and_keeps_to_it(renderer, monkeypatch, tmp_path):
     monkeypatch.setattr("limen.runner.session.run.warn_beforehand", lambda *_: None)
     monkeypatch.setattr("limen.runner.recording.session_files._STILL_HEIGHT", SIZE[1])

@@ -5,7 +5,7 @@ from limen.experiments import load_study
 from limen.experiments.trials.trial import Stimulus
 from limen.runner.displays.headless import Offscreen
 
-pytestmark = pytest.mark.usefixtures("renderer")
+pytestmark = [pytest.mark.usefixtures("renderer"), pytest.mark.slow]
 
 
 def test_sizes_are_those_of_the_panel_and_no_times_are_made_up():

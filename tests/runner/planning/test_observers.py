@@ -29,6 +29,7 @@ def test_people_differ_as_stated(study_of, simulation_of):
     assert not any(own["b"].lapse for own in curves)
 
 
+@pytest.mark.slow
 def test_a_simulated_session_is_the_one_that_run_records(study_of, tmp_path):
     study = study_of("session = { catch_rate = 0.2 }\npractice = { trials = 4 }", b=SLOWER)
     alike = TypicalObserver(0.7, 0.035, lapse=0, spread=0, logarithmic=False, way=-1)
@@ -43,6 +44,7 @@ def test_a_simulated_session_is_the_one_that_run_records(study_of, tmp_path):
     assert fit([session.source])[0].to_dict() == fit(folder)[0].to_dict()
 
 
+@pytest.mark.slow
 def test_the_score_has_the_mean_and_variance_that_the_weights_assume(study_of, simulation_of):
     simulation = simulation_of(study_of("procedure = { max_trials = 15 }", b=SLOWER))
     (cell,) = find_cells(simulation)

@@ -11,6 +11,8 @@ from limen.experiments import check_study
 from limen.runner import SessionError, plan_study
 from limen.runner.planning import designs
 
+pytestmark = pytest.mark.slow
+
 QUICK = {"observers": 40, "jobs": 1, "trials": ()}
 FASTER = "range = [1.0, 2.0]"
 

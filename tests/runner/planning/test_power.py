@@ -21,6 +21,7 @@ FASTER, SLOWER = "range = [1.0, 2.0]", "range = [1.0, 0.5]"
 GROUPS = '[[group]]\nname = "x"\n[[group]]\nname = "y"'
 
 
+@pytest.mark.slow
 def test_false_positives_are_one_in_twenty():
     plan = plan_checks.plan_of("constant levels", differ=False, observers=60, jobs=1)
     rate, error = plan_checks.rate(plan)
@@ -28,6 +29,7 @@ def test_false_positives_are_one_in_twenty():
     assert "false positives" in plan.verdict[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scenario", ["constant levels", "QUEST+, between groups"])
 def test_power_agrees_with_the_formula(scenario):
     plan = plan_checks.plan_of(scenario, differ=True, observers=64, jobs=1)
@@ -61,6 +63,7 @@ def test_holms_bar_decides_as_statsmodels(scores):
     assert (scores[0] > holm_critical_z(others)[0]) == clear
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("above", "names", "paired"),
     [("", ("b", "a"), True), (GROUPS, ("a, group = y", "a, group = x"), False)],
@@ -80,6 +83,7 @@ def test_the_test_is_the_one_that_the_analysis_reports(
     assert quick == pytest.approx(full_analysis_z(names, pool.sessions))
 
 
+@pytest.mark.slow
 def test_a_difference_starts_from_the_level_that_the_test_takes_as_equal(study_of, simulation_of):
     cells = find_cells(simulation_of(study_of(a=FASTER, b=SLOWER, c=FASTER + '\ntask = "2afc"')))
     pair = find_comparison(cells, None)

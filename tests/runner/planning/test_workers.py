@@ -14,6 +14,8 @@ from limen.runner import SessionError, plan_study
 from limen.runner.planning import workers
 from limen.runner.planning.observer_pool import simulate
 
+pytestmark = pytest.mark.slow
+
 PLUGIN = '''
 from dataclasses import replace
 from limen.stimuli import Clip, edit

@@ -124,6 +124,7 @@ def test_the_file_the_line_and_the_cause_are_named(
     assert (folder / "journal.jsonl").read_bytes() == before
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(st.data())
 def test_no_wrong_value_gives_a_traceback(study, lines, tmp_path_factory, data):

@@ -34,6 +34,8 @@ from tests.helpers import ROOT
 from tests.helpers.desk import LIMEN
 from tests.helpers.journal import events
 
+pytestmark = pytest.mark.slow
+
 SHORT = "max_trials = 4"  # of each of two tracks
 GROUPS = 'group = [{ name = "a" }, { name = "b" }]\n'
 FOLDER = "test/P01/session-1"

@@ -100,6 +100,7 @@ def keep_lines(path, count):
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[:count]))
 
 
+@pytest.mark.slow
 def test_a_deleted_or_renamed_file_changes_nothing(data, expected):
     before = analyse(data).to_dict()
     (data / SESSION / "trials.csv").unlink()
@@ -111,6 +112,7 @@ def test_a_deleted_or_renamed_file_changes_nothing(data, expected):
     assert analyse(data).to_dict() == before and before["measure_thresholds"]
 
 
+@pytest.mark.slow
 def test_an_older_table_beside_its_conflicted_copy_gets_a_warning(data, expected):
     table = data / SESSION / "trials.csv"
     shutil.copy(table, table.with_name("trials (conflicted copy).csv"))
@@ -122,6 +124,7 @@ def test_an_older_table_beside_its_conflicted_copy_gets_a_warning(data, expected
     assert named.n_trials == 15 and "is used as it is" in " ".join(named.warnings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("old", "new"), [("007", "7"), ("müde", "mÃ¼de")])
 def test_a_label_that_a_spreadsheet_changed_gets_a_warning(data, expected, old, new):
     table = data / SESSION / "trials.csv"
@@ -132,24 +135,28 @@ def test_a_label_that_a_spreadsheet_changed_gets_a_warning(data, expected, old, 
     assert new in fit(table)[0].group.values()
 
 
+@pytest.mark.slow
 def test_a_table_that_was_only_saved_in_another_dialect_gets_no_warning(data):
     table = data / "lab/P02/session-1/trials.csv"
     pd.read_csv(table).to_csv(table, sep=";", decimal=",", index=False, encoding="utf-8-sig")
     assert "differs" not in notes(data)
 
 
+@pytest.mark.slow
 def test_a_table_that_is_named_keeps_its_studys_exclusions(data, expected):
     for path in data.rglob("session.json"):
         path.unlink()
     assert counted(sorted(data.rglob("trials.csv"))) == expected
 
 
+@pytest.mark.slow
 def test_sessions_with_and_without_a_journal_are_read_together(data, expected):
     (data / SESSION / "journal.jsonl").unlink()
     assert counted(data) == expected
     assert "changed" not in notes(data)
 
 
+@pytest.mark.slow
 def test_links_are_followed_and_each_session_counts_once(data, expected, tmp_path):
     (data / "lab/007").rename(tmp_path / "disk")
     (data / "lab/007").symlink_to(tmp_path / "disk")
@@ -202,6 +209,7 @@ def undamaged(recorded, tmp_path_factory):
     return outcome(recorded, tmp_path_factory.mktemp("bids"))
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.lists(_DAMAGE, min_size=1, max_size=8))
 def test_no_damage_to_derived_files_changes_the_result(recorded, undamaged, tmp_path_factory, harm):
@@ -213,6 +221,7 @@ def test_no_damage_to_derived_files_changes_the_result(recorded, undamaged, tmp_
     assert outcome(folder, folder.with_name("bids")) == undamaged
 
 
+@pytest.mark.slow
 def test_damage_to_every_derived_file_changes_no_figure_and_no_sentence(data, tmp_path):
     def result():
         found = analyse(data).to_dict()
@@ -228,6 +237,7 @@ def test_damage_to_every_derived_file_changes_no_figure_and_no_sentence(data, tm
     assert str(tmp_path) not in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("witness", ["trials.csv", "session.json"])
 def test_an_older_journal_overwrites_nothing_and_loses_no_trial_silently(
     study, data, witness, caplog
@@ -252,6 +262,7 @@ def test_an_older_journal_overwrites_nothing_and_loses_no_trial_silently(
         assert f"{total} trials, but the journal has only 6" in said
 
 
+@pytest.mark.slow
 def test_the_fuller_of_two_copies_of_a_journal_counts(study, data, expected):
     journal = data / SESSION / "journal.jsonl"
     copy = Path(shutil.copy(journal, journal.with_name("journal.sync-conflict-1.jsonl")))
@@ -272,6 +283,7 @@ def test_the_fuller_of_two_copies_of_a_journal_counts(study, data, expected):
         fit(data)
 
 
+@pytest.mark.slow
 def test_slots_and_the_notice_of_changes_come_from_the_journals(data, caplog):
     for path in contents(data):
         if path.suffix != ".jsonl":
@@ -284,6 +296,7 @@ def test_slots_and_the_notice_of_changes_come_from_the_journals(data, caplog):
     assert record(changed, data, "P02", stop_after=1, session=2).slot == 2
 
 
+@pytest.mark.slow
 def test_rebuild_writes_every_file_as_it_was_and_keeps_one_that_was_edited(data, limen):
     before = contents(data)
     for number, path in enumerate(path for path in sorted(before) if path.suffix != ".jsonl"):
@@ -298,6 +311,7 @@ def test_rebuild_writes_every_file_as_it_was_and_keeps_one_that_was_edited(data,
     assert "kept as trials-replaced.csv" in done.stderr and "session.json" in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("renderer")
 def test_a_changed_still_is_not_shown_and_is_drawn_again(study, tmp_path, monkeypatch, caplog):
     monkeypatch.setattr("limen.runner.recording.session_files._STILL_HEIGHT", 32)
@@ -318,6 +332,7 @@ def two_labs(study, tmp_path):
     return tmp_path / "data"
 
 
+@pytest.mark.slow
 def test_two_people_with_one_code_are_parted_and_their_slot_is_reported(two_labs, limen):
     with pytest.raises(DataError, match=r"limen rename .*b/lab/P01 NEW"):
         fit(two_labs)
@@ -349,6 +364,7 @@ def test_a_shorter_journal_from_before_a_rename_is_named_as_the_cause(two_labs, 
     assert "before a rename" in notes(two_labs / "b")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("deleted", ["trials.csv", "session.json", "nothing"])
 def test_a_whole_journal_from_before_a_rename_is_mended_by_the_advised_command(
     two_labs, renamed, deleted
@@ -369,6 +385,7 @@ def test_a_whole_journal_from_before_a_rename_is_mended_by_the_advised_command(
     assert not notes(person) and not [*person.rglob("*replaced*")]
 
 
+@pytest.mark.slow
 def test_a_folder_that_was_renamed_by_hand_gets_a_warning(data, monkeypatch, caplog):
     monkeypatch.chdir(data)
     Path("lab/P02").rename(person := Path("lab/P07"))
@@ -380,10 +397,12 @@ def test_a_folder_that_was_renamed_by_hand_gets_a_warning(data, monkeypatch, cap
     assert "P07" in counted("lab") and "is named" not in notes("lab")
 
 
+@pytest.mark.slow
 def test_a_session_that_was_copied_out_gets_no_warning_about_its_folder(data, tmp_path):
     assert "is named" not in notes(shutil.copytree(data / SESSION, tmp_path / "mail/session-1"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("inside", "given"), [(".", "lab"), ("lab/007", "."), (SESSION, ".")])
 def test_rebuild_keeps_a_relative_path_relative(data, monkeypatch, inside, given):
     monkeypatch.chdir(data / inside)
@@ -412,6 +431,7 @@ def test_a_renamed_session_goes_on_and_frees_its_folder(study, tmp_path, caplog)
     assert (resumed.slot, [*counted(tmp_path)]) == (1, ["P01"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "new", "message"),
     [

@@ -14,6 +14,8 @@ from limen.analysis.trials.load import read_data
 from limen.runner import SessionError, measure_trials, rebuild_sessions, replay, run_session
 from tests.helpers.journal import events
 
+pytestmark = pytest.mark.slow
+
 STUDY = """name = "far"
 plugins = ["{home}/code/mine.py"]
 procedure = {{ kind = "constant", repeats = 2 }}

@@ -37,6 +37,8 @@ from limen.stimuli.motion.synthetic.throws import synthetic_throw
 from limen.stimuli.scenes.walk import Walk
 from tests.helpers.journal import events
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[3]
 CONDITION = {"name": "arms", "scene": {"kind": "walk", "seconds": 0.3}, "edit": "limb-amplitude"}
 STUDY = {

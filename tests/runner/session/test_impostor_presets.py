@@ -5,6 +5,8 @@ from limen.analysis import fit
 from limen.experiments import load_study, new_study
 from limen.runner import run_session
 
+pytestmark = pytest.mark.slow
+
 PRESETS = ["impostor-discrimination", "impostor-pop", "impostor-buildings", "lod-discrimination"]
 
 

@@ -9,6 +9,8 @@ from limen.analysis import DataError, fit, write_report
 from limen.experiments import load_study, new_study
 from limen.runner import run_session
 
+pytestmark = pytest.mark.slow
+
 
 def simulate(study, data, participant="S01", seed=1):
     session = run_session(study, participant, data=data, seed=seed, observer="expected")

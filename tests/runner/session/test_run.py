@@ -48,6 +48,7 @@ def test_rows_pair_each_level_with_its_own_answer(study, tmp_path):
     assert all(path.exists() for path in session.files)
 
 
+@pytest.mark.slow
 def test_forced_choice_is_correct_when_the_edited_place_is_picked(study_file, tmp_path):
     trials = table(simulate(study_file('task = "2afc"'), tmp_path))
     assert set(trials.position) == {"first", "second"}
@@ -74,6 +75,7 @@ def test_stopped_session_is_marked_and_goes_on_with_its_own_seed(study, tmp_path
     assert events(resumed.folder, "resume")[0]["gap_seconds"] >= 0
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(st.floats(0, 0.999))
 def test_journal_cut_at_any_byte_gives_the_same_trials(study, tmp_path_factory, share):
@@ -107,6 +109,7 @@ def test_nothing_is_overwritten_or_merged(study, tmp_path, stop_after, again, me
     assert contents(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_changed_study_or_motion_does_not_resume(study_file, pitch, tmp_path):
     path = study_file(scene='{ kind = "throw", clip = "a.bvh" }')
     (clip := path.with_name("a.bvh")).write_bytes(pitch.read_bytes())
@@ -146,17 +149,20 @@ def test_one_answer_for_ever_is_flagged_and_gives_no_threshold(study, tmp_path):
     assert sum("sat at a limit" in warning for warning in result.warnings) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["NA", "1e3", "=1+1", "señal"])
 def test_names_stay_text(study_file, tmp_path, name):
     (result,) = fit(simulate(study_file(name=name), tmp_path, "007").folder)
     assert result.group == {"participant": "007", "condition": name}
 
 
+@pytest.mark.slow
 def test_default_staircases_recover_simulated_observers(tmp_path):
     found = recovery.recover(recovery.Population(), 40, tmp_path)
     assert found.on_target, found
 
 
+@pytest.mark.slow
 def test_sessions_of_different_scenes_are_not_pooled_in_silence(study_file, tmp_path):
     for number, style in enumerate(("overarm", "overarm", "underarm"), 1):
         path = study_file(scene=f'{{ kind = "throw", style = "{style}" }}')

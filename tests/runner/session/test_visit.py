@@ -107,6 +107,7 @@ def whole_visit():
     return load_study("whole-visit")
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(st.one_of(st.integers(1, 12), st.integers(1, 80)), st.integers(1, 8))
 def test_a_visit_cut_after_any_event_resumes_to_the_same(whole_visit, tmp_path_factory, cut, slot):
@@ -121,6 +122,7 @@ def test_a_visit_cut_after_any_event_resumes_to_the_same(whole_visit, tmp_path_f
     assert table(resumed).equals(rows)
 
 
+@pytest.mark.slow
 def test_the_journal_lists_every_stimulus_that_was_shown(sit, whole_visit):
     sitter = Sitter({"Were the two animations the same or different?": ["r"]})
     session = sit(whole_visit, sitter)
@@ -143,6 +145,7 @@ def test_the_journal_lists_every_stimulus_that_was_shown(sit, whole_visit):
     assert (trials.counted == (trials.kind != "practice")).all()
 
 
+@pytest.mark.slow
 def test_a_refusal_records_nothing_more_and_takes_no_slot(sit, study_file, tmp_path):
     path, sitter = study_file(GROUPS + CONSENT + ITEMS), Sitter({Words().consent: ["2"]})
     refused = sit(path, sitter)
@@ -154,6 +157,7 @@ def test_a_refusal_records_nothing_more_and_takes_no_slot(sit, study_file, tmp_p
     assert sit(path, Sitter(), "P01").finished  # it was the wrong key
 
 
+@pytest.mark.slow
 def test_coming_back_shows_the_instructions_but_asks_nothing_twice(sit, study_file):
     path = study_file(f'{CONSENT}visit.instructions = "Hello."\nvisit.examples = 1\n{ITEMS}')
     sit(path, Sitter({"Hand?": ["2"], "Age?": ["3", "escape"]}))
@@ -169,6 +173,7 @@ def test_coming_back_shows_the_instructions_but_asks_nothing_twice(sit, study_fi
     assert [(one["level"], one["unedited"]) for one in shown] == [(2, True), (2, False)]
 
 
+@pytest.mark.slow
 def test_slots_go_in_turn_stay_with_a_person_and_can_be_refilled(sit, study_file, tmp_path):
     path = study_file(GROUPS, "max_trials = 1")
     assert run_session(path, "S1", data=tmp_path, observer="expected").slot == 1
@@ -204,6 +209,7 @@ def test_runs_that_start_at_once_get_different_slots(study_file, tmp_path):
         assert sorted(pool.map(claim, range(12))) == list(range(1, 13))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lazy", "required", "scores", "ends"),
     [
@@ -247,6 +253,7 @@ def test_missed_deadlines_are_repeated_and_survive_a_stop(sit, study_file, tmp_p
     assert resumed.drop(columns="onset").equals(trials.drop(columns="onset"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("above", "dropped", "uncounted", "total"),
     [
@@ -265,6 +272,7 @@ def test_dropped_frames_are_repeated_on_request_so_often(
     assert (len(trials), trials.response.count()) == (total, total)
 
 
+@pytest.mark.slow
 def test_an_answer_is_kept_if_the_session_stops_at_its_confidence(sit, study_file):
     path = study_file("task.confidence = true")
     session = sit(path, Sitter({Words().confidence: ["3", "escape"]}, pauses=[None, 12.5]))

@@ -8,6 +8,8 @@ from limen.analysis import analyse
 from limen.experiments import load_study
 from limen.runner import SessionError, measure_trials, run_session
 
+pytestmark = pytest.mark.slow
+
 LIFT = """
 from dataclasses import replace
 from limen.stimuli import Clip, edit

@@ -25,7 +25,7 @@ from limen.stimuli import StimulusError
 from tests.helpers.journal import events
 from tests.helpers.subprocesses import call_in_subprocess
 
-pytestmark = pytest.mark.usefixtures("renderer")
+pytestmark = [pytest.mark.usefixtures("renderer"), pytest.mark.slow]
 
 TOP = 'name = "test"\ndisplay.size = [250, 90]\nprocedure = { kind = "constant", repeats = 1 }\n'
 # The second condition widens the first one's camera and lengthens it.

@@ -54,6 +54,7 @@ def test_the_usual_font_has_the_alphabets_and_others_are_borrowed(monkeypatch):
     assert ink(TextRenderer(fonts), "⌓").any()
 
 
+@pytest.mark.slow
 def test_a_character_that_no_font_has_is_named_before_the_window_opens(study_file, tmp_path):
     study = load_study(study_file('visit.debrief = "Thanks \\U0010FFF0"'))
     assert any("U+10FFF0" in warning for warning in check_study(study).warnings)
@@ -61,6 +62,7 @@ def test_a_character_that_no_font_has_is_named_before_the_window_opens(study_fil
         run_session(study, "P01", data=tmp_path)
 
 
+@pytest.mark.slow
 @given(
     st.builds(lambda text, times: text * times, WORDS, st.sampled_from([1, 12])),
     st.lists(WORDS, min_size=2, max_size=9),

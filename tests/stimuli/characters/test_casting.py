@@ -12,6 +12,8 @@ from limen.stimuli.motion.synthetic.throws import synthetic_throw
 from limen.stimuli.scenes import ball
 from limen.stimuli.scenes.throw import Throw
 
+pytestmark = pytest.mark.slow
+
 PEOPLE = [pytest.param(name, marks=pytest.mark.download) for name in ("man", "woman")]
 
 

@@ -25,6 +25,8 @@ from limen.stimuli.motion.synthetic.rig import JOINTS
 from tests.helpers.builders import apply_edit, edit, scene
 from tests.helpers.walk_measures import labelled_walks
 
+pytestmark = pytest.mark.slow
+
 ELBOW = JOINTS["left_elbow"]
 
 

@@ -31,6 +31,7 @@ def turning(actor):
     return {roles.get(joint, skeleton.names[joint]) for joint in np.flatnonzero(turns)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scene", [WALK, THROW, PUSH], ids=lambda scene: scene.kind)
 @pytest.mark.parametrize(
     ("edit", "level"),
@@ -48,6 +49,7 @@ def test_an_unedited_scene_does_not_read_back_as_edited():
     assert min(RATE.read_back(plain, plain).values()) > 500
 
 
+@pytest.mark.slow
 def test_one_actor_can_be_picked():
     plain, edit = PUSH.build(), EDITS["lod"](actor=" Target")
     scene = apply_edit(edit, PUSH, 0.5)
@@ -68,6 +70,7 @@ def test_four_joints_swing_the_limbs_and_nine_bend_them_and_the_waist(scene):
     assert len(nine) == 10 and "spine" in waist
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [0, 1, 4, 9])
 def test_with_fewer_joints_a_runner_neither_sinks_nor_floats(shared_data, level):
     run = SCENES["clip"](clip=shared_data / "motion" / "cmu" / "09_01.bvh")

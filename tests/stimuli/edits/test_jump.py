@@ -24,6 +24,8 @@ from limen.stimuli.scenes.clip import AnyClip
 from tests.helpers.builders import apply_edit
 from tests.helpers.jump_measures import artefacts
 
+pytestmark = pytest.mark.slow
+
 G = 9.81
 GRAVITY, UPWARD, ONWARD = Gravity(), TakeOffVelocity(), TakeOffVelocity(direction="horizontal")
 LEVELS = [(GRAVITY, 0.6), (GRAVITY, 2), (UPWARD, -0.8), (UPWARD, 1), (ONWARD, -1), (ONWARD, 1)]

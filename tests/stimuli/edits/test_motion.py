@@ -68,6 +68,7 @@ def warnings_of(*arguments, **keys):
     return check_study(study(*arguments, **keys), pictures=False).warnings
 
 
+@pytest.mark.slow
 @settings(max_examples=6)
 @given(st.floats(0, 3))
 def test_a_part_swings_so_many_times_as_far_and_no_other(walk, level):
@@ -137,6 +138,7 @@ def test_noise_has_its_size_and_an_even_spectrum_in_its_band(walk):
     assert np.abs(added(6, part="torso")).max() < 1e-6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("direction", "level", "way"),
     [
@@ -164,6 +166,7 @@ def test_the_drawn_sole_travels_the_level_in_a_stance(hero, direction, level, wa
     assert np.abs(hips[:, ::2]).max() < 1e-4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", POSE_EDITS, ids=lambda edit: edit.kind)
 def test_neutral_is_the_unedited_motion_between_the_frames_too(walk, real, edit):
     times = np.linspace(-0.3, 3, 50)
@@ -176,6 +179,7 @@ def test_neutral_is_the_unedited_motion_between_the_frames_too(walk, real, edit)
         assert np.abs((new.rotations * old.rotations).sum(axis=2)).min() > 1 - 1e-12
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("which", ["walk", "real"])
 def test_the_benchmark_in_small(request, which):
     found = [*rows(request.getfixturevalue(which), [*CASES])]
@@ -201,6 +205,7 @@ def test_a_knee_that_was_captured_bent_backwards_does_not_snap(take):
     assert np.linalg.norm(np.diff(knee, 2, axis=0), axis=1).max() < 0.008
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [0.1, 4])
 @pytest.mark.parametrize("event", [0, 4.1])
 def test_speed_reads_back_wherever_the_key_event_is(take, event, level):
@@ -211,6 +216,7 @@ def test_speed_reads_back_wherever_the_key_event_is(take, event, level):
     assert Speed().read_back(scene, plain) == {"speed": pytest.approx(level, rel=0.002)}
 
 
+@pytest.mark.slow
 def test_all_levels_share_a_stage_and_neutral_has_the_same_pixels(real, renderer):
     scene = {"kind": "clip", "clip": str(real.clip.path)}
     (condition,) = load_study(study(scene, "band-gain", [1, 2])).conditions
@@ -223,11 +229,13 @@ def test_all_levels_share_a_stage_and_neutral_has_the_same_pixels(real, renderer
     assert (images[0] != images[2]).any()
 
 
+@pytest.mark.slow
 def test_edits_can_be_laid_over_each_other():
     held = {"noise": 2, "warp": 10, "band-gain": 1.2, "limb-amplitude": 1.2, "speed": 1.2}
     assert warnings_of({"kind": "walk", "seconds": 1}, "foot-slide", [0, 0.2], hold=held) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "levels", "warning"),
     [
@@ -265,6 +273,7 @@ def test_settings_that_cannot_work_are_refused(edit, message):
         warnings_of({"kind": "walk", **SYNTHETIC}, edit, [1, 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "name", "message"),
     [
@@ -286,6 +295,7 @@ def test_a_walker_on_the_spot_cannot_slide():
         apply_edit(FootSlide(), Walk(), 0.1)
 
 
+@pytest.mark.slow
 def test_the_preset_has_no_doubts_and_recovers_a_simulated_observer(tmp_path):
     checked = check_study("motion-variation", pictures=False)
     assert checked.warnings == []

@@ -121,6 +121,7 @@ def test_delays_do_not_string_a_travelling_figure_out(shared_data):
     assert scrambled < usual + 0.15  # its 1.6 m/s would add 1.5 m
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", STRONGEST)
 def test_markers_keep_their_size_and_place_in_the_picture(shared_data, kind):
     shown = scene("clip", clip=shared_data / "motion" / "c3d" / "vicon_movement.c3d")
@@ -129,6 +130,7 @@ def test_markers_keep_their_size_and_place_in_the_picture(shared_data, kind):
     assert max(changes) < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "doubt"),
     [

@@ -13,6 +13,8 @@ from limen.stimuli.measures.physical import UNITS
 from limen.stimuli.measures.result import Measure
 from limen.stimuli.measures.series import write_series
 
+pytestmark = pytest.mark.slow
+
 
 def test_alone_a_clip_has_its_own_measures(puppet):
     found = measure_clip(puppet())

@@ -15,6 +15,8 @@ from limen.stimuli.measures.kinematics import kinematics_of
 from limen.stimuli.measures.naturalness import natural_clips, train_naturalness
 from limen.stimuli.motion import quaternions as quat
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def frames():

@@ -73,6 +73,7 @@ def test_the_ball_has_its_own_distance():
     assert found["marker-distance"].value == 0
 
 
+@pytest.mark.slow
 def test_every_scene_gives_the_same_names(renderer, tmp_path):
     for level, grey in ((0, 100), (1, 130)):
         Image.new("L", (80, 60), grey).save(tmp_path / f"{level}.png")
@@ -114,6 +115,7 @@ def test_a_trial_that_is_too_long_has_no_figures():
     assert all(m.value is None and "600 s" in m.note for m in found if m.name in COMPARISONS)
 
 
+@pytest.mark.slow
 def test_no_rate_of_poses_falls_in_step_with_the_moments_that_are_measured(renderer):
     smooth = replace(walk(), duration=3.0, key_time=1.5, size=SIZE)
     for rate in (4, 30):

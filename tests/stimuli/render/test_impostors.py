@@ -18,6 +18,8 @@ from limen.stimuli.render.impostors.atlas import _packed, layouts_of
 from tests.helpers.builders import condition_of
 from tests.helpers.impostor_measures import checkered, likeness
 
+pytestmark = pytest.mark.slow
+
 SIZE = (320, 360)
 WALK = '{ kind = "walk" }'
 

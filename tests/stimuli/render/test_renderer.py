@@ -39,6 +39,7 @@ def changed(renderer, scene, other, time):
     return first - second
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", ["throw-speed", "ball-horizontal", "ball-vertical"])
 def test_neutral_is_the_unedited_scene_and_just_off_it_is_close(renderer, study, edit):
     exemplar = study.conditions[0].exemplars[0]
@@ -75,6 +76,7 @@ def test_the_gpu_skins_the_body_as_numpy_does(renderer, scene):
     assert wood.max(axis=0) == pytest.approx(expected.max(axis=0), abs=2)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("renderer")
 def test_previews_have_their_size_and_length(tmp_path, study, scene):
     def write(name, **options):

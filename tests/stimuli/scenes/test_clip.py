@@ -14,6 +14,8 @@ from limen.stimuli.edits.speed import Speed
 from limen.stimuli.scenes.clip import AnyClip
 from tests.helpers.builders import apply_edit
 
+pytestmark = pytest.mark.slow
+
 
 def track(table, joint):
     rows = pd.read_csv(table)

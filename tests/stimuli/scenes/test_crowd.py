@@ -11,6 +11,8 @@ from tests.helpers.builders import condition_of, crowd
 from tests.helpers.impostor_measures import likeness
 from tests.helpers.opengl import count_draw_calls
 
+pytestmark = pytest.mark.slow
+
 SIZE = (320, 180)
 FEW_POSES = ", fps = 4, seconds = 0.5"
 

@@ -192,6 +192,7 @@ def test_files_that_are_damaged_too_large_or_point_elsewhere(faces, monkeypatch)
         footage.footage_of(faces / "whole.mkv")  # from its header
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("renderer")
 def test_a_session_records_its_files_and_replays_them(faces):
     for seed, level in enumerate(LEVELS[:-1], 10):
@@ -247,6 +248,7 @@ def test_the_window_shows_the_files_own_pixels(desk, tmp_path):
     desk.wait(lambda: events(tmp_path / "s/P/session-1", "trial"), "Right")
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("renderer")
 def test_the_still_of_a_threshold_between_two_files_is_the_nearer_file(faces):
     rest = 'edit = "media"\nexpected = { pse = 22, jnd = 8 }'

@@ -19,6 +19,7 @@ def underarm():
     return Throw(style="underarm")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", read_back.EDITS)
 def test_exported_positions_are_at_the_level(tmp_path, pitch, edit):
     scene = f'{{ kind = "throw", clip = "{pitch.as_posix()}" }}'
@@ -36,6 +37,7 @@ def test_any_level_reads_back_and_the_ball_leaves_the_same_place(underarm, edit,
     assert np.abs(around - reference.tracks(0.0)[BALL]).max() < 1e-4
 
 
+@pytest.mark.slow
 def test_ball_flies_as_far_as_the_formula_says_and_bounces_like_a_tennis_ball():
     settings = Throw(speed=10, elevation=30, heading=90)
     scene, times = settings.build(), np.arange(0, 3, 1e-4)
@@ -70,6 +72,7 @@ def test_a_release_that_cannot_be_is_refused(pitch, settings, message):
         Throw(clip=pitch, **settings).build()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("preset", ["throw-speed", "throw-ballistic"])
 @pytest.mark.parametrize("aspect", [16 / 9, 8 / 9])
 def test_one_stage_shows_the_whole_throw_at_every_level(preset, aspect):
@@ -91,6 +94,7 @@ def _vertices(scene, time):
     return mesh.skinned(palette)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("level", [0.5, 1, 1.8])
 def test_thrower_never_freezes_or_jumps(level):
     scene = load_study("throw-speed").condition("overarm-faster").scene(level)
@@ -100,6 +104,7 @@ def test_thrower_never_freezes_or_jumps(level):
     assert np.abs(np.diff(head, 2, axis=0)).max() < 0.005
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("take", "unit", "doubt"),
     [("124_01", 0.01, "legs are 0.15 m long"), ("06_01", None, "that the clip holds a throw")],
@@ -109,6 +114,7 @@ def test_a_wrong_unit_or_a_clip_with_no_throw_is_pointed_out(pitch, take, unit, 
     assert doubt in settings.stage([settings.build()], 16 / 9).warnings[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("clip", "scene", "doubt"),
     [

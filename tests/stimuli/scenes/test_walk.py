@@ -38,6 +38,7 @@ def pace(actor):
     return way / (times[last] - times[first]), way / 2
 
 
+@pytest.mark.slow
 @settings(max_examples=8)
 @given(st.floats(0.52, 1.78), st.floats(0.61, 2.9))
 def test_any_pace_holds_with_planted_feet(stride, seconds):
@@ -57,6 +58,7 @@ def test_it_holds_on_other_legs_and_soles(people, hero, name):
     assert asymmetry(actor)[0] < 0.002
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stride", [0.964, 1.377, 1.5147])  # the last two lift a foot on a sample
 def test_rounding_does_not_choose_the_walk(stride):
     """Processors round differently, and each has to show the same stimulus."""
@@ -129,6 +131,7 @@ def test_a_walker_out_of_view_gets_a_fix_that_works():
     assert "within 0.5 m of the camera" in staged(path="towards", seconds=20)[1][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("path", "also"), [("in-place", []), ("across", ["ground speed"]), ("turning", ["turning"])]
 )
@@ -160,6 +163,7 @@ def test_both_exports_follow_the_route(tmp_path, path):
     assert table[-1, 0] - table[0, 0] == pytest.approx(3.6 if path == "across" else -0.12, abs=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("take", ["02_01", "07_01", "12_01"])
 def test_a_capture_loops_with_no_seam_and_no_more_sliding(pitch, take):
     path = pitch.with_stem(take)
@@ -203,6 +207,7 @@ def recorded(kind):
     }[kind]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["turned", "treadmill", "one cycle", "a frame short", "run-up"])
 def test_a_known_walk_is_found_again(tmp_path, kind):
     write_bvh(recorded(kind), tmp_path / "walk.bvh")

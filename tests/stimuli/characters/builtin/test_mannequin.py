@@ -48,6 +48,7 @@ def test_fits_the_built_in_rig(throw):
     assert mannequin(throw).mesh.vertices[:, 1].max() == pytest.approx(1.75, abs=0.01)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     [

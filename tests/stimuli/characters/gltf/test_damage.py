@@ -6,12 +6,15 @@ import struct
 import warnings
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from limen.stimuli.characters.gltf.reader import read_character
 from limen.stimuli.errors import StimulusError
 from limen.stimuli.motion.formats.gltf import read_gltf
+
+pytestmark = pytest.mark.slow
 
 
 def places(value, keys=()):

@@ -32,6 +32,7 @@ def test_the_sample_is_sound(gltf_sample, tmp_path):
     assert not read_gltf(path).clip.warnings + read_character(path).warnings
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("place", "value", "message"),
     [
@@ -167,6 +168,7 @@ def test_nothing_outside_the_folder_is_read(gltf_sample, tmp_path, kind, uri):
     assert "is outside the file's folder" in refusal(file.save(folder))
 
 
+@pytest.mark.slow
 def test_declared_counts_take_no_memory(gltf, tmp_path):
     file = gltf()
     zeros = file.add("accessors", componentType=5126, count=10**9, type="VEC3")

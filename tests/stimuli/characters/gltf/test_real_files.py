@@ -10,6 +10,8 @@ from limen.stimuli.characters.gltf.reader import read_character
 from limen.stimuli.motion import quaternions as quat
 from limen.stimuli.motion.formats.gltf import read_gltf
 
+pytestmark = pytest.mark.slow
+
 PEOPLE = ["CesiumMan.glb", "RiggedFigure.glb", "quaternius_male.glb", "quaternius_female.glb"]
 SKINNED = [*PEOPLE, "Fox.glb", "RiggedSimple.glb", "SimpleSkin.gltf"]
 CUBES = "InterpolationTest/InterpolationTest.gltf"

@@ -53,10 +53,12 @@ def is_closed(places, triangles):
     return sorted(edges) == sorted(edge[::-1] for edge in edges)
 
 
+@pytest.mark.slow
 def test_the_share_is_within_a_hundredth_of_the_level(walk):
     assert mesh_detail.share_errors(walk, np.geomspace(0.05, 1, 12))[0] <= 0.01
 
 
+@pytest.mark.slow
 def test_the_picture_differs_ever_more_but_not_in_size_or_brightness(walk, renderer):
     looks = mesh_detail.looks(walk, (240, 320), [0.3])
     differences = [look.difference for look in looks]
@@ -66,11 +68,13 @@ def test_the_picture_differs_ever_more_but_not_in_size_or_brightness(walk, rende
         assert look.brightness == pytest.approx(1, abs=0.02)
 
 
+@pytest.mark.slow
 def test_a_building_that_loses_its_white_trim_stays_as_bright(renderer):
     for look in mesh_detail.looks(SCENES["object"](), (320, 320), [0.0])[:-1]:
         assert (look.area, look.brightness) == pytest.approx((1, 1), abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("share", [0.5, 0.1, 0.05])
 def test_seams_stay_shut_and_the_volume_stays_in_any_pose(shared_data, share):
     model = shared_data / "motion" / "gltf" / "CesiumMan.glb"
@@ -97,6 +101,7 @@ def test_parts_keep_their_places_and_colours(people):
     assert next(shirts) == pytest.approx(next(shirts), abs=0.03)
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.floats(0.05, 1))
 def test_a_ball_stays_a_closed_ball(share):
@@ -118,6 +123,7 @@ def test_a_flat_sheet_keeps_its_outline_and_its_texture():
     assert mesh.uvs == pytest.approx(mesh.vertices[:, :2])
 
 
+@pytest.mark.slow
 def test_what_was_shaded_flat_still_is():
     faceted = rigid(flat_shaded(BALL.mesh))
     assert count_points(faceted.mesh) == len(BALL.mesh.vertices)
@@ -133,6 +139,7 @@ def test_pieces_that_touch_but_follow_other_bones_are_not_joined():
     assert count_points(twins) == 2 * len(BALL.mesh.vertices)
 
 
+@pytest.mark.slow
 @settings(max_examples=15)
 @given(st.integers(0, 1000), st.integers(1, 60), st.floats(0.001, 1))
 def test_any_heap_of_triangles_gives_a_mesh(seed, count, share):
@@ -158,6 +165,7 @@ def test_a_huge_mesh_is_refused():
         simplified(replace(BALL, mesh=huge), 0.5)
 
 
+@pytest.mark.slow
 def test_only_a_few_levels_are_kept():
     levels = [weakref.ref(simplified(BALL, share)) for share in np.linspace(0.1, 0.9, 60)]
     gc.collect()

@@ -238,6 +238,7 @@ def test_frames_times_joints_is_limited(pair, monkeypatch):
         read_amc(pair())
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(seed=st.integers(0, 2**32))
 def test_damaged_text_gives_a_clear_error_or_a_sound_clip(

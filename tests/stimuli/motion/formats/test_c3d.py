@@ -218,6 +218,7 @@ def test_frames_times_points_is_limited(read, monkeypatch):
         read(sample())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @settings(max_examples=200)
 @given(seed=st.integers(0, 2**32))

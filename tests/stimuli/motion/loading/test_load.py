@@ -47,6 +47,7 @@ def test_missing_file_is_named_and_fbx_gets_a_recipe(saved, tmp_path):
         load_clip(saved("", "take.fbx"))
 
 
+@pytest.mark.slow
 def test_real_dialects_come_out_in_metres_and_upright(recordings):
     for path, facts in recordings.items():
         if path.parent.name != "dialects":
@@ -119,6 +120,7 @@ def test_settings_that_cannot_be_are_refused(pitch, settings, message):
         load_clip(pitch, **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["cmu/124_01.bvh", "asf_amc/35_01.amc", "gltf/CesiumMan.glb"])
 def test_mirror_swaps_the_sides_and_turn_turns(shared_data, name):
     path = shared_data / "motion" / name
@@ -157,6 +159,7 @@ def test_a_slightly_tilted_floor_is_levelled_and_a_ramp_is_not(pitch, tmp_path, 
     assert -np.degrees(np.polyfit(ahead, rise, 1)[0]) == pytest.approx(left, abs=0.1)
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=100)
 @given(st.integers(0, 10**6), st.sampled_from(["", "0", "-1", "1e8", "1e-300", "Head", "LeftArm"]))
 def test_a_damaged_person_gives_a_message_or_a_sound_clip(person_bvh, saved, at, word):

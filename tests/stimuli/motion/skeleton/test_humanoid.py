@@ -91,6 +91,7 @@ def test_a_manual_map_fills_in_what_names_and_shape_do_not_tell(person):
         with_roles(skeleton, {"lefthand": "Bone7"}, "a.bvh")
 
 
+@pytest.mark.slow
 def test_without_names_the_shape_gives_the_same_limbs_or_none(recordings, hero):
     found = 0
     for path in [*recordings, hero]:

@@ -33,6 +33,7 @@ def test_the_same_body_modelled_in_an_a_pose_moves_the_same():
     assert np.abs(moved - clip.frames.positions).max() < 0.02
 
 
+@pytest.mark.slow
 @given(st.lists(st.floats(0.75, 1.25), min_size=3, max_size=3))
 def test_feet_stay_planted_whatever_the_proportions(factors):
     clip, offsets = synthetic_throw("overarm", "right"), RIG.offsets.copy()
@@ -45,6 +46,7 @@ def test_feet_stay_planted_whatever_the_proportions(factors):
     assert new[planted, 1].mean() == pytest.approx(old[-1, 1], abs=0.005)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["quaternius_male.glb", "CesiumMan.glb"])
 @pytest.mark.parametrize(
     "name", ["cmu/124_01.bvh", "cmu/05_01.bvh", "asf_amc/02_01.amc", "dialects/fair_zup_dab.bvh"]

@@ -129,6 +129,7 @@ def test_planted_foot_does_not_slide(clip, side):
     assert planted.mean() > 0.75
 
 
+@pytest.mark.slow
 def test_body_stands_on_the_floor_and_never_passes_through_itself(style):
     trunk = ("hips", "lower_spine", "upper_spine", "chest", "head", "left_hip", "right_hip")
     for time in np.arange(-1.25, 1.45, 0.05):

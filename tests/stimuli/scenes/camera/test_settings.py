@@ -43,6 +43,7 @@ def furthest_out(scene):
     return np.abs(scene.camera.project(points, 16 / 9)).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "actor", "keys", "angle"),
     [
@@ -66,6 +67,7 @@ def test_so_it_is_for_a_turned_clip_and_for_a_crowd(pitch):
     assert {*np.degrees(crowd.actors[0].copies.headings).round()} == {90, -90}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("angle", "elevation"), [(0, 0), (-120, 70)])  # in the ball's way; above
 def test_from_anywhere_every_level_stays_in_view(angle, elevation):
     fast = apply_edit(EDITS["throw-speed"](), SCENES["throw"](), 1.5)
@@ -74,6 +76,7 @@ def test_from_anywhere_every_level_stays_in_view(angle, elevation):
     assert furthest_out(replace(scene, actors=fast.actors, props=fast.props)) < 1
 
 
+@pytest.mark.slow
 def test_a_fixed_camera_is_kept_and_the_fix_that_it_names_works():
     camera = {"angle": 180, "distance": 4, "fov": 15}
     scene, warnings = staged("throw", camera=camera)
@@ -111,6 +114,7 @@ def shadow(renderer, scene):
     return (255 - picture[..., 1]) * (picture[..., 0] <= picture[..., 2])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("angle", "elevation"), [(90, 15), (-90, 45), (180, 85)])
 def test_an_impostors_shadow_is_the_meshs_under_any_sun(renderer, angle, elevation):
     scene, _ = staged(

@@ -27,6 +27,7 @@ def positions(scene, actor, times=TIMES):
     return scene.actor(actor).pose(times - scene.key_time).positions
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("direction", [0, -90, 135])
 def test_it_is_sound_and_at_its_levels(direction):
     table = push_checks.worst(push_checks.figures(direction, (1, 5), (-0.3, 0.3), (67,)))
@@ -43,12 +44,14 @@ def test_the_direction_is_clockwise_from_the_front(direction, side):
     assert min(away, key=away.get) == side
 
 
+@pytest.mark.slow
 def test_the_wind_up_shows_the_force():
     scenes = [push_stimulus(Push(force=force)) for force in (1, 2, 3, 4, 5)]
     speeds = [measure.peak_speed(measure.tracks_of(s), "source", "chest") for s in scenes]
     assert (np.diff(speeds) > 0.1).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("edit", "level"), EXTREMES)
 def test_an_edit_changes_only_the_reaction(edit, level):
     push = Push(direction=45, show="target")
@@ -69,6 +72,7 @@ def test_an_edit_changes_only_the_reaction(edit, level):
         assert np.abs(scene.camera.project(track, 16 / 9)).max() < 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("direction", push_checks.DIRECTIONS)
 def test_neutral_is_the_reference_and_just_off_it_is_close(direction):
     push = Push(direction=direction, force=2 + direction % 90 / 45)

@@ -14,6 +14,8 @@ from limen.stimuli.scenes.push.scene import Push
 from tests.helpers import push_measures as measure
 from tests.helpers.builders import push_stimulus
 
+pytestmark = pytest.mark.slow
+
 TIMES = np.arange(241) / 60
 
 
