@@ -142,6 +142,7 @@ def test_a_small_job_agrees(printed, name):
     assert (status, cells[6]) == (0, "too small to judge")
 
 
+@pytest.mark.slow
 def test_the_sides_of_a_row_run_in_processes_of_their_own():
     (pair,) = measuring.compare(ROWS["quest"], quick=True)
     assert pair.agreement.holds

@@ -208,6 +208,7 @@ def test_a_staged_edit_varies_the_light_and_a_settings_edit_builds_anew(study, r
     assert np.linalg.norm(end - start) / actor.playback.period == pytest.approx(1.5, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_an_installed_package_brings_its_edit_and_a_broken_one_only_warns(study, tmp_path):
     path, site = study(LIFT), tmp_path / "site"
     path.write_text(path.read_text().replace('plugins = ["mine.py"]', ""))

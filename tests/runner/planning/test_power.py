@@ -55,6 +55,7 @@ def test_t_tests_are_scipys(seed, paired):
         assert found[:, column] == pytest.approx(np.sign(t) * stats.norm.isf(p / 2))
 
 
+@pytest.mark.slow
 @settings(max_examples=8)  # statsmodels collects the garbage each time
 @given(st.lists(st.floats(1.9, 2.7), min_size=1, max_size=5))
 def test_holms_bar_decides_as_statsmodels(scores):
