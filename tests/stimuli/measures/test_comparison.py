@@ -103,7 +103,7 @@ def test_time_warping_undoes_a_change_of_pace(waving):
 def test_long_clips_are_warped_more_coarsely_or_not_at_all(waving, monkeypatch):
     motion = kinematics_of(waving)
     for pairs, value, note in ((2500, 0, "at 24 frames a second"), (100, None, "too long")):
-        monkeypatch.setattr(comparison, "_MOST_WARP_PAIRS", pairs)
+        monkeypatch.setattr(comparison, "_MAX_WARP_PAIRS", pairs)
         (found,) = (m for m in compare(motion, motion) if m.name == "dtw-distance")
         assert found.value == value
         assert note in found.note

@@ -155,7 +155,7 @@ def test_any_heap_of_triangles_gives_a_mesh(seed, count, share):
 def test_all_of_it_is_the_character_itself_and_none_is_refused():
     assert simplified(BALL, 1) is BALL
     for share in (0, -1, 1.5, float("nan")):
-        with pytest.raises(StimulusError, match="share of the vertices"):
+        with pytest.raises(StimulusError, match="fraction of vertices"):
             simplified(BALL, share)
 
 

@@ -153,7 +153,7 @@ def test_no_shadow_without_sun_or_ground(renderer, look):
         ('"throw", light = { elevation = 5 }', "too low.*from 15 to 85"),
         ('"throw", light = { sun = 0, ambient = 0 }', "no light"),
         ('"throw", camera = { angel = 5 }', "Did you mean 'angle'"),
-        ('"throw", ground = "gras"', "no colour"),
+        ('"throw", ground = "gras"', "not a colour"),
         ('"walk", distance = 5, camera = { distance = 6 }', "Remove one"),
         ('"crowd", camera = { fov = 1 }', "from 10 to 75"),
     ],
