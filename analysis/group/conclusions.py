@@ -1,4 +1,4 @@
-"""A study's result in words."""
+"""State a study's result in words."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -30,12 +30,15 @@ _MAX_RATED = 6
 
 @dataclass(frozen=True)
 class Conclusion:
+    """One statement of a result, with the evidence for it."""
+
     subject: str  # a condition; empty for a statement on several
     claim: str
     basis: str = ""
 
     def __str__(self) -> str:
-        return f"{self.subject}: " * bool(self.subject) + f"{self.claim}. {self.basis}".strip()
+        text = f"{self.claim}. {self.basis}".strip()
+        return f"{self.subject}: {text}" if self.subject else text
 
 
 def family_conclusions(findings: Findings) -> list[Conclusion]:
@@ -50,7 +53,7 @@ def family_conclusions(findings: Findings) -> list[Conclusion]:
 
 
 def _is_detection(condition: ConditionResult) -> bool:
-    """Whether a 1 is known to mean that an edit was noticed."""
+    """Return whether a 1 is known to mean that an edit was noticed."""
     member = condition.members[0]
     if member.fit is None or not (member.fit._group.own_outcome and member.fit._group.own_level):
         return False
@@ -85,7 +88,7 @@ def _threshold(findings: Findings, condition: ConditionResult) -> Conclusion:
 
     basis = list(_missing(condition, name))
     if texts and len(members) > 1:
-        bare = ", which has no interval" * (source == "Median")
+        bare = ", which has no interval" if source == "Median" else ""
         basis.append(f"{source} of {people(family, number)}{bare}.")
     elif family.by_person and len(members) == 1:
         basis.append(f"{people(family, 1)}, {members[0].name}.")
@@ -106,7 +109,7 @@ def _jnd(findings: Findings, condition: ConditionResult) -> Iterator[str]:
 def _beyond(condition: ConditionResult, side: str, name: str, unit: str) -> str:
     end = level_text(condition.tested[side == "above"], unit)
     noticed = {member.noticed for member in condition.members if member.beyond == side}
-    typical = "typically " * any(member.beyond != side for member in condition.members)
+    typical = "typically " if any(member.beyond != side for member in condition.members) else ""
     if _is_detection(condition) and noticed == {"never"}:
         return f"{typical}not noticed, even at {end}"
     if _is_detection(condition) and noticed == {"always"}:
@@ -159,7 +162,7 @@ def _trend(findings: Findings, name: str, conditions: list[ConditionResult]) -> 
 
 
 def _differences(findings: Findings) -> Iterator[Conclusion]:
-    """Those in the main measure, and those in the JND if there are any."""
+    """State the differences in the main measure, and those in the JND if any is clear."""
     family = findings.family
     for measure in (m for m in family.measures if m != "level_50"):
         compared = [row for row in findings.comparisons if row["measure"] == measure]
@@ -187,20 +190,22 @@ def _differences(findings: Findings) -> Iterator[Conclusion]:
 
 def _effect(family: ConditionFamily, row: Row) -> Conclusion:
     name, clear = measure_name(family, row["measure"]), row["p_corrected"] < ALPHA
+    subject = "Shares of 1s" if row["measure"] == "proportion" else f"{capital(name)}s"
     if family.origin is not None and row["measure"] != "jnd":
-        name += "’s distance from neutral"
+        subject += ", measured from neutral,"
+        name += ", measured from neutral"
     first, *others = row["effect"].split(" × ")
-    claim = f"The {name} {'depends' if clear else 'does not clearly depend'} on {first}"
+    claim = f"{subject} {'differ' if clear else 'do not clearly differ'} by {first}"
     if others:
         verb = "interact" if clear else "do not clearly interact"
-        claim = f"{capital(joined([first, *others]))} {verb} in the {name}"
+        claim = f"{capital(joined([first, *others]))} {verb} in their effect on the {name}"
     epsilon = row.get("epsilon", 1)
     basis = f"F({df_text(epsilon * row['df1'])}, {df_text(epsilon * row['df2'])}) = {row['F']:.2f}"
     basis += f", {p_clause(row['p_corrected'])}"
     if row["test"] == "ANOVA":
         basis += f", partial η² = {row['partial_eta2']:.2f}"
         if row["n"] < len(family.participants):
-            basis += f", on the {row['n']} of {len(family.participants)} who lack no condition"
+            basis += f", on the {row['n']} of {len(family.participants)} who had every condition"
         return Conclusion("", claim, f"{basis}.")
     return Conclusion("", claim, f"{basis}, in the trial-level model.")
 
@@ -222,7 +227,9 @@ def _pair(family: ConditionFamily, row: Row, corrected: bool) -> Conclusion:
     name = f"JND, as a share of the {measure_name(family, 'pse')}," if "/" in row["scale"] else name
     test = "trial-level model, t" if row["test"] == "mixed model" else row["test"]
     basis = f"{capital(test)}({df_text(row['df'])}) = {abs(row['t']):.2f}, "
-    basis += f"{'Holm’s ' * corrected}{p_clause(row['p_holm'])}. {row.get('note', '')}"
+    if corrected:
+        basis += "Holm’s "
+    basis += f"{p_clause(row['p_holm'])}. {row.get('note', '')}"
     if row["p_holm"] < ALPHA:
         return Conclusion(
             "", f"The {name} is {more} for {first} than for {second}, by {size}", basis.strip()
@@ -265,7 +272,7 @@ def pair_conclusions(scale: PairScale) -> list[Conclusion]:
 
 
 def _unclear_neighbours(ranked: list[str], clear: list[set[str]]) -> str:
-    """A sentence on the steps of a ranking that could be chance; empty if there are none."""
+    """Return a sentence on the steps of a ranking that could be chance; empty if there are none."""
     close = [f"{_quoted(a)} and {_quoted(b)}" for a, b in pairwise(ranked) if {a, b} not in clear]
     if len(close) > _MAX_RATED:
         return f" Of its {len(ranked) - 1} steps, {len(close)} are not clear differences."

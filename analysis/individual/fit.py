@@ -1,7 +1,4 @@
-"""`fit`: from a table to one psychometric fit for each group, with only the figures it supports.
-
-The checked options of a fit, and one group's way from its counts to a `Fit`.
-"""
+"""Fit a psychometric curve to each group of trials, and keep the figures that the data support."""
 
 import math
 from collections.abc import Sequence
@@ -56,12 +53,15 @@ class Fits(list[Fit]):
     """One `Fit` for each group."""
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row for each fit. An interval's ends follow its figure, as `pse_lower`, `pse_upper`."""
+        """Return a row for each fit.
+
+        Interval ends follow their figure: `pse_lower`, `pse_upper`.
+        """
         return fits_frame(self)
 
 
 class CurveFitter:
-    """`fit` is `read_data`, then `Model.fit` on each group. The options are those of `fit`."""
+    """The checked options of `fit`, which fits one group of trials at a time with them."""
 
     def __init__(
         self,
@@ -238,20 +238,20 @@ _End = Literal["never", "always"] | None
 
 
 def _flat_end(blank: FitResult, rising: bool) -> tuple[_End, _End]:
-    """The half that flat answers keep to; and the same, if they keep to its very end."""
+    """Return the half that flat answers stay in, and again if they stay at its very end."""
     halfway = (1 + (blank.guess or 0) - (blank.lapse or 0)) / 2
     end = diagnostics.never_or_always(blank.counts, rising, halfway)
     return end, end and diagnostics.stays_at(end, blank.counts, rising, blank.guess)
 
 
 def _no_curve(reason: str) -> str:
-    """As a doubt, without the counts that differ from fit to fit."""
+    """Make a warning whose kind leaves out the counts that differ from fit to fit."""
     kind = reason if reason == _NO_CHANGE else "There are too few levels or trials for a curve."
     return fit_warning(reason, kind)
 
 
 def _without_curve(blank: FitResult, group: TrialGroup, reason: str) -> FitResult:
-    """Flat answers may still show on which side the threshold lies."""
+    """Report that there is no curve, and on which side the threshold lies if that is clear."""
     rising = group.expected_rising
     end, noticed = _flat_end(blank, rising)
     if not end or group.has_two_sides:  # 1s at both ends place no threshold beyond either
@@ -292,7 +292,7 @@ def _choice(option: str, value: str, known: tuple[str, ...]) -> str:
 
 
 def _rate(option: str, value: Rate) -> tuple[float | None, float | None]:
-    """The rate if it is fixed, and the most that it may be if the user limits it."""
+    """Parse a rate's option into its fixed value and its upper limit. Either may be None."""
     text = str(value).strip().lower()
     if value is None or text in ("free", "equal"):
         return None, None

@@ -1,4 +1,4 @@
-"""A methods paragraph, written from what was run and from how it was analysed."""
+"""Write a methods paragraph, from what was run and from how it was analysed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ def methods(study: StudyResult) -> str:
 
 
 def exclusions(study: StudyResult) -> str:
-    """The study's rules, and what they took. A rule with nothing to judge screened nobody."""
+    """Describe the study's rules, and what they removed. A rule with no data is not named."""
     judged = defaultdict(bool)
     for trial in study.trials:
         if trial.source.rules and trial.left_out not in (DUPLICATE, "from practice", "not counted"):
@@ -59,13 +59,14 @@ def exclusions(study: StudyResult) -> str:
         return "No exclusion rules were applied."
     people = [found.participant for found in study.exclusions if found.whole_participant]
     trials = sum(len(found.rows) for found in study.exclusions if not found.whole_participant)
-    taken = [f"{counted(len(people), 'participant')} ({joined(people)})"] * bool(people)
-    taken += [counted(trials, "further trial" if people else "trial")] * bool(trials)
+    taken = [f"{counted(len(people), 'participant')} ({joined(people)})"] if people else []
+    if trials:
+        taken += [counted(trials, "further trial" if people else "trial")]
     return f"The study’s rules excluded {joined(rules)}: that removed {joined(taken) or 'nothing'}."
 
 
 def _can_judge(rule: str, trial: TrialRow) -> bool:
-    """Whether the trial has the measurement that the rule looks at."""
+    """Return whether the trial has the measurement that the rule looks at."""
     if rule == "catch_accuracy_below":
         return trial.catch and bool(cell(trial, "outcome"))
     if rule == "dropped_frames_above":
@@ -83,9 +84,12 @@ def _curves(study: StudyResult) -> Iterator[str]:
         "logistic": "logistic curve",
     }
     curve = shape.get(model.curve, f"{model.curve.capitalize()} curve")
-    curve += " on the logarithm of the level" * (model.scale == "log" and model.curve != "weibull")
+    if model.scale == "log" and model.curve != "weibull":
+        curve += " on the logarithm of the level"
     each = joined(name for name in study.fits[0].group if name != "simulated")
-    text = f"A {curve} was fitted to the answers{f' of each {each}' * bool(each)}"
+    text = f"A {curve} was fitted to the answers"
+    if each:
+        text += f" of each {each}"
     if model.method == "ml":
         yield f"{text} by maximum likelihood, with 95% intervals from a parametric bootstrap."
     else:
@@ -98,9 +102,9 @@ def _curves(study: StudyResult) -> Iterator[str]:
     chances = {group.chance is not None for group in study.groups if model.guess_is_chance}
     guess = "estimated" if model.guess is None else f"fixed at {model.guess:g}"
     if True in chances:
-        guess = "fixed at chance" + " in forced choices and otherwise estimated" * (
-            False in chances
-        )
+        guess = "fixed at chance"
+        if False in chances:
+            guess += " in forced choices and otherwise estimated"
     lapse = "estimated" if model.lapse is None else f"fixed at {model.lapse:g}"
     guess, lapse = (
         text + (f" up to {most:g}" if most else "")
@@ -149,13 +153,15 @@ def _group(findings: Findings) -> Iterator[str]:
             if "within" in kinds
             else "between-participants"
         )
-        corrected = ", with the Greenhouse–Geisser correction" * (kinds != {"between"})
+        corrected = ", with the Greenhouse–Geisser correction" if kinds != {"between"} else ""
         out = len(incomplete(family))
-        without = f", leaving out {counted(out, 'participant')} who lacked a condition" * bool(out)
+        without = (
+            f", leaving out {counted(out, 'participant')} who lacked a condition" if out else ""
+        )
         yield f"Effects were tested by {design} ANOVA{corrected}{without}."
     words = {"paired t": "paired t tests", "Welch t": "Welch’s t tests"}
     if used := [text for test, text in words.items() if tests[test]]:
-        holm = ", with Holm’s correction" * (len(family.conditions) > 2)
+        holm = ", with Holm’s correction" if len(family.conditions) > 2 else ""
         without = ""
         if tests["paired t"] and len(family.conditions) == 2 and (out := incomplete(family)):
             without = f", leaving out {counted(len(out), 'participant')} who lacked a condition"

@@ -1,4 +1,4 @@
-"""The first half of a methods paragraph: how the sessions were run, from their own records."""
+"""Write the first half of a methods paragraph: how the sessions were run, from their records."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -35,7 +35,7 @@ _OPTIONS = {
 
 
 def procedure_sentences(sessions: list[SessionRecord], trials: list[TrialRow]) -> Iterator[str]:
-    """Sentences on the sessions of one study, all simulated or all real."""
+    """Yield sentences on the sessions of one study, which are all simulated or all real."""
     yield _participants(sessions)
     yield from _stimuli(sessions)
     listed = (own for s in sessions if isinstance(own := s.study.get("plugins"), list))
@@ -67,7 +67,9 @@ def _participants(sessions: list[SessionRecord]) -> str:
     who = counted(len(visits), "simulated observer" if sessions[0].simulated else "participant")
     text = f"{who} took part in “{sessions[0].study.get('name', '')}”"
     if max(visits.values()) > 1:
-        text += f", in {_span(visits.values())} sessions" + " each" * (len(visits) > 1)
+        text += f", in {_span(visits.values())} sessions"
+        if len(visits) > 1:
+            text += " each"
     groups = Counter(group for _, group in {(s.participant, s.group) for s in sessions} if group)
     if len(groups) > 1:
         text += (
@@ -89,7 +91,8 @@ def _stimuli(sessions: list[SessionRecord]) -> Iterator[str]:
             f"{_variant(one.edit, record, sessions)} held at {level_text(one.level, one.unit)}"
             for one in record.held
         )
-        by_edit[_varied(record, sessions) + f", and {held}" * bool(record.held)].append(record.name)
+        varied = _varied(record, sessions)
+        by_edit[f"{varied}, and {held}" if record.held else varied].append(record.name)
     parts = (
         f"{_named(names) if len(records) <= _MAX_NAMED else len(names)} with {edit}"
         for edit, names in by_edit.items()
@@ -97,12 +100,12 @@ def _stimuli(sessions: list[SessionRecord]) -> Iterator[str]:
     if records:
         yield f"The study had {counted(len(records), 'condition')}: {'; '.join(parts)}."
     if synthetic := sum(record.synthetic for record in records.values()):
-        where = f" in {synthetic} of them" * (synthetic < len(records))
+        where = f" in {synthetic} of them" if synthetic < len(records) else ""
         yield f"The motion was synthetic{where}, not captured."
 
 
 def _varied(record: ConditionRecord, sessions: list[SessionRecord]) -> str:
-    """Listed levels need not reach the ends of the range."""
+    """Describe the edit that was varied. Listed levels need not reach the ends of the range."""
     name, levels = record.name.strip(), set()
     for session in sessions:
         listed = procedure_of(session, name).get("levels")
@@ -124,7 +127,7 @@ def _variant(edit: str, record: ConditionRecord, sessions: list[SessionRecord]) 
 
 
 def _by_condition(sentences: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """Each different sentence once, with the conditions that it holds for if those are not all."""
+    """Yield each distinct sentence once, naming its conditions unless it holds for all."""
     users: dict[str, dict[str, None]] = defaultdict(dict)
     for name, sentence in sentences:
         users[sentence][name] = None
@@ -168,7 +171,7 @@ def _procedure(procedure: dict[str, Any], task: object) -> str:
             return f"There were {get('repeats')} settings per condition, from either end"
         if task == "paired-comparison":
             return f"Each pair was shown {get('repeats')} times"
-        shown = f" at each of {levels} constant levels" * (levels > 1)
+        shown = f" at each of {levels} constant levels" if levels > 1 else ""
         return f"Each condition was shown {get('repeats')} times{shown}"
     if kind == "staircase" and get("down"):
         starts = starts if isinstance(starts := get("starts"), list) else []
@@ -179,19 +182,22 @@ def _procedure(procedure: dict[str, Any], task: object) -> str:
         text += " per condition"
         if known(target := get("target")):
             text += f", weighted to settle at {target:g}%"
-        text += ", with a fast start" * bool(get("fast_start"))
+        if get("fast_start"):
+            text += ", with a fast start"
         ending = f"ending at {get('reversals')} reversals or {get('max_trials')} trials"
-        return f"{text}, {'each ' * bool(starts[1:])}{ending}"
+        return f"{text}, each {ending}" if starts[1:] else f"{text}, {ending}"
     if kind in ("quest+", "psi") and get("max_trials"):
         text = f"Levels were chosen by {'QUEST+' if kind == 'quest+' else 'the Psi method'}"
-        text += " on a logarithmic grid" * (get("scale") == "log")
-        text += ", from a flat prior" * (get("prior") == "flat")
+        if get("scale") == "log":
+            text += " on a logarithmic grid"
+        if get("prior") == "flat":
+            text += ", from a flat prior"
         text += f", for {get('max_trials')} trials per condition"
         until = (
             f", or after {get('min_trials')} until the PSE’s posterior standard deviation was "
             f"{get('precision')} or less"
         )
-        return text + until * bool(get("precision"))
+        return text + until if get("precision") else text
     return f"Levels were chosen by the procedure {kind}" if kind else ""
 
 
@@ -199,10 +205,13 @@ def _steps(procedure: dict[str, Any]) -> str:
     steps = procedure.get("steps")
     if not (isinstance(steps, list) and steps and all(map(known, steps))):
         return ""
-    factors = "factors of " * (procedure.get("scale") == "log")
+    factors = "factors of " if procedure.get("scale") == "log" else ""
     text = f"Steps were {factors}{', then '.join(f'{step:.3g}' for step in steps)}"
-    text += ", changing at each reversal" * bool(steps[1:])
-    return text + "; the weighting shortened those in one direction" * bool(procedure.get("target"))
+    if steps[1:]:
+        text += ", changing at each reversal"
+    if procedure.get("target"):
+        text += "; the weighting shortened those in one direction"
+    return text
 
 
 def _trials(trials: list[TrialRow]) -> Iterator[str]:
@@ -250,7 +259,7 @@ def _display(windows: list[dict[str, Any]]) -> Iterator[str]:
         pixels = joined((" × ".join(map(str, size)) for size in sizes), "or")
         yield (
             "Stimuli were shown through PsychoPy"
-            + f" in {pixels} pixels" * bool(pixels)
+            + (f" in {pixels} pixels" if pixels else "")
             + measured("refresh_rate", ", at a measured {} Hz")
             + measured("width_cm", ", on a screen {} cm wide")
             + measured("distance_cm", ", viewed from {} cm")
