@@ -41,8 +41,8 @@ def trials_in_sessions(study: Study, sessions: int) -> np.ndarray:
     counts = []
     for seed in range(1, sessions + 1):
         schedule = Schedule(study, seed)
-        seat = ParticipantIO(NoDisplay(), SimulatedObserver("expected"), study.words, False)
-        run_trials(study, schedule, seat, MemoryJournal(), lambda _: None)
+        io = ParticipantIO(NoDisplay(), SimulatedObserver("expected"), study.words, False)
+        run_trials(study, schedule, io, MemoryJournal(), lambda _: None)
         counts.append(schedule.done)
     return np.array(counts)
 

@@ -17,11 +17,13 @@ By = Annotated[
     str | None,
     option("The columns that split the fits; by default participant,condition.", "COL,COL"),
 ]
-Curve = Annotated[str, option("normal, logistic, weibull or gumbel.", "NAME")]
+Curve = Annotated[
+    str, option("normal, logistic, weibull, gumbel, or bell for two-sided data.", "NAME")
+]
 Participant = Annotated[str | None, option("The column that tells people apart, or file.", "COL")]
 Where = Annotated[
     list[str] | None,
-    option("Keep only the matching rows; also !=, <, >, A|B. Repeatable.", "COL=VALUE"),
+    option("Keep only the matching rows; also !=, <, <=, >, >=, A|B. Repeatable.", "COL=VALUE"),
 ]
 Scale = Annotated[str | None, option("linear, or log for the level's logarithm.", "NAME")]
 Guess = Annotated[

@@ -21,7 +21,7 @@ from ..trials.condition import Condition, Exemplar
 from .cues import cues, indistinguishable_ends, uneven_poses, uneven_views
 from .exclusion_rules import exclusion_warnings
 from .fonts import find_fonts
-from .impostor_memory import sheets_for, texture_bytes
+from .impostor_memory import atlas_layouts, texture_bytes
 from .read_back import read_back_lines
 from .session_length import SessionLength, session_length
 
@@ -180,7 +180,7 @@ def _summarise(
     doubts += uneven_views(study)
     doubts += indistinguishable_ends(study, window) if pictures else []
     warnings += [f"{place_of(condition)}: {doubt.rstrip('.')}." for condition, doubt in doubts]
-    sheets = (sheets_for(one, study.panel(one, window)) for one in study.conditions)
+    sheets = (atlas_layouts(one, study.panel(one, window)) for one in study.conditions)
     if (memory := texture_bytes([*{sheet for own in sheets for sheet in own}])) > MAX_GPU_BYTES:
         warnings.append(
             f"{study.source}: its impostors take {memory / 1e6:.0f} MB, and "

@@ -19,7 +19,7 @@ def likely_scenes(condition: Condition, size: Size) -> Iterator[Scene]:
             yield condition.reference(exemplar=number, size=size)
 
 
-def sheets_for(condition: Condition, size: Size) -> list[AtlasLayout]:
+def atlas_layouts(condition: Condition, size: Size) -> list[AtlasLayout]:
     scenes = likely_scenes(condition, size)
     return list(dict.fromkeys(sheet for scene in scenes for sheet in layouts_of(scene)))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ...experiments.checks.impostor_memory import likely_scenes, sheets_for, texture_bytes
+from ...experiments.checks.impostor_memory import atlas_layouts, likely_scenes, texture_bytes
 from ...experiments.trials.condition import Condition
 from ...experiments.trials.trial import Stimulus
 from ...stimuli.measures.size import apparent_size
@@ -85,7 +85,7 @@ def warm_up(
             for actor in exemplar.settings.build().actors:  # likewise
                 exemplar.quality.mesh_of(actor.character)
         sheets |= {
-            sheet: len(sheet.cells) * len(sheet.maps) for sheet in sheets_for(condition, size)
+            sheet: len(sheet.cells) * len(sheet.maps) for sheet in atlas_layouts(condition, size)
         }
     software = in_software(str(renderer.describe()["renderer"]))
     slow = [*_slow_to_scale(conditions)] if software else []

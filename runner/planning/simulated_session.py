@@ -73,8 +73,8 @@ class Simulation:
         )
         schedule = Schedule(study, seed, slot := number + 1)
         observer = Observer(lambda condition: person.curves[condition.name])
-        seat = ParticipantIO(NoDisplay(), observer, study.words, schedule.plan.swapped)
-        run_trials(study, schedule, seat, journal, lambda _: None)
+        io = ParticipantIO(NoDisplay(), observer, study.words, schedule.plan.swapped)
+        run_trials(study, schedule, io, journal, lambda _: None)
 
         plan = schedule.plan
         journal.append(

@@ -18,9 +18,9 @@ class Interludes:
     """The pages before each trial. Every run starts with the instructions, even if it resumes."""
 
     def __init__(
-        self, study: Study, schedule: Schedule, seat: ParticipantIO, journal: MemoryJournal
+        self, study: Study, schedule: Schedule, io: ParticipantIO, journal: MemoryJournal
     ) -> None:
-        self._study, self._schedule, self._seat, self._journal = study, schedule, seat, journal
+        self._study, self._schedule, self._seat, self._journal = study, schedule, io, journal
         self._part: ScheduledBlock | None = None
         self._last: Trial | None = None
         self._rounds = 0
@@ -57,21 +57,21 @@ class Interludes:
         self.missed = 0
 
     def _introduce(self, part: ScheduledBlock) -> None:
-        parts, group, seat = self._schedule.parts, self._schedule.plan.group, self._seat
+        parts, group, io = self._schedule.parts, self._schedule.plan.group, self._seat
         general = [*self._study.visit.instructions, *(group.instructions if group else ())]
         pages = pages_of([] if self._part else general)
         if len(parts) > 1:
-            title = fill(seat.words.part, number=parts.index(part) + 1, count=len(parts))
+            title = fill(io.words.part, number=parts.index(part) + 1, count=len(parts))
             pages.append(Question(title, progress=self._share))
         pages += pages_of(part.block.instructions)
-        pages += dict.fromkeys(page for task in part.tasks for page in task.pages(seat.swapped))
-        seat.read(pages)
+        pages += dict.fromkeys(page for task in part.tasks for page in task.pages(io.swapped))
+        io.read(pages)
         self.missed = 0
         seen = sum(event["block_name"] == part.block.name for event in self._journal.of("example"))
-        for text, stimuli in list(_examples(part, seat.words))[seen:]:
+        for text, stimuli in list(_examples(part, io.words))[seen:]:
             self._page(text)
-            seat.display.prepare(stimuli, len(stimuli))
-            shown = showings([seat.show(stimuli, "")])
+            io.display.prepare(stimuli, len(stimuli))
+            shown = showings([io.show(stimuli, "")])
             self._journal.append("example", block_name=part.block.name, shown=shown)
 
 

@@ -10,43 +10,43 @@ _DIGITS = tuple(Option(digit, digit) for digit in "1234567890")
 _DONE, _ERASE, _SKIP = range(len(_DIGITS), len(_DIGITS) + 3)
 
 
-def ask_consent(study: Study, seat: ParticipantIO, journal: Journal) -> bool:
+def ask_consent(study: Study, io: ParticipantIO, journal: Journal) -> bool:
     if not journal.consented:
-        words = seat.words
+        words = io.words
         question = Question(words.consent, numbered([words.agree, words.decline]))
-        journal.append("consent", given=seat.read([*pages_of(study.visit.consent), question]) == 0)
+        journal.append("consent", given=io.read([*pages_of(study.visit.consent), question]) == 0)
     return journal.consented
 
 
-def ask_questionnaire(study: Study, seat: ParticipantIO, journal: Journal) -> None:
+def ask_questionnaire(study: Study, io: ParticipantIO, journal: Journal) -> None:
     """Ask the remaining items. A simulated observer answers none of them."""
     asked = {event["name"] for event in journal.of("questionnaire")}
     for item in study.questionnaire:
         if item.name not in asked:
-            answer = _choose(item, seat) if item.answers else _type(item, seat)
+            answer = _choose(item, io) if item.answers else _type(item, io)
             journal.append("questionnaire", name=item.name, answer=answer)
 
 
-def _skip(item: QuestionnaireItem, seat: ParticipantIO) -> tuple[Option, ...]:
-    return (Option(seat.words.skip, "tab"),) if item.optional else ()
+def _skip(item: QuestionnaireItem, io: ParticipantIO) -> tuple[Option, ...]:
+    return (Option(io.words.skip, "tab"),) if item.optional else ()
 
 
-def _choose(item: QuestionnaireItem, seat: ParticipantIO) -> str | None:
-    options, aside = numbered(item.answers), _skip(item, seat)
-    choice = seat.ask(Question(item.question, options, aside, "list", simulate=_nothing)).choice
+def _choose(item: QuestionnaireItem, io: ParticipantIO) -> str | None:
+    options, aside = numbered(item.answers), _skip(item, io)
+    choice = io.ask(Question(item.question, options, aside, "list", simulate=_nothing)).choice
     return None if choice in (None, len(options)) else item.answers[choice or 0]
 
 
-def _type(item: QuestionnaireItem, seat: ParticipantIO) -> int | None:
+def _type(item: QuestionnaireItem, io: ParticipantIO) -> int | None:
     assert item.range
-    (lowest, highest), words = item.range, seat.words
-    aside = (Option(words.done, "return"), Option(words.erase, "backspace"), *_skip(item, seat))
+    (lowest, highest), words = item.range, io.words
+    aside = (Option(words.done, "return"), Option(words.erase, "backspace"), *_skip(item, io))
     typed, note, begun = "", "_", False
     while True:
         question = Question(
             item.question, _DIGITS, aside, "keypad", note=note, follows=begun, simulate=_nothing
         )
-        choice, begun = seat.ask(question).choice, True
+        choice, begun = io.ask(question).choice, True
         if choice is None or choice == _SKIP:
             return None
         if choice == _DONE and typed and lowest <= int(typed) <= highest:

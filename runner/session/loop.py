@@ -17,7 +17,7 @@ FEEDBACK_SECONDS = 0.8
 def run_trials(
     study: Study,
     schedule: Schedule,
-    seat: ParticipantIO,
+    io: ParticipantIO,
     journal: MemoryJournal,
     then: Callable[[Event], None],
     state: Callable[[], Event] = dict,
@@ -26,18 +26,18 @@ def run_trials(
 
     The result of `state` goes into the trial's own line, so that no crash can separate the two.
     """
-    interludes, words = Interludes(study, schedule, seat, journal), seat.words
+    interludes, words = Interludes(study, schedule, io, journal), io.words
     while trial := schedule.trial:
         stop_if_signalled()
         journal.reserve()
         interludes.before(trial)
         task, part = study.task_of(trial.stimulus.condition), schedule.part
-        seat.display.mark(f"trial {trial.number}")
-        response, confidence = task.run(trial, seat), None
+        io.display.mark(f"trial {trial.number}")
+        response, confidence = task.run(trial, io), None
         answered, fault = response.label is not None, schedule.fault(response)
         try:
             if answered and task.confidence:
-                confidence = task.ask_confidence(trial, seat)
+                confidence = task.ask_confidence(trial, io)
         finally:  # the answer is kept, even if the session is stopped here
             verdict = {
                 "block_name": part.block.name,
@@ -53,6 +53,6 @@ def run_trials(
         right = task.right_outcome(trial.stimulus)
         practice = part.block.practice if trial.kind == "practice" else None
         if not answered:
-            seat.tell(words.too_slow, FEEDBACK_SECONDS)
+            io.tell(words.too_slow, FEEDBACK_SECONDS)
         elif right is not None and (practice or task).feedback:
-            seat.tell(words.correct if response.outcome == right else words.wrong, FEEDBACK_SECONDS)
+            io.tell(words.correct if response.outcome == right else words.wrong, FEEDBACK_SECONDS)

@@ -31,7 +31,7 @@ def choose_display(display: str | None, observer: SimulatedObserver | None) -> s
 
 
 @contextmanager
-def open_seat(
+def open_display(
     study: Study, display: str, observer: SimulatedObserver | None, preparing: Progress | None
 ) -> Iterator[tuple[Screen, ParticipantIO]]:
     def prepare(screen: Window | Offscreen) -> None:

@@ -39,7 +39,7 @@ from ..recording.trial_events import schedule_state
 from ..signals import deferred_signals, received
 from .consent import ask_consent, ask_questionnaire
 from .loop import run_trials
-from .open_display import choose_display, open_seat
+from .open_display import choose_display, open_display
 from .warnings import warn_afterwards, warn_beforehand, warn_of_changes
 
 _LAST_PAGE_SECONDS = 5.0
@@ -148,20 +148,20 @@ def run_session(
         slots.warn_of_shared()
         facts = _facts_to_record(study, journal, schedule)
         records = SessionFiles(study, journal)
-        with open_seat(study, display, simulated, preparing) as (screen, seat), deferred_signals():
+        with open_display(study, display, simulated, preparing) as (screen, io), deferred_signals():
             setting = _setting(journal, start, screen, changes) | facts
             if not simulated:
-                journal.disk.wait = lambda: seat.tell(seat.words.paused, _RETRY_SECONDS)
+                journal.disk.wait = lambda: io.tell(io.words.paused, _RETRY_SECONDS)
             failure = None
             try:
                 _begin(journal, start, setting)
                 remember_inputs(journal, inputs.values())
-                if not ask_consent(study, seat, journal):
-                    _show_last_page(seat, seat.words.declined)
+                if not ask_consent(study, io, journal):
+                    _show_last_page(io, io.words.declined)
                 else:
                     _take_slot(study, journal, slots)
                     schedule = schedule or restore_schedule(study, journal)
-                    _visit(study, schedule, seat, journal, records, progress)
+                    _visit(study, schedule, io, journal, records, progress)
             except (Stopped, KeyboardInterrupt):
                 pass
             except Exception as error:  # whatever it is, the files have to be completed
@@ -173,12 +173,12 @@ def run_session(
                 _record_stop(journal, failure)
             if schedule:
                 with suppress(Exception):  # the window may be what failed
-                    seat.tell(seat.words.finish if finished else seat.words.stopped, 0)
+                    io.tell(io.words.finish if finished else io.words.stopped, 0)
                 _write_files(schedule, screen, journal, records, bool(failure or received()))
             if failure:
                 raise _explain_failure(failure, journal, schedule) from failure
             if finished:
-                _say_goodbye(study, seat)
+                _say_goodbye(study, io)
             sent = received()
         if schedule:
             warn_afterwards(study, journal, schedule)
@@ -268,7 +268,7 @@ def _take_slot(study: Study, journal: Journal, slots: Slots) -> None:
 def _visit(
     study: Study,
     schedule: Schedule,
-    seat: ParticipantIO,
+    io: ParticipantIO,
     journal: Journal,
     records: SessionFiles,
     progress: Progress | None,
@@ -279,9 +279,9 @@ def _visit(
             progress(schedule.done, schedule.done + schedule.remaining)
 
     records.write()
-    ask_questionnaire(study, seat, journal)
-    seat = replace(seat, swapped=schedule.plan.swapped)
-    run_trials(study, schedule, seat, journal, after, lambda: schedule_state(schedule, journal))
+    ask_questionnaire(study, io, journal)
+    io = replace(io, swapped=schedule.plan.swapped)
+    run_trials(study, schedule, io, journal, after, lambda: schedule_state(schedule, journal))
 
 
 def _record_stop(journal: Journal, error: Exception | None) -> None:
@@ -322,19 +322,19 @@ def _write_files(
             _log.warning(f"{error} Only its last line is missing.")
 
 
-def _say_goodbye(study: Study, seat: ParticipantIO) -> None:
-    words = seat.words
+def _say_goodbye(study: Study, io: ParticipantIO) -> None:
+    words = io.words
     with suppress(Stopped, KeyboardInterrupt):
         if not study.visit.debrief:
-            return _show_last_page(seat, words.finish)
+            return _show_last_page(io, words.finish)
         *first, last = pages_of([words.finish, *study.visit.debrief])
-        seat.read([*first, replace(last, aside=(Option(words.close, "space"),))])
+        io.read([*first, replace(last, aside=(Option(words.close, "space"),))])
     return None
 
 
-def _show_last_page(seat: ParticipantIO, text: str) -> None:
-    close = Option(seat.words.close, "space")
-    seat.ask(Question(text, aside=(close,), deadline=_LAST_PAGE_SECONDS))
+def _show_last_page(io: ParticipantIO, text: str) -> None:
+    close = Option(io.words.close, "space")
+    io.ask(Question(text, aside=(close,), deadline=_LAST_PAGE_SECONDS))
 
 
 def _explain_failure(error: Exception, journal: Journal, schedule: Schedule | None) -> SessionError:

@@ -14,7 +14,7 @@ _WRAPS: dict[int, Wrap] = {10497: "repeat", 33071: "clamp", 33648: "mirror"}
 
 
 @dataclass(frozen=True, eq=False)
-class GltfMaterial:
+class DrawnMaterial:
     """The part of a glTF material that limen draws."""
 
     surface: int
@@ -37,7 +37,7 @@ class MaterialReader:
         self._images: dict[int, np.ndarray] = {}
         self._reader = ImageReader()
 
-    def read(self, index: int | None) -> GltfMaterial:
+    def read(self, index: int | None) -> DrawnMaterial:
         root = self.document.root
         material = schema.GltfMaterial() if index is None else root.materials[index]
         base, diffuse = material.base, material.extensions.diffuse
@@ -76,7 +76,7 @@ class MaterialReader:
         cos, sin = np.cos(transform.rotation), np.sin(transform.rotation)
         axes = np.array([[cos, sin], [-sin, cos]]) * transform.scale
         matrix = np.column_stack([axes, transform.offset])
-        return GltfMaterial(
+        return DrawnMaterial(
             self._known[key], np.array(base.factor, dtype=float), cutoff, uv_set, matrix
         )
 

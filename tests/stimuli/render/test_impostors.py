@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import binary_erosion
 
 from limen.experiments import StudyError, check_study, load_study
-from limen.experiments.checks.impostor_memory import sheets_for
+from limen.experiments.checks.impostor_memory import atlas_layouts
 from limen.experiments.checks.read_back import read_back_lines
 from limen.runner.displays.preload import warm_up
 from limen.stimuli import StimulusError
@@ -203,7 +203,7 @@ def test_baking_shows_progress_once_and_survives_a_damaged_cache(renderer, tmp_p
 
 
 def test_only_the_finest_level_is_baked_and_check_gives_its_memory(walk):
-    (layout,) = sheets_for(walk, SIZE)
+    (layout,) = atlas_layouts(walk, SIZE)
     assert layouts_of(walk.scene(2.345, size=SIZE)) == [layout]
     lines = check_study(load_study("impostor-pop")).conditions["pop"]
     assert any(line.startswith("texture memory: ") and " MB " in line for line in lines)
@@ -212,7 +212,7 @@ def test_only_the_finest_level_is_baked_and_check_gives_its_memory(walk):
 def test_too_much_texture_is_refused_with_the_fix():
     condition = condition_of('{ kind = "object", spin = 60 }', '"impostor"', (0.25, 4))
     with pytest.raises(StimulusError, match=r"limit is 1500 MB\. Start the range at a coarser"):
-        sheets_for(condition, (1920, 1080))
+        atlas_layouts(condition, (1920, 1080))
 
 
 @given(st.lists(st.tuples(st.integers(1, 40), st.integers(1, 40)), min_size=1, max_size=40))
