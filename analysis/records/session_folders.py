@@ -1,4 +1,4 @@
-"""Finds recorded sessions, and compares each one's journal with the files beside it."""
+"""Find recorded sessions, and compare each one's journal with the files beside it."""
 
 import codecs
 import csv
@@ -106,7 +106,7 @@ def _is_journal(name: str) -> bool:
 
 @dataclass(eq=False)
 class RecordedSession:
-    """A session, as its journal has it."""
+    """A session as its journal records it, with checks of the files beside the journal."""
 
     journal: JournalFile
     notes: list[str]  # on the journal itself
@@ -321,7 +321,10 @@ class RecordedSession:
 
 
 def _without_names(study: dict[str, object]) -> str:
-    """A condition's name may have held a path, which is removed as the journal is read."""
+    """Serialise a study without its conditions' names.
+
+    A name may have held a path, which is removed as the journal is read.
+    """
     conditions = study.get("condition")
     if isinstance(conditions, list):
         conditions = [one | {"name": ""} if isinstance(one, dict) else one for one in conditions]

@@ -1,8 +1,7 @@
-"""Finds trials that were given twice: backups, merged files, and one table in two formats.
+"""Find trials that were given twice: backups, merged files, and one table in two formats.
 
-Which trials of anybody's tables are copies, where no number says which trial a row is.
-
-Two real blocks can be alike by chance. So rows are copies only if chance is a poor explanation.
+limen's own trials are known by their numbers. In other tables two real blocks can be alike, so
+matching rows are dropped only if a column of measurements matches too. The rest get a warning.
 """
 
 import functools
@@ -20,48 +19,49 @@ from ..tables.read import column_key, listed
 from .rows import TrialRow
 from .sources import TableSource
 
-_MIN_ALIKE = 10  # fewer rows than these are often among another table's by chance
-_ENOUGH_SURPRISES = 4
-_ENOUGH_IN_ORDER = 40
-
 DUPLICATE = "given twice"
-_MIN_IN_ORDER = 20
+
+_MIN_MATCHING_ROWS = 10  # fewer rows than these are often among another table's by chance
+_MIN_SELF_JOINED_ROWS = 20
+_MIN_MEASUREMENTS = 10  # distinct values in a column
 _MAX_NOTES = 3
 _IDENTITY = ("study", "participant", "session", "block", "trial")
 
-_Repeats = Iterator[tuple[TrialRow, TableSource]]
+_Duplicates = Iterator[tuple[TrialRow, TableSource]]
 
 
 @dataclass(frozen=True)
-class Likeness:
+class _MatchingRows:
     """Rows that another table has too."""
 
     trials: list[TrialRow]
     earlier: TableSource
-    ordered: bool
-    distinct: bool  # no row of either table repeats, so each has just one match
-    timed: bool
+    has_measurements: bool
 
 
-def find_copies(
+def _find_copies(
     pools: Sequence[dict[TableSource, list[TrialRow]]],
 ) -> Iterator[tuple[list[TrialRow], TableSource, bool]]:
-    """From each group's trials by table: rows, the table that has them too, and whether surely."""
-    alike: dict[tuple[TableSource, TableSource], list[Likeness]] = defaultdict(list)
+    """Yield matching rows, the table that has them too, and whether they are certainly a copy.
+
+    Each pool holds one group's trials, by table.
+    """
+    matches: dict[tuple[TableSource, TableSource], list[_MatchingRows]] = defaultdict(list)
     places: dict[TableSource, set[int]] = defaultdict(set)
     for place, pool in enumerate(pools):
         for source in pool:
             places[source].add(place)
-        for found in _alike(pool) if len(pool) > 1 else ():
-            alike[found.trials[0].source, found.earlier].append(found)
-    for (source, earlier), found in alike.items():
-        # Small groups add up to strong evidence, but only if none of the tables' groups differs.
-        whole = len(found) == len(places[source] & places[earlier]) and _sure(found)
-        yield from ((each.trials, earlier, whole or _sure([each])) for each in found)
+        for match in _matching_rows(pool) if len(pool) > 1 else ():
+            matches[match.trials[0].source, match.earlier].append(match)
+    for (source, earlier), found in matches.items():
+        # If the tables match in every group, one group's measurements settle it for all.
+        all_match = len(found) == len(places[source] & places[earlier])
+        is_copy = all_match and any(match.has_measurements for match in found)
+        yield from ((match.trials, earlier, is_copy or match.has_measurements) for match in found)
 
 
-def _alike(pool: dict[TableSource, list[TrialRow]]) -> Iterator[Likeness]:
-    """On all the columns that the tables share."""
+def _matching_rows(pool: dict[TableSource, list[TrialRow]]) -> Iterator[_MatchingRows]:
+    """Yield each table's rows that another table has too, in all the columns that they share."""
     keys = {s: {column_key(t): i for i, t in enumerate(s.table.header) if t} for s in pool}
     shared = sorted(set.intersection(*map(set, keys.values())))
     spelt = functools.cache(_spelling)
@@ -79,51 +79,26 @@ def _alike(pool: dict[TableSource, list[TrialRow]]) -> Iterator[Likeness]:
             rows = [codes.setdefault(text, len(codes)) for text in texts]
             order, content = f" {' '.join(map(str, rows))} ", frozenset(Counter(rows).items())
             distinct = set(rows) if len(content) == size else None
-            earlier, ordered = by_order.get(order), True
-            if not earlier and size >= _MIN_ALIKE:
+            earlier = by_order.get(order)
+            if not earlier and size >= _MIN_MATCHING_ROWS:
                 earlier = next((s for s, its, _ in longer if order in its), None)
                 if not earlier:
                     wider = (s for s, _, its in longer if distinct and its and distinct <= its)
-                    earlier, ordered = by_content.get(content) or next(wider, None), False
+                    earlier = by_content.get(content) or next(wider, None)
             if earlier and size > 1:
-                yield Likeness(own, earlier, ordered, bool(distinct), _is_timed(texts, len(cells)))
+                yield _MatchingRows(own, earlier, _has_measurements(texts, len(cells)))
             else:
                 by_order[order] = by_content[content] = source
                 originals.append((source, order, distinct))
         longer += originals
 
 
-def _sure(found: list[Likeness]) -> bool:
-    if not all(each.ordered or each.distinct for each in found):
-        return False
-    trials = [trial for each in found for trial in each.trials]
-    rarer = min(sum(t.yes > 0 for t in trials), sum(t.yes < t.trials for t in trials))
-    long = len(trials) >= _ENOUGH_IN_ORDER and rarer >= _ENOUGH_SURPRISES
-    return (
-        any(each.timed for each in found)
-        or sum(_surprises(each.trials) for each in found) >= _ENOUGH_SURPRISES
-        or (long and all(each.ordered for each in found))
-    )
-
-
-def _surprises(trials: list[TrialRow]) -> int:
-    """The rows that no step from one answer to the other explains: a second run would differ."""
-    mixed = sum(0 < trial.yes < trial.trials for trial in trials)
-    plain = [(t.level, t.yes > 0) for t in trials if t.yes in (0, t.trials) and not t.pair]
-    if not plain:
-        return mixed
-    levels, ones = np.array(plain).T
-    index = np.unique(levels, return_inverse=True)[1]
-    yes, no = (np.cumsum([0, *np.bincount(index, each)]) for each in (ones, 1 - ones))
-    return mixed + int(min((yes + no[-1] - no).min(), (no + yes[-1] - yes).min()))
-
-
-def _is_timed(rows: Sequence[tuple], table_rows: int) -> bool:
-    """Whether a column holds measurements, such as times: no counter, and not the level again."""
+def _has_measurements(rows: Sequence[tuple], table_rows: int) -> bool:
+    """Return whether a column holds measurements, such as times: no counter, nor the level."""
     ordered = sorted(rows, key=lambda row: row[0])
     for column in list(zip(*ordered, strict=True))[2:]:
         values = np.array([cell for cell in column if isinstance(cell, float)])
-        if len(set(values)) < max(_MIN_ALIKE, 0.8 * len(rows)):
+        if len(set(values)) < max(_MIN_MEASUREMENTS, 0.8 * len(rows)):
             continue
         counter = np.ptp(values) <= 2 * table_rows and not (values % 1).any()
         steps = np.diff(values)
@@ -143,7 +118,7 @@ def _spelling(cell: str) -> str | float:
 
 
 def mark_duplicates(trials: list[TrialRow], by: Sequence[str]) -> list[str]:
-    """Leave out the second copy of each trial, and give notes that say so."""
+    """Leave out the second copy of each trial, and return notes that say so."""
     counted = [trial for trial in trials if not trial.left_out]
     found: Counter[tuple[TableSource, TableSource]] = Counter()
     unsure: dict[TableSource, TableSource] = {}
@@ -165,17 +140,22 @@ def mark_duplicates(trials: list[TrialRow], by: Sequence[str]) -> list[str]:
             f"{found.total()} rows of {listed(later, 5)} are also in {listed(earlier, 5)}; they "
             "count once."
         ]
-    if unsure:
-        later, earlier = ({s.name: None for s in side} for side in (unsure, unsure.values()))
+    if across := {later: earlier for later, earlier in unsure.items() if later is not earlier}:
+        later, earlier = ({s.name: None for s in side} for side in (across, across.values()))
         notes.append(
             f"Rows of {listed(later, 5)} are also in {listed(earlier, 5)}. That could be chance, "
             "so all were kept. If a table is a copy, leave it out, or its trials count twice."
         )
+    if within := {later.name: None for later, earlier in unsure.items() if later is earlier}:
+        notes.append(
+            f"The last rows of {listed(within, 5)} repeat earlier ones. That could be chance, so "
+            "all were kept. If they are a copy, delete them, or those trials count twice."
+        )
     return notes
 
 
-def _recorded(trials: list[TrialRow]) -> _Repeats:
-    """limen numbers its trials."""
+def _recorded(trials: list[TrialRow]) -> _Duplicates:
+    """Yield each repeat of one of limen's own trials, with the table that had it first."""
 
     @functools.cache
     def identities(source: TableSource) -> list[tuple[str, ...]]:
@@ -205,7 +185,7 @@ def _recorded(trials: list[TrialRow]) -> _Repeats:
 
 
 def _different_sessions(first: TableSource, second: TableSource) -> bool:
-    """Two people can give the same answers to their first few trials."""
+    """Return whether the journals differ. Two people can give the same first few answers."""
     return bool(
         first.journal and second.journal and first.journal.identity != second.journal.identity
     )
@@ -227,8 +207,8 @@ def _conflict_advice(earlier: TableSource, later: TableSource) -> str:
 
 def _foreign(
     trials: list[TrialRow], by: Sequence[str], unsure: dict[TableSource, TableSource]
-) -> _Repeats:
-    """Other tables are compared within each group. Those that only may be copies go in `unsure`."""
+) -> _Duplicates:
+    """Yield the certain copies in other tables, by group. Add possible ones to `unsure`."""
     pools: dict[tuple[str, ...], dict[TableSource, list[TrialRow]]] = defaultdict(
         lambda: defaultdict(list)
     )
@@ -239,10 +219,16 @@ def _foreign(
         pools[key][trial.source].append(trial)
     for pool in pools.values():
         for source, own in pool.items():
-            copies = _later_copies(own)
-            yield from ((trial, source) for trial in copies)
-            del own[len(own) - len(copies) :]
-    for own, earlier, sure in find_copies(list(pools.values())):
+            if not (copies := _later_copies(own)):
+                continue
+            first, cells = own[: -len(copies)], source.table.rows
+            texts = [(t.level, t.yes, *map(_spelling, cells[t.row])) for t in first]
+            if _has_measurements(texts, len(cells)):
+                yield from ((trial, source) for trial in copies)
+                pool[source] = first
+            else:
+                unsure[source] = source
+    for own, earlier, sure in _find_copies(list(pools.values())):
         if sure:
             yield from ((trial, earlier) for trial in own)
         else:
@@ -250,11 +236,11 @@ def _foreign(
 
 
 def _later_copies(trials: list[TrialRow]) -> list[TrialRow]:
-    """The end of a table that was joined to itself, if something numbers or times its rows."""
+    """Return the rows at the end of a table that seems to have been joined to itself."""
     rows = trials[0].source.table.rows
     cells = [tuple(rows[trial.row]) for trial in trials]
     period = len(set(cells))
-    if period < _MIN_IN_ORDER or cells[period:] != cells[:-period]:
+    if period < _MIN_SELF_JOINED_ROWS or cells[period:] != cells[:-period]:
         return []
     varying = sum(len(set(column)) > 1 for column in zip(*cells[:period], strict=True))
-    return trials[period:] if varying > 2 and len(cells) - period >= _MIN_IN_ORDER else []
+    return trials[period:] if varying > 2 and len(cells) - period >= _MIN_SELF_JOINED_ROWS else []

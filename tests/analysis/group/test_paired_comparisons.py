@@ -90,7 +90,7 @@ def test_limens_own_pairs_are_scaled_by_condition_and_level(tmp_path, session):
 def test_a_table_of_pairs_follows_the_rules_for_rows():
     chosen = np.random.default_rng(0).permutation([1] * 60 + [0] * 20)
     table = pd.DataFrame({"observer": np.repeat(["P", "Q"], 40), "a": "b", "b": "a"})
-    table = table.assign(response=chosen, kind="main", counted=1)
+    table = table.assign(response=chosen, kind="main", counted=1, rt=np.linspace(0.5, 2, 80))
     others = [table[:9].assign(kind="practice"), table[:7].assign(counted=0)]
     result = analyse([pd.concat([table, *others]), table[:40], table[40:]], pair="a,b")
     assert result.scales.trials.tolist() == [80, 80]

@@ -27,18 +27,33 @@ def noisy(seed):
     return pd.DataFrame({"level": levels, "response": (random.random(100) < levels / 9) * 1})
 
 
-def test_a_sorted_copy_without_numbers_is_pointed_out_and_an_exact_one_counts_once():
-    table = noisy(0)
-    unsure = read_data([table, table.sort_values("level")])
+def timed(table):
+    return table.assign(rt=np.random.default_rng(0).random(len(table)).round(4))
+
+
+@pytest.mark.parametrize(
+    "twice",
+    [
+        lambda table: [table, table.copy()],
+        lambda table: [table, table.sort_values("level")],
+        lambda table: pd.concat([table.assign(trial=range(100))] * 2),
+    ],
+    ids=["exact", "sorted", "joined to itself"],
+)
+def test_a_copy_counts_once_only_if_measurements_match(twice):
+    unsure = read_data(twice(noisy(0)))
     assert kept(unsure) == 200
     assert "count twice" in unsure.notes[0]
-    assert kept(read_data([table, table.copy()])) == 100
-    assert not read_data([table, noisy(1), noisy(2)[:20]]).notes
+    assert kept(read_data(twice(timed(noisy(0))))) == 100
+
+
+def test_different_blocks_raise_no_warning():
+    assert not read_data([noisy(0), noisy(1), noisy(2)[:20]]).notes
 
 
 def test_a_copy_is_no_second_participant(tmp_path):
     for name in ("a.csv", "a - Copy.csv"):
-        noisy(0).to_csv(tmp_path / name, index=False)
+        timed(noisy(0)).to_csv(tmp_path / name, index=False)
     assert len(read_data(tmp_path, participant="file").groups) == 1
 
 
