@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ..text.names import printable
+from ..common.names import printable
 from .output import AsJson, print_json, tell, warn
 
 

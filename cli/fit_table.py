@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ..text.names import printable
+from ..common.names import printable
 from .output import warn
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..text.names import printable
+from ..common.names import printable
 from .output import warn
 
 if TYPE_CHECKING:

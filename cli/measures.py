@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..text.names import printable
+from ..common.names import printable
 from .output import AsJson, print_json, print_list, progress_bar, tell
 
 if TYPE_CHECKING:

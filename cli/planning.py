@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ..text.names import printable
+from ..common.names import printable
 from .group_tables import print_grid
 from .output import AsJson, StudyName, option, print_json, progress_bar, tell, warn
 

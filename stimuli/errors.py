@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..text.names import nearest
+from ..common.names import nearest
 
 PLUGIN_MODULE = "limen_plugin_"  # prefix of the module name of a study's plugin file
 

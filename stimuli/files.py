@@ -7,8 +7,8 @@ from pathlib import Path
 
 from pydantic import SerializationInfo, ValidationInfo
 
-from ..text.files import replacing
-from ..text.names import nearest
+from ..common.files import replacing
+from ..common.names import nearest
 from .cache import cache_folder
 from .errors import StimulusError
 

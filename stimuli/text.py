@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from ..text.decoding import decode_text
-from ..text.files import read_bytes
+from ..common.decoding import decode_text
+from ..common.files import read_bytes
 from .errors import StimulusError
 
 

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ...text.names import printable
+from ...common.names import printable
 
 if TYPE_CHECKING:
     from .result import FitResult

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ...text.files import read_bytes
+from ...common.files import read_bytes
 from ..errors import DataError
 from ..files import JOURNAL_FILE, SESSION_FILE, TRIALS_FILE, SessionRecord, Still, unguarded
 from ..tables.cells import plain_number

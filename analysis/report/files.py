@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from ...text.files import replacing
+from ...common.files import replacing
 from ..errors import DataError
 from ..files import guarded
 from ..individual.plots import Plot

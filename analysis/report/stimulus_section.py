@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...text.files import read_bytes
+from ...common.files import read_bytes
 from ..errors import DataError
 from ..files import SESSION_FILE, Equivalent, Still
 from ..group.condition_sets import ConditionResult, cell

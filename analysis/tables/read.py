@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...text.decoding import decode_text
-from ...text.files import read_bytes
-from ...text.names import nearest
+from ...common.decoding import decode_text
+from ...common.files import read_bytes
+from ...common.names import nearest
 from ..errors import DataError
 from . import stairhandler
 from .xlsx import Rows, archive_error, cell_text, is_workbook, read_sheets

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from pydantic import ValidationError
 
-from ...text.files import read_bytes
+from ...common.files import read_bytes
 from ..errors import DataError
 from ..files import (
     JOURNAL_FILE,

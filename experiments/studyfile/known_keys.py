@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from pydantic import BaseModel
 
 from ...analysis.files import ExclusionRules
+from ...common.names import nearest
 from ...stimuli.edits import EDITS
 from ...stimuli.errors import suggest
 from ...stimuli.registry import shorthand_class
 from ...stimuli.scenes import SCENES
 from ...stimuli.scenes.camera.settings import CameraSettings
-from ...text.names import nearest
 from ..procedures import PROCEDURES
 from ..study.display_settings import DisplaySettings
 from ..study.session_design import Counterbalance, SessionSettings, VisitSettings

@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 
+from ...common.names import nearest
 from ...stimuli.errors import suggest
 from ...stimuli.registry import Kind, Registry, shorthand_class
-from ...text.names import nearest
 from ..errors import StudyError
 from .cell_values import CellText, alternatives
 from .known_keys import advice

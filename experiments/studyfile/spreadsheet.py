@@ -13,12 +13,12 @@ from ...analysis.errors import DataError
 from ...analysis.tables import read
 from ...analysis.tables.cells import number_reader
 from ...analysis.tables.xlsx import is_workbook, read_sheets
+from ...common.files import read_bytes
+from ...common.names import nearest
 from ...stimuli.errors import suggest
 from ...stimuli.files import find_file, relative_name
 from ...stimuli.registry import Settings
 from ...stimuli.scenes import SCENES
-from ...text.files import read_bytes
-from ...text.names import nearest
 from ..trials.condition import Factors
 from ..trials.screen_text import Label, as_list
 from .cell_values import DATE_FIX, CellText

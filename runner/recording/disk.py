@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from ...text.files import replacing
+from ...common.files import replacing
 from ..errors import Stopped, WriteError
 
 RESERVE_BYTES = 128 * 1024  # a trial's line with over a minute of frames at 60 Hz

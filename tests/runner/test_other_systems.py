@@ -49,7 +49,7 @@ def test_on_windows_a_file_that_is_held_for_a_moment_is_waited_for(tmp_path, mon
             raise refusals.pop()
         real(*paths)
 
-    monkeypatch.setattr("limen.text.files.sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr("limen.common.files.sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(os, "replace", replace)
     disk.replace_file(path := tmp_path / "file", b"new")
     refusals += [PermissionError(errno.EACCES, "Access is denied")] * 100

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ....text.decoding import decode_text
+from ....common.decoding import decode_text
 from ...errors import StimulusError
 from ...text import read_file
 from .capture import (

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ....text.files import replacing
+from ....common.files import replacing
 from ...cache import cache_folder
 from ..gl_objects import shader_source
 from ..meshes import mesh_of

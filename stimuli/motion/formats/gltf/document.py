@@ -11,7 +11,7 @@ from urllib.parse import unquote, unquote_to_bytes
 
 from pydantic import ValidationError
 
-from .....text.decoding import decode_text
+from .....common.decoding import decode_text
 from ....errors import StimulusError
 from .schema import Root
 

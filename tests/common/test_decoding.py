@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 
 from limen.analysis import DataError
 from limen.analysis.tables.read import read_table
+from limen.common.decoding import decode_text
 from limen.experiments import load_study
 from limen.experiments.presets import preset_file
 from limen.stimuli import load_clip
-from limen.text.decoding import decode_text
 
 BVH = """HIERARCHY
 ROOT {}

@@ -1,1 +1,0 @@
-"""Text handling that the readers of stimuli, studies and tables share. It is not public."""
