@@ -1,7 +1,8 @@
 """Find trials that were given twice: backups, merged files, and one table in two formats.
 
 limen's own trials are known by their numbers. In other tables two real blocks can be alike, so
-matching rows are dropped only if a column of measurements matches too. The rest get a warning.
+matching rows are dropped only if a column of measurements matches too, or a long sequence of
+answers does. The rest get a warning.
 """
 
 import functools
@@ -24,6 +25,7 @@ DUPLICATE = "given twice"
 _MIN_MATCHING_ROWS = 10  # fewer rows than these are often among another table's by chance
 _MIN_SELF_JOINED_ROWS = 20
 _MIN_MEASUREMENTS = 10  # distinct values in a column
+_MIN_SEQUENCE, _MIN_OF_EACH_ANSWER = 40, 4
 _MAX_NOTES = 3
 _IDENTITY = ("study", "participant", "session", "block", "trial")
 
@@ -36,7 +38,7 @@ class _MatchingRows:
 
     trials: list[TrialRow]
     earlier: TableSource
-    has_measurements: bool
+    is_copy: bool
 
 
 def _find_copies(
@@ -54,10 +56,10 @@ def _find_copies(
         for match in _matching_rows(pool) if len(pool) > 1 else ():
             matches[match.trials[0].source, match.earlier].append(match)
     for (source, earlier), found in matches.items():
-        # If the tables match in every group, one group's measurements settle it for all.
+        # If the tables match in every group, one group settles it for all.
         all_match = len(found) == len(places[source] & places[earlier])
-        is_copy = all_match and any(match.has_measurements for match in found)
-        yield from ((match.trials, earlier, is_copy or match.has_measurements) for match in found)
+        is_copy = all_match and any(match.is_copy for match in found)
+        yield from ((match.trials, earlier, is_copy or match.is_copy) for match in found)
 
 
 def _matching_rows(pool: dict[TableSource, list[TrialRow]]) -> Iterator[_MatchingRows]:
@@ -80,17 +82,24 @@ def _matching_rows(pool: dict[TableSource, list[TrialRow]]) -> Iterator[_Matchin
             order, content = f" {' '.join(map(str, rows))} ", frozenset(Counter(rows).items())
             distinct = set(rows) if len(content) == size else None
             earlier = by_order.get(order)
+            is_exact = earlier is not None and _is_long_sequence(own)
             if not earlier and size >= _MIN_MATCHING_ROWS:
                 earlier = next((s for s, its, _ in longer if order in its), None)
                 if not earlier:
                     wider = (s for s, _, its in longer if distinct and its and distinct <= its)
                     earlier = by_content.get(content) or next(wider, None)
             if earlier and size > 1:
-                yield _MatchingRows(own, earlier, _has_measurements(texts, len(cells)))
+                yield _MatchingRows(own, earlier, is_exact or _has_measurements(texts, len(cells)))
             else:
                 by_order[order] = by_content[content] = source
                 originals.append((source, order, distinct))
         longer += originals
+
+
+def _is_long_sequence(trials: Sequence[TrialRow]) -> bool:
+    """Return whether there are so many mixed answers that no second block would repeat them."""
+    ones, zeros = sum(t.yes > 0 for t in trials), sum(t.yes < t.trials for t in trials)
+    return len(trials) >= _MIN_SEQUENCE and min(ones, zeros) >= _MIN_OF_EACH_ANSWER
 
 
 def _has_measurements(rows: Sequence[tuple], table_rows: int) -> bool:
@@ -223,7 +232,7 @@ def _foreign(
                 continue
             first, cells = own[: -len(copies)], source.table.rows
             texts = [(t.level, t.yes, *map(_spelling, cells[t.row])) for t in first]
-            if _has_measurements(texts, len(cells)):
+            if _is_long_sequence(copies) or _has_measurements(texts, len(cells)):
                 yield from ((trial, source) for trial in copies)
                 pool[source] = first
             else:

@@ -36,15 +36,21 @@ def timed(table):
     [
         lambda table: [table, table.copy()],
         lambda table: [table, table.sort_values("level")],
-        lambda table: pd.concat([table.assign(trial=range(100))] * 2),
+        lambda table: pd.concat([table.assign(trial=range(len(table)))] * 2),
     ],
     ids=["exact", "sorted", "joined to itself"],
 )
-def test_a_copy_counts_once_only_if_measurements_match(twice):
-    unsure = read_data(twice(noisy(0)))
-    assert kept(unsure) == 200
+def test_a_short_copy_counts_once_only_if_measurements_match(twice):
+    unsure = read_data(twice(noisy(0)[:30]))
+    assert kept(unsure) == 60
     assert "count twice" in unsure.notes[0]
     assert kept(read_data(twice(timed(noisy(0))))) == 100
+
+
+def test_a_long_sequence_of_answers_in_the_same_order_counts_once():
+    table = noisy(0).assign(trial=range(100))
+    assert kept(read_data([table, table.copy()])) == kept(read_data(pd.concat([table] * 2))) == 100
+    assert kept(read_data([noisy(0), noisy(0).sort_values("level")])) == 200
 
 
 def test_different_blocks_raise_no_warning():
