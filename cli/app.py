@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from . import assets, computer, measures, planning, reports, results, sessions, studies
+from . import assets, doctor, fit, measures, planning, reports, sessions, studies
 from .output import StderrHandler
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (studies, planning, assets, measures, sessions, computer, results, reports):
+for module in (studies, planning, assets, measures, sessions, doctor, fit, reports):
     for command in module.COMMANDS:
         app.command(command.__name__.rstrip("_"))(command)
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ..common.names import printable
-from .group_tables import print_grid
 from .output import AsJson, StudyName, option, print_json, progress_bar, tell, warn
+from .print_group import print_grid
 
 if TYPE_CHECKING:
     from ..runner import Plan

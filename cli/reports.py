@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from . import results
-from .group_tables import print_study
+from . import fit
 from .output import AsJson, print_json
+from .print_group import print_study
 
 Pair = Annotated[
     str | None,
@@ -30,7 +30,7 @@ Random = Annotated[
 def _with_the_options_of_fit(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command's `**options` every flag of `limen fit`, so that the two cannot drift."""
     *own, _ = inspect.signature(command).parameters.values()
-    shared = dict(inspect.signature(results.fit).parameters)
+    shared = dict(inspect.signature(fit.fit).parameters)
     del shared["context"], shared["paths"], shared["as_json"]
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
     command.__signature__ = inspect.Signature(parameters)  # pyright: ignore
@@ -40,7 +40,7 @@ def _with_the_options_of_fit(command: Callable[..., None]) -> Callable[..., None
 
 @_with_the_options_of_fit
 def group(
-    paths: results.Paths,
+    paths: fit.Paths,
     pair: Pair = None,
     neutral: Neutral = None,
     random: Random = "full",
@@ -59,7 +59,7 @@ def group(
 
 @_with_the_options_of_fit
 def report(
-    paths: results.Paths,
+    paths: fit.Paths,
     out: Annotated[Path, typer.Option(help="The page to write, such as report.html.")],
     files: Annotated[
         Path | None,

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .fit_table import print_fits
 from .output import StudyName, progress_bar, tell
+from .print_fits import print_fits
 
 if TYPE_CHECKING:
     from ..runner import Session

@@ -11,7 +11,7 @@ from ...errors import StimulusError
 from ...text import read_text
 from .. import quaternions as quat
 from .asf import ASSUMED_RATE, Bones, fixed_turns, read_bones, words_of
-from .capture import (
+from .limits import (
     CUT_SHORT,
     MAX_BYTES,
     MAX_FRAME_TIME,

@@ -11,7 +11,7 @@ from ...errors import StimulusError
 from ...text import read_text
 from .. import quaternions as quat
 from ..clip import Clip, Skeleton
-from .capture import CUT_SHORT, MAX_JOINTS, lines, number, quoted, unique_names
+from .limits import CUT_SHORT, MAX_JOINTS, lines, number, quoted, unique_names
 from .recording import Recording
 
 MAX_ASF_BYTES = 5_000_000

@@ -10,7 +10,7 @@ import numpy as np
 from ...errors import StimulusError
 from ...text import read_text
 from ..clip import Clip, Skeleton
-from .capture import (
+from .limits import (
     MAX_BYTES,
     MAX_FRAME_TIME,
     MAX_JOINTS,

@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from ...errors import StimulusError
 from ..clip import Clip
 from .bvh import collapsed
-from .capture import unique_names
+from .limits import unique_names
 
 _CENTIMETRES = 100
 _STILL = 1e-7  # metres

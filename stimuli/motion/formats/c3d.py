@@ -10,7 +10,7 @@ from ...errors import StimulusError
 from .. import quaternions as quat
 from ..clip import Clip, Skeleton
 from .c3d_file import C3DFile
-from .capture import quoted, rename_warnings, unique_names
+from .limits import quoted, rename_warnings, unique_names
 from .recording import Recording
 
 _METRES = {"mm": 0.001, "cm": 0.01, "dm": 0.1, "m": 1.0, "in": 0.0254, "inch": 0.0254}

@@ -12,7 +12,7 @@ import numpy as np
 from ....common.decoding import decode_text
 from ...errors import StimulusError
 from ...text import read_file
-from .capture import (
+from .limits import (
     CUT_SHORT,
     MAX_BYTES,
     MAX_FRAME_TIME,

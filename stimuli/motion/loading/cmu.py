@@ -12,7 +12,7 @@ from urllib.request import urlopen
 from ...cache import cache_folder
 from ...errors import StimulusError
 from ..formats.amc import read_amc
-from ..formats.capture import quoted
+from ..formats.limits import quoted
 
 ADDRESS = "http://mocap.cs.cmu.edu"
 MAX_DOWNLOAD_BYTES = 100_000_000

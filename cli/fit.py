@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from .fit_table import print_fits
 from .output import AsJson, option, print_json
+from .print_fits import print_fits
 
 Paths = Annotated[list[Path], typer.Argument(help="Data folders, or anybody's tables of trials.")]
 Level = Annotated[str | None, option("The column of levels; by default level.", "COL")]
