@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from limen.cli.computer import doctor
+from limen.cli.doctor import doctor
 from limen.runner.tools.doctor import (
     QualityTimes,
     SlowestStimulus,

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from limen.stimuli.errors import StimulusError
-from limen.stimuli.motion.formats import capture
+from limen.stimuli.motion.formats import limits
 from limen.stimuli.motion.formats.amc import read_amc
 from limen.stimuli.motion.formats.asf import read_asf
 from limen.stimuli.motion.formats.bvh import read_bvh
@@ -233,7 +233,7 @@ def test_bad_file_is_refused_with_its_line_and_the_cause(old, new, message, pair
 
 
 def test_frames_times_joints_is_limited(pair, monkeypatch):
-    monkeypatch.setattr(capture, "MAX_SAMPLES", 5)
+    monkeypatch.setattr(limits, "MAX_SAMPLES", 5)
     with pytest.raises(StimulusError, match="2 frames of 3 joints or markers are over the limit"):
         read_amc(pair())
 

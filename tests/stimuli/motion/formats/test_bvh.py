@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from limen.stimuli.errors import StimulusError
-from limen.stimuli.motion.formats import capture
+from limen.stimuli.motion.formats import limits
 from limen.stimuli.motion.formats.bvh import read_bvh
 
 ORDERS = ["".join(order) for order in permutations("XYZ")]

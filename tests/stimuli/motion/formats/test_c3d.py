@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from limen.stimuli.errors import StimulusError
-from limen.stimuli.motion.formats import capture
+from limen.stimuli.motion.formats import limits
 from limen.stimuli.motion.formats.c3d import read_c3d
 
 INTEL, DEC, MIPS = 84, 85, 86
@@ -213,7 +213,7 @@ def test_bad_file_is_refused_with_the_cause(content, message, read):
 
 
 def test_frames_times_points_is_limited(read, monkeypatch):
-    monkeypatch.setattr(capture, "MAX_SAMPLES", 17)
+    monkeypatch.setattr(limits, "MAX_SAMPLES", 17)
     with pytest.raises(StimulusError, match="6 frames of 3 joints or markers are over the limit"):
         read(sample())
 
