@@ -109,7 +109,7 @@ def sit(monkeypatch, tmp_path, study):
     def run(sitter=None, study=study, data=tmp_path, code="P01", resume=True):
         sitter = sitter or Sitter()
         seat = contextmanager(lambda *_: (yield sitter, ParticipantIO(sitter, sitter, Words())))
-        monkeypatch.setattr(sessions, "open_seat", seat)
+        monkeypatch.setattr(sessions, "open_display", seat)
         return run_session(study, code, data=data, seed=1, resume=resume)
 
     return run

@@ -60,7 +60,7 @@ class Person(NoDisplay):
 def seated(monkeypatch):
     person = Person()
     seat = contextmanager(lambda *_: (yield person, ParticipantIO(person, person, Words())))
-    monkeypatch.setattr(sessions, "open_seat", seat)
+    monkeypatch.setattr(sessions, "open_display", seat)
     monkeypatch.setattr(sessions, "warn_beforehand", lambda *_: None)
 
 

@@ -78,11 +78,11 @@ def no_scenes():
 def sit(monkeypatch, tmp_path):
     def run(path, sitter, code="P01", **options):
         @contextmanager
-        def open_seat(study, *_):
+        def open_display(study, *_):
             yield sitter, ParticipantIO(sitter, sitter, study.words)
 
         with monkeypatch.context() as patch:
-            patch.setattr(sessions, "open_seat", open_seat)
+            patch.setattr(sessions, "open_display", open_display)
             return run_session(path, code, **{"data": tmp_path, "seed": 1} | options)
 
     return run

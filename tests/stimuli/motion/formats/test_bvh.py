@@ -168,8 +168,8 @@ def test_long_file_keeps_its_order_and_its_line_numbers(saved):
 
 
 def test_small_file_cannot_ask_for_a_huge_clip(saved):
-    idle = "JOINT Idle { OFFSET 0 1 0 } " * (capture.MAX_JOINTS - 2)
-    text = sliders(*[(1,)] * (capture.MAX_SAMPLES // capture.MAX_JOINTS + 1))
+    idle = "JOINT Idle { OFFSET 0 1 0 } " * (limits.MAX_JOINTS - 2)
+    text = sliders(*[(1,)] * (limits.MAX_SAMPLES // limits.MAX_JOINTS + 1))
     with pytest.raises(StimulusError, match="frames of 1000 joints or markers are over the limit"):
         read_bvh(saved(text.replace("JOINT", idle + "JOINT")))
     with pytest.raises(StimulusError, match="more than 1000 joints"):
