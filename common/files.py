@@ -34,7 +34,7 @@ def replacing(path: Path, writer: str = "new") -> Iterator[Path]:
     A reader, or a crash, finds the old file or the new one, never half of one. Processes that may
     write the same path at once need different names for `writer`.
     """
-    draft = path.with_name(f".{path.stem[:60]}.{writer}{path.suffix.lower()}")
+    draft = path.with_name(f".{writer}.{path.stem[:60]}{path.suffix.lower()}")
     try:
         yield draft
         _rename(draft, path)

@@ -282,7 +282,7 @@ def test_a_disk_that_fills_at_any_write(sit, study_file, tmp_path, monkeypatch, 
         assert (data / FOLDER / "trials.csv").read_bytes() == rows
         assert len(record(data / FOLDER)["conditions"][0]["stills"]) == 2
         assert (data / "test/P01/slot.txt").read_text() == "1\n"
-        assert not list(data.rglob("*.new"))
+        assert not list(data.rglob(".new.*"))
 
 
 def test_room_is_kept_for_the_answer_even_if_nobody_makes_more(sit, rows, tmp_path, monkeypatch):
