@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import ndtr, ndtri
+from scipy import special
 
 from limen.analysis import analyse
 from limen.experiments.procedures.base import Procedure, SearchSpace
@@ -22,7 +22,7 @@ from limen.experiments.procedures.quest import QuestPlus
 from limen.experiments.procedures.staircase import Staircase
 
 PEOPLE, RANGE, CONDITIONS = 20, (0.0, 1.0), ("a", "b")
-QUARTILE = ndtri(0.75)
+QUARTILE = special.ndtri(0.75)
 # A quarter of the observers with unlike rates guess and lapse this often. The rest err on 1%.
 CARELESS_SHARE, CARELESS_RATES = 0.25, (0.3, 0.1)
 COVERAGE, MAX_JND_BIAS, MAX_FALSE_POSITIVES = (0.90, 0.99), 0.1, 0.08
@@ -60,7 +60,7 @@ class Design:
 
 
 def _half_way(guess: float, lapse: float) -> float:
-    return ndtri((0.5 - guess) / (1 - guess - lapse))
+    return special.ndtri((0.5 - guess) / (1 - guess - lapse))
 
 
 PROCEDURES = {"constant": Constant(), "staircase": Staircase(), "quest": QuestPlus()}
@@ -94,7 +94,7 @@ def simulate(seed: int, design: Design) -> pd.DataFrame:
             sigma = design.sigma * np.exp(design.log_sigma_sd * width)
             for track in procedure.tracks(RANGE):
                 while not track.ended:
-                    share = guess + (1 - guess - lapse) * ndtr((track.level - pse) / sigma)
+                    share = guess + (1 - guess - lapse) * special.ndtr((track.level - pse) / sigma)
                     outcome = int(random.random() < share)
                     rows.append((f"S{person}", condition, track.level, outcome))
                     track.record(outcome)
